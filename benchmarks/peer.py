@@ -1,0 +1,74 @@
+"""PR-Agent, installed in an environment of its own and kept on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+VERSION = "0.49.0"
+_OFFLINE = {
+    "CONFIG__MODEL": "anthropic/claude-sonnet-4-6",
+    "CONFIG__FALLBACK_MODELS": "[]",
+    "CONFIG__GIT_PROVIDER": "local",
+    "ANTHROPIC__KEY": "dummy",
+    "LITELLM_TELEMETRY": "False",
+    "OTEL_SDK_DISABLED": "true",
+    "HF_HUB_OFFLINE": "1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    **{
+        f"LITELLM_LOCAL_{name}": "True"
+        for name in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
+    },
+}
+
+
+def install(folder: Path, python: str) -> Path:
+    if not (folder / "bin/pr-agent").exists():
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", python, str(folder)], check=True)
+        options = ["--compile-bytecode", "--python", str(folder / "bin/python")]
+        subprocess.run([*uv, "pip", "install", *options, f"pr-agent=={VERSION}"], check=True)
+    return folder / "bin/pr-agent"
+
+
+def environment(folder: Path, model_url: str) -> dict[str, str]:
+    tokenizers = next(folder.glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers"))
+    local = {"ANTHROPIC_API_BASE": model_url, "TIKTOKEN_CACHE_DIR": str(tokenizers), "HOME": str(folder)}
+    return {"PATH": os.environ["PATH"], **_OFFLINE, **local}
+
+
+class PeerModel(ThreadingHTTPServer):
+    """Answers at once, in the YAML that PR-Agent expects."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.prompts: list[str] = []
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: PeerModel
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.prompts += [block["text"] for message in request["messages"] for block in message["content"]]
+        reply = {
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": request["model"],
+            "content": [{"type": "text", "text": "review:\n  key_issues_to_review: []\n"}],
+            "stop_reason": "end_turn",
+            "usage": {"input_tokens": 1, "output_tokens": 1},
+        }
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())

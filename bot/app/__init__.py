@@ -1,0 +1,1 @@
+"""Wires the engine, the model and the repository into the jobs that users ask for."""

@@ -1,0 +1,102 @@
+"""A repository's own settings: `.dagflow/config.yml`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from bot.app.files import read_file
+from bot.data import Json, Written
+from bot.engine.events import Usage
+from bot.errors import UsageError
+from bot.llm.question import ModelChoice
+from bot.repo.tree import Tree
+from bot.review.findings import Severity
+from bot.spec.document import read_document
+from bot.spec.faults import Invalid
+from bot.spec.model import Prompted, VerifyNode
+from bot.spec.parsing import parse
+
+CONFIG_PATHS = (".dagflow/config.yml", ".dagflow/config.yaml")
+_DEFAULTS = {
+    "reviewer": ModelChoice(model="claude-sonnet-5-6", effort="medium"),
+    "verifier": ModelChoice(model="claude-opus-5-5", effort="medium"),
+    "triage": ModelChoice(model="claude-haiku-5-5", effort="low"),
+}
+
+
+def _has_a_price(model: str) -> str:
+    from bot.llm.prices import priced  # Slow to load, and most configs name no model.
+
+    try:
+        priced(model, Usage())
+    except UsageError as error:
+        raise ValueError(str(error)) from error
+    return model
+
+
+def _is_a_pattern(pattern: str) -> str:
+    GitIgnoreSpec.from_lines([pattern])
+    return pattern
+
+
+def _without_blanks(given: Json) -> Json:
+    """A key whose entries are all commented out is as good as absent."""
+    if isinstance(given, dict):
+        return {key: _without_blanks(value) for key, value in given.items() if value is not None}
+    return given
+
+
+class _Role(Written):
+    model: Annotated[str, AfterValidator(_has_a_price)] | None = None
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+
+
+Role = Annotated[_Role, BeforeValidator(lambda given: {"model": given} if isinstance(given, str) else given)]
+
+
+class Models(Written):
+    reviewer: Role = Field(default_factory=_Role)
+    verifier: Role = Field(default_factory=_Role)
+    triage: Role = Field(default_factory=_Role)
+
+
+class Config(Written):
+    ignore: list[Annotated[str, AfterValidator(_is_a_pattern)]] = Field(default_factory=list)
+    block_on: Severity = "high"
+    max_usd: float | None = Field(None, ge=0)
+    models: Models = Field(default_factory=Models)
+    roles: dict[str, Role] = Field(default_factory=dict)
+    """Models for the roles that a team's own workflows name."""
+
+    def model_for(self, node: Prompted) -> ModelChoice:
+        usual = node.role if node.role in _DEFAULTS else "verifier" if isinstance(node, VerifyNode) else "reviewer"
+        choice = _DEFAULTS[usual]
+        for role in (getattr(self.models, usual), self.roles.get(node.role, _Role())):
+            # Not every model takes an effort, so one that was meant for another model is not carried over.
+            inherited = choice.effort if role.model in (None, choice.model) else None
+            choice = ModelChoice(model=role.model or choice.model, effort=role.effort or inherited)
+        return choice
+
+
+def read_config(file: Path | None, base: Tree | None) -> Config:
+    """From the file that the user names, or else from the base commit."""
+    if file:
+        return _parsed(str(file), read_file(file))
+    for path in CONFIG_PATHS:
+        if base and path in base.entries:
+            try:
+                return _parsed(path, base.raw(path) or b"not a regular file")
+            except Invalid as invalid:
+                where = f"That is the file as committed at {base.commit[:7]}. To use your own copy: --config {path}"
+                raise UsageError(f"{invalid}\n{where}") from invalid
+    return Config()
+
+
+def _parsed(name: str, content: bytes) -> Config:
+    document = read_document(name, content)
+    config, faults = parse(Config, _without_blanks({} if document.data is None else document.data), document)
+    if faults or config is None:
+        raise Invalid(faults)
+    return config

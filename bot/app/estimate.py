@@ -1,0 +1,107 @@
+"""What a review would cost: the real workflow, run with a model that only measures its questions."""
+
+import asyncio
+import json
+import time
+from dataclasses import dataclass, field, replace
+
+from bot.app.job import Job
+from bot.app.store import Store, StoredMemory, scratch_database
+from bot.data import Data, Json
+from bot.engine.events import Usage
+from bot.engine.host import Assignment, Exit
+from bot.engine.journal import Journal
+from bot.engine.scheduler import advance
+from bot.errors import Failure
+from bot.llm.question import ModelChoice, Question
+from bot.review.discovery import FileAccount
+from bot.spec.model import VerifyNode
+
+CHARS_A_TOKEN = 3.5
+TURNS = 3
+TOOL_TOKENS_A_TURN = 2_500
+OUTPUT_TOKENS_A_TURN = 800
+DIFF_TOKENS_A_FINDING = 5_000
+VERIFIER_PROMPT_TOKENS = 2_500
+
+
+class Estimate(Data):
+    base: str
+    head: str
+    files: list[FileAccount]
+    """As they would stand after the review."""
+    reviewers: int
+    verifiers: int
+    estimated: Usage
+    max_usd: float
+    notes: list[str]
+
+
+@dataclass
+class _Tally:
+    questions: list[tuple[str, int, int]] = field(default_factory=list)
+    """For each: the model, and the tokens of the prompt's shared and own parts."""
+
+    async def ask(self, choice: ModelChoice, assignment: Assignment, question: Question) -> Json:
+        if isinstance(assignment.node, VerifyNode):
+            raise Failure("a verdict cannot be estimated")
+        tools = question.tools.definitions if question.tools else []
+        shared = question.prompt.system + question.prompt.shared + json.dumps([tools, assignment.schema])
+        self.questions.append((choice.model, _tokens(shared), _tokens(question.prompt.own)))
+        return {"findings": []}
+
+
+def estimate(job: Job, store: Store) -> Estimate:
+    assert job.change
+    tally = _Tally()
+    memory = StoredMemory(
+        store.connection, job.change.git.id, since=time.time() if job.setup.full else 0, writable=False
+    )
+    with scratch_database() as connection:
+        journal = Journal(connection)
+        state = journal.start(job.workflow, job.inputs, {})
+        asyncio.run(advance(state, journal, replace(job.host(tally, memory, has_key=True), command=_not_run)))
+    report = job.report_of(state)
+    assert report
+
+    usage = _cost(tally.questions)
+    findings = sum(max(1, round(own / DIFF_TOKENS_A_FINDING)) for _, _, own in tally.questions)
+    shared = max((shared for _, shared, _ in tally.questions), default=0)
+    verifiers = 0
+    for node in job.workflow.nodes:
+        if isinstance(node, VerifyNode):
+            count = findings + sum(not child.notes.get("reused") for child in state.tasks[node.id].children)
+            usage += _cost([(job.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
+            verifiers += count
+    return Estimate(
+        base=report.base,
+        head=report.head,
+        files=report.files,
+        reviewers=len(tally.questions),
+        verifiers=verifiers,
+        estimated=usage,
+        max_usd=job.workflow.limits.max_usd,
+        notes=job.setup.notes,
+    )
+
+
+def _cost(conversations: list[tuple[str, int, int]]) -> Usage:
+    """Each turn writes what is new to the cache and reads the rest; the shared part is written only once."""
+    from bot.llm.prices import priced
+
+    total = Usage()
+    for index, (model, shared, own) in enumerate(conversations):
+        known, new = (shared, own) if index else (0, shared + own)
+        for _ in range(TURNS):
+            turn = Usage(calls=1, cache_read_tokens=known, cache_write_tokens=new, output_tokens=OUTPUT_TOKENS_A_TURN)
+            total += priced(model, turn)
+            known, new = known + new, OUTPUT_TOKENS_A_TURN + TOOL_TOKENS_A_TURN
+    return total
+
+
+def _tokens(text: str) -> int:
+    return round(len(text) / CHARS_A_TOKEN)
+
+
+async def _not_run(arguments: list[str]) -> Exit:
+    raise Failure("commands are not run for an estimate")

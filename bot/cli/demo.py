@@ -1,0 +1,29 @@
+"""`dagflow demo`."""
+
+import sys
+
+from bot.cli.options import AsReport, MaxUsd, ReportFormat
+
+_WHAT_A_KEY_ADDS = (
+    "The analyzers found those, with no model. The change has two more bugs that take reasoning to see.\n"
+    "With ANTHROPIC_API_KEY set, a reviewer reads the change and its callers, and a second model checks each finding."
+)
+
+
+def demo(form: AsReport = ReportFormat.TEXT, max_usd: MaxUsd = 1) -> None:
+    """Make a small repository with real bugs, and review it."""
+    from bot.app.demo import make_demo_repository
+    from bot.app.jobs import ReviewOptions, review_job
+    from bot.cli.reports import print_report
+    from bot.cli.session import session
+
+    root = make_demo_repository()
+    print(f"Made a small shop in {root}. Reviewing its branch 'add-coupons'.\n", file=sys.stderr)
+    with session(asks_a_model=True) as runs:
+        job = review_job(runs.settings, runs.store, ReviewOptions(root, base="main", max_usd=max_usd))
+        state = runs.start(job)
+    print_report(job, state, form)
+    sys.stdout.flush()
+    if not runs.settings.api_key:
+        print(f"\n{_WHAT_A_KEY_ADDS}", file=sys.stderr)
+    print("\nTo review your own work, run 'dagflow review' in its repository.", file=sys.stderr)

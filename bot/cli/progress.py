@@ -1,0 +1,71 @@
+"""Progress on stderr: a live table on a terminal, and a line for each finished step elsewhere."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from bot.engine.events import Kind, Status
+from bot.engine.state import RunState, Task
+
+MARKS = {
+    Status.PENDING: Text("·", "dim"),
+    Status.RUNNING: Text("▸", "cyan"),
+    Status.WAITING: Text("‖", "cyan"),
+    Status.COMPLETED: Text("✓", "green"),
+    Status.SKIPPED: Text("–", "dim"),
+    Status.FAILED: Text("✗", "red"),
+    Status.REJECTED: Text("✗", "red"),
+    Status.BLOCKED: Text("–", "yellow"),
+}
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[RunState], None]]:
+    if not sys.stderr.isatty():
+        yield _log
+        return
+    board = _Board()
+    with Live(board, console=Console(stderr=True), transient=True, refresh_per_second=8, redirect_stdout=False):
+        yield board.watch
+
+
+def children_summary(task: Task) -> str:
+    tally = Counter(child.status for group in list(task.expansions.values()) for child in group)
+    return ", ".join(f"{tally[status]} {status}" for status in Status if tally[status])
+
+
+def _log(state: RunState) -> None:
+    event = state.last
+    if event.kind in (Kind.RUN_STARTED, Kind.RUN_RESUMED):
+        print(f"run {state.id}: {state.workflow.meta.name}", file=sys.stderr)
+    elif event.kind is Kind.TASK_ENDED and event.task in state.workflow.by_id:
+        task = state.tasks[event.task]
+        print(f"  {task.id}: {children_summary(task) or task.status}", file=sys.stderr)
+
+
+class _Board:
+    def __init__(self) -> None:
+        self._state: RunState | None = None
+        self._spinner = Spinner("dots", style="cyan")
+
+    def watch(self, state: RunState) -> None:
+        self._state = state
+
+    def __rich__(self) -> RenderableType:
+        table = Table.grid(padding=(0, 1))
+        if not (state := self._state):
+            return table
+        for task in state.nodes:
+            mark = self._spinner if task.status is Status.RUNNING else MARKS[task.status]
+            table.add_row(mark, Text(task.id), Text(children_summary(task), "dim"))
+        table.add_row(
+            "", Text(f"${state.usage.usd:.2f}"), Text(f"of at most ${state.workflow.limits.max_usd:.2f}", "dim")
+        )
+        return table

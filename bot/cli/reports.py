@@ -1,0 +1,62 @@
+"""Prints a review's report, or its estimate, in the format that was asked for."""
+
+from collections import Counter
+
+from bot.app.estimate import Estimate
+from bot.app.job import Job
+from bot.cli.options import DataFormat, ReportFormat
+from bot.cli.output import EXIT_CODES, print_json, run_as_json, run_as_text, show
+from bot.data import count
+from bot.engine.state import RunState
+from bot.review.render import markdown, sarif
+from bot.review.render.escaping import printable
+
+
+def print_report(job: Job, state: RunState, form: ReportFormat) -> int:
+    """Gives the exit code."""
+    report = job.report_of(state)
+    assert report and job.change
+    match form:
+        case ReportFormat.JSON:
+            print_json(report.to_json())
+        case ReportFormat.SARIF:
+            print_json(sarif.render(report))
+        case ReportFormat.MARKDOWN:
+            print(markdown.render(report), end="")
+        case ReportFormat.TEXT:
+            from bot.review.render import text
+
+            show(text.render(report, job.change))
+    return EXIT_CODES[report.outcome]
+
+
+def print_run(job: Job, state: RunState, form: DataFormat) -> int:
+    """Gives the exit code."""
+    assert state.outcome
+    if form is DataFormat.JSON:
+        print_json(run_as_json(state, state.outcome))
+    elif job.subject:
+        print_report(job, state, ReportFormat.TEXT)
+    else:
+        show(run_as_text(state, state.outcome))
+    return EXIT_CODES[state.outcome]
+
+
+def print_estimate(estimate: Estimate, *, as_json: bool) -> None:
+    if as_json:
+        print_json(estimate.to_json())
+        return
+    words = {"reviewed": "to review", "reused": "already reviewed", "skipped": "skipped", "unreviewed": "unreadable"}
+    tally = Counter[str](file.status for file in estimate.files)
+    files = ", ".join(f"{tally[status]} {word}" for status, word in words.items() if tally[status])
+    usd = estimate.estimated.usd
+    advice = ", which may not cover it: raise --max-usd" if usd > 0.8 * estimate.max_usd else ""
+    lines = [
+        f"{count(len(estimate.files), 'file')}: {files or 'there is no change to review'}.",
+        *(f"  {file.path}: {file.reason}" for file in estimate.files if file.status in ("skipped", "unreviewed")),
+        f"Estimated cost: ${usd:.2f}, for {count(estimate.reviewers, 'reviewer')} and about "
+        f"{count(estimate.verifiers, 'verifier')}. Nothing was spent.",
+        f"The cap is ${estimate.max_usd:.2f}{advice}.",
+        *estimate.notes,
+    ]
+    print(printable("\n".join(lines)))

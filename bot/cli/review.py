@@ -1,0 +1,46 @@
+"""`dagflow review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import AsReport, MaxUsd, ReportFormat
+
+
+def review(
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")
+    ] = None,
+    head: Annotated[
+        str | None, typer.Option(metavar="REF", help="Review this commit. Default: the working tree.")
+    ] = None,
+    staged: Annotated[bool, typer.Option("--staged", help="Review what is staged, against HEAD or --base.")] = False,
+    form: AsReport = ReportFormat.TEXT,
+    max_usd: MaxUsd = None,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and spend nothing.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Read everything again, reusing nothing.")] = False,
+    profile: Annotated[str, typer.Option(metavar="NAME", help="The workflow: a name or a file.")] = "pr-review",
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this in place of .dagflow/config.yml.")
+    ] = None,
+) -> None:
+    """Review a change and print the verified findings first.
+
+    Exits 0 if it passed, 1 if a finding blocks it, 2 on a usage error, 3 if it is incomplete and 4 at a gate.
+    """
+    from bot.app import estimate as estimating
+    from bot.app.jobs import ReviewOptions, review_job
+    from bot.cli.reports import print_estimate, print_report
+    from bot.cli.session import session
+
+    options = ReviewOptions(Path.cwd(), base, head, staged, profile, config, max_usd, full)
+    with session(asks_a_model=not estimate) as runs:
+        job = review_job(runs.settings, runs.store, options)
+        if estimate:
+            print_estimate(
+                estimating.estimate(job, runs.store), as_json=form in (ReportFormat.JSON, ReportFormat.SARIF)
+            )
+            return
+        state = runs.start(job)
+    raise typer.Exit(print_report(job, state, form))

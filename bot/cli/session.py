@@ -1,0 +1,19 @@
+"""What every command that runs something needs around it: settings, the store and a display of progress."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bot.app.models import preload_sdk
+from bot.app.runs import Runs
+from bot.app.settings import read_settings
+from bot.app.store import open_store
+from bot.cli.progress import progress
+
+
+@contextmanager
+def session(*, asks_a_model: bool = False) -> Iterator[Runs]:
+    settings = read_settings()
+    if asks_a_model and settings.api_key:
+        preload_sdk()
+    with open_store(settings.home) as store, progress() as watch:
+        yield Runs(settings, store, watch)

@@ -1,0 +1,137 @@
+"""Nodes that expand at run time into one child for each item."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from bot.data import Json, digest
+from bot.engine.events import Kind, Status
+from bot.engine.host import ItemTransform
+from bot.engine.run import Run
+from bot.engine.state import Task
+from bot.errors import Failure
+from bot.spec.model import Mapped, Node, TransformNode, VerifyNode
+from bot.spec.selectors import selector
+
+
+def fans_out(run: Run, node: Node) -> bool:
+    if isinstance(node, TransformNode):
+        return isinstance(run.host.transforms.get(node.transform), ItemTransform)
+    return isinstance(node, Mapped)
+
+
+def streamed_from(run: Run, node: Node) -> list[str]:
+    """The producers whose children this node takes up one by one, without waiting for the rest."""
+    if isinstance(node, TransformNode) and fans_out(run, node):
+        return [name for name in node.depends_on if fans_out(run, run.workflow.by_id[name])]
+    if isinstance(node, VerifyNode) and node.items_from:
+        producers = selector(node.items_from).producers
+        return producers if all(fans_out(run, run.workflow.by_id[name]) for name in producers) else []
+    return []
+
+
+class FanOut:
+    """Runs one node's children, which may be added while earlier ones run, and then ends the node."""
+
+    def __init__(self, run: Run, node: Node, perform: Callable[[Task], Awaitable[None]], concurrency: int) -> None:
+        self._run, self._node, self._perform = run, node, perform
+        self._task = run.state.tasks[node.id]
+        self._lanes = asyncio.Semaphore(concurrency)
+        self._group = asyncio.TaskGroup()
+        self._failure: Failure | None = None
+
+    async def over(self, items: Callable[[], list[Json]]) -> None:
+        """One child for each item: `ID-0001`, and so on."""
+        self._run.record(Kind.TASK_STARTED, self._task.id)
+        async with self._group:
+            self._expand("", [], lambda: _numbered(self._task.id, items()))
+        self._end([])
+
+    async def following(self, producers: Sequence[str], items_of: Callable[[Json], list[Json]] | None = None) -> None:
+        """Children for each child of the producers, named after it: one for its output, or one for each `items_of`."""
+
+        def take(rank: int, source: Task) -> None:
+            label = source.id.removeprefix(source.node).removeprefix("-") or "0001"
+            name = f"{self._task.id}-{source.node}.{label}" if len(producers) > 1 else f"{self._task.id}-{label}"
+            if source.output is not None:
+                self._expand(
+                    source.id,
+                    [rank, *source.order],
+                    lambda: _numbered(name, items_of(source.output)) if items_of else {name: source.id},
+                )
+
+        async def follow(rank: int, producer: str) -> None:
+            async for child in self._run.feeds[producer]:
+                take(rank, child)
+
+        self._run.record(Kind.TASK_STARTED, self._task.id)
+        async with self._group:
+            for rank, producer in enumerate(producers):
+                if fans_out(self._run, self._run.workflow.by_id[producer]):
+                    self._group.create_task(follow(rank, producer))
+                else:
+                    take(rank, self._run.state.tasks[producer])
+        self._end(producers)
+
+    def _expand(self, source: str, order: list[int], named_items: Callable[[], dict[str, Json]]) -> None:
+        if source not in self._task.expansions:
+            try:
+                items = named_items()
+                self._check_limits(len(items))
+            except Failure as failure:
+                self._failure = failure
+                return
+            children = [
+                {"id": name, "item": item, "hash": digest(item), "order": [*order, index]}
+                for index, (name, item) in enumerate(items.items())
+            ]
+            chosen_by = self._node.items_from if isinstance(self._node, Mapped) else None
+            self._run.record(Kind.TASK_EXPANDED, self._task.id, source=source, selector=chosen_by, children=children)
+        for child in self._task.expansions[source]:
+            self._group.create_task(self._run_child(child))
+
+    def _check_limits(self, more: int) -> None:
+        most = self._run.workflow.limits.max_expanded_nodes
+        if len(self._run.state.tasks) - len(self._run.workflow.nodes) + more > most:
+            raise Failure(f"{more} more children would pass maxExpandedNodes ({most})")
+        if isinstance(self._node, Mapped) and self._node.max_items:
+            total = sum(map(len, self._task.expansions.values())) + more
+            if total > self._node.max_items:
+                raise Failure(f"{total} items are more than maxItems ({self._node.max_items})")
+
+    async def _run_child(self, child: Task) -> None:
+        async with self._lanes:
+            await self._perform(child)
+        self._run.feeds[self._task.id].push(child)
+
+    def _end(self, producers: Sequence[str]) -> None:
+        children = self._task.children
+        output = [child.output for child in children]
+        # A verifier that fails has still given a verdict: uncertain.
+        failed = [] if isinstance(self._node, VerifyNode) else [c for c in children if c.status is Status.FAILED]
+        blocked = next((child.reason for child in children if child.status is Status.BLOCKED), None)
+        if self._failure:
+            self._run.end(self._task, Status.FAILED, output, str(self._failure))
+        elif failed:
+            reason = f"{len(failed)} of {len(children)} failed: {failed[0].reason}"
+            self._run.end(self._task, Status.FAILED, output, reason)
+        elif blocked := obstacle(self._run, producers) or blocked:
+            self._run.end(self._task, Status.BLOCKED, output, blocked)
+        else:
+            self._run.end(self._task, Status.COMPLETED, output)
+
+
+def obstacle(run: Run, dependencies: Sequence[str]) -> str | None:
+    """Why a node with these dependencies must not run, if one of them ended badly."""
+    for name in dependencies:
+        task = run.state.tasks[name]
+        if task.status is Status.BLOCKED:
+            return task.reason
+        if task.status is Status.REJECTED:
+            return f"not started, because {name} was rejected"
+        if task.status is Status.FAILED and not run.workflow.by_id[name].continue_on_error:
+            return f"not started, because {name} failed"
+    return None
+
+
+def _numbered(name: str, items: list[Json]) -> dict[str, Json]:
+    return {f"{name}-{number:04}": item for number, item in enumerate(items, 1)}

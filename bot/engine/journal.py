@@ -1,0 +1,66 @@
+"""The append-only record of runs, in SQL."""
+
+import secrets
+import time
+from collections.abc import Callable
+
+from sqlalchemy import JSON, Column, Connection, Float, Integer, MetaData, String, Table, insert, select
+
+from bot.data import Json
+from bot.engine.events import Event, Kind
+from bot.engine.state import RunState
+from bot.spec.model import Workflow
+
+TABLES = MetaData()
+_EVENTS = Table(
+    "events",
+    TABLES,
+    Column("run", String, primary_key=True),
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("at", Float, nullable=False),
+    Column("kind", String, nullable=False),
+    Column("task", String, nullable=False),
+    Column("data", JSON, nullable=False),
+)
+_APPEND = insert(_EVENTS)
+
+
+class Journal:
+    def __init__(self, connection: Connection, watch: Callable[[RunState], None] = lambda state: None) -> None:
+        self._connection = connection
+        self._watch = watch
+
+    def start(self, workflow: Workflow, inputs: dict[str, Json], context: dict[str, Json]) -> RunState:
+        run = f"{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
+        data = {"workflow": workflow.to_json(), "inputs": inputs, "context": context}
+        state = RunState(self._append(Event(run, 1, time.time(), Kind.RUN_STARTED, "", data)))
+        self._watch(state)
+        return state
+
+    def record(self, state: RunState, kind: Kind, task: str = "", /, **data: Json) -> None:
+        """Commits the event, and only then lets it change the state."""
+        state.apply(self._append(Event(state.id, state.last.seq + 1, time.time(), kind, task, data)))
+        self._watch(state)
+
+    def events(self, run: str) -> list[Event]:
+        with self._connection.begin():
+            rows = self._connection.execute(select(_EVENTS).where(_EVENTS.c.run == run).order_by(_EVENTS.c.seq))
+            return [Event(run, row.seq, row.at, Kind(row.kind), row.task, row.data) for row in rows]
+
+    def load(self, run: str) -> RunState | None:
+        events = self.events(run)
+        state = RunState(events[0]) if events else None
+        for event in events[1:]:
+            assert state
+            state.apply(event)
+        return state
+
+    def recent(self, limit: int) -> list[str]:
+        newest = select(_EVENTS.c.run).where(_EVENTS.c.seq == 1).order_by(_EVENTS.c.at.desc()).limit(limit)
+        with self._connection.begin():
+            return list(self._connection.scalars(newest))
+
+    def _append(self, event: Event) -> Event:
+        with self._connection.begin():
+            self._connection.execute(_APPEND, {name: getattr(event, name) for name in Event.__slots__})
+        return event

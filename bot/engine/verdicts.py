@@ -1,0 +1,75 @@
+"""What the engine knows of findings: each has an id, may have a severity, and gets a verdict."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from bot.data import Json, digest
+from bot.engine.state import RunState
+from bot.spec.model import Node, Prompted, ReduceNode, TransformNode, VerifyNode
+from bot.spec.selectors import selector
+
+Finding: TypeAlias = dict[str, Json]
+
+VERDICTS = ("verified", "uncertain", "refuted")
+SEVERITIES = ("low", "medium", "high", "critical")
+_UNCHECKED = {"status": "uncertain", "reason": "No verifier checked this."}
+
+
+def as_finding(item: Json) -> Finding:
+    """Any item as an object with an id."""
+    finding = item if isinstance(item, dict) else {"claim": item}
+    return finding if "id" in finding else {"id": digest(finding)[:8], **finding}
+
+
+def findings_in(output: Json) -> Iterator[Json]:
+    for part in output if isinstance(output, list) else [output]:
+        if isinstance(part, dict) and isinstance(part.get("findings"), list):
+            yield from part["findings"]
+
+
+def gather_findings(state: RunState, names: Iterable[str]) -> list[Finding]:
+    """The findings of these nodes, each once and with a verdict: by verdict, then worst first."""
+    nodes = [state.workflow.by_id[name] for name in names]
+    judged: dict[str, tuple[Finding, Node]] = {}
+    for node in sorted(nodes, key=lambda node: not isinstance(node, VerifyNode)):
+        for original, finding in _judged_by(state, node):
+            judged.setdefault(digest(original), (finding, node))
+    merged: dict[str, Finding] = {}
+    for key, (finding, origin) in sorted(judged.items(), key=lambda entry: _rank(entry[1][0])):
+        # Equal ids mean one finding only where code gave them: two models may each call theirs "1".
+        merged.setdefault(finding["id"] if _ids_come_from_code(state, origin) else key, finding)
+    return list(merged.values())
+
+
+def _judged_by(state: RunState, node: Node) -> Iterator[tuple[Finding, Finding]]:
+    task = state.tasks[node.id]
+    if isinstance(node, VerifyNode):
+        for child in task.children:
+            yield child.item, _with_verdict(child.item, child.output or _UNCHECKED, child.notes.get("by", node.id))
+        return
+    # A model's word that its own finding is verified counts for nothing.
+    trusted = not isinstance(node, Prompted) or isinstance(node, ReduceNode)
+    for finding in map(as_finding, findings_in(task.output)):
+        match finding.get("verification"):
+            case {"status": status} if trusted and status in VERDICTS:
+                yield finding, finding
+            case _:
+                yield finding, _with_verdict(finding, _UNCHECKED, "dagflow")
+
+
+def _with_verdict(finding: Finding, verdict: dict[str, Json], by: str) -> Finding:
+    """A verifier also has the last word on the severity of what it confirms."""
+    verification = {"reason": "", "evidence": [], **verdict, "by": by}
+    severity = verification.pop("severity", None)
+    regraded = {"severity": severity} if verdict["status"] == "verified" and severity in SEVERITIES else {}
+    return {**finding, **regraded, "verification": verification}
+
+
+def _rank(finding: Finding) -> tuple[int, int]:
+    severity = SEVERITIES.index(finding["severity"]) if finding.get("severity") in SEVERITIES else -1
+    return VERDICTS.index(finding["verification"]["status"]), -severity
+
+
+def _ids_come_from_code(state: RunState, node: Node) -> bool:
+    sources = selector(node.items_from).nodes if isinstance(node, VerifyNode) and node.items_from else {node.id}
+    return all(isinstance(state.workflow.by_id[name], TransformNode) for name in sources)

@@ -1,0 +1,42 @@
+"""Errors, grouped by what can be done next."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class UsageError(Exception):
+    """Only the user can put this right. It stops the command, and its message names the remedy."""
+
+
+class Interrupted(Exception):
+    def __init__(self, run: str) -> None:
+        super().__init__(f"Interrupted. Finished work is kept; to go on: dagflow run resume {run}")
+
+
+class Failure(Exception):
+    """One task could not do its work. The run records why, with whatever part of the work was done."""
+
+    def __init__(
+        self, message: str, *, retry: bool = False, output: Any = None, notes: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.retry = retry
+        self.output = output
+        self.notes = notes or {}
+
+
+class Unanswered(Failure):
+    """The model refused or ran out of room to answer. A smaller question may get an answer."""
+
+
+class TooLarge(Unanswered):
+    """The question does not fit in the model's context."""
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the name that was probably meant, or else the choices."""
+    names = sorted(known)
+    if close := get_close_matches(typed, names, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names[:20])}." if names else "There is none to choose from."

@@ -1,0 +1,168 @@
+"""The agent loop: ask, run the tools that the model calls, and check its answer."""
+
+import asyncio
+import json
+import re
+
+import anthropic
+from anthropic.types import Message, ToolUseBlock
+
+from bot.data import Json, clip
+from bot.engine.host import Assignment
+from bot.errors import Failure, TooLarge, Unanswered
+from bot.llm.client import Client, token_bound
+from bot.llm.question import ModelChoice, Question
+from bot.spec.schemas import is_closed, mismatches
+
+OUTPUT_TOKENS = 16_000
+TOOL_RESULT_CHARS = 20_000
+ALL_TOOL_RESULTS_CHARS = 200_000
+
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_CONCLUDE = "There is no room for more tool calls. Give your final answer now, from what you have seen."
+_FENCED = re.compile(r"^```(?:json)?\s*\n(.*)\n```\s*\Z", re.DOTALL | re.MULTILINE)
+
+
+class Conversation:
+    """Its transcript is only ever appended to: thinking blocks stay valid, and each turn reads the last from cache."""
+
+    def __init__(self, client: Client, choice: ModelChoice, assignment: Assignment, question: Question) -> None:
+        self._client, self._assignment, self._question = client, assignment, question
+        self._request = _first_request(choice, assignment.schema, question)
+        self._tokens = token_bound(self._request)
+        self._turns_left = assignment.node.max_turns
+        self._tool_chars_left = ALL_TOOL_RESULTS_CHARS
+
+    async def answer(self) -> Json:
+        """The answer, after at most one correction of its form and one of its substance."""
+        answer = await self._valid_answer()
+        critic = self._question.critic
+        if not critic or not (objection := await asyncio.to_thread(critic.objection, answer)):
+            return answer
+        self._say([_text(objection)])
+        self._turns_left = max(self._turns_left, 2)
+        try:
+            return critic.amend(answer, await self._valid_answer())
+        except Failure:
+            return answer  # Its sound part is still worth having, and the caller checks the rest again.
+
+    async def _valid_answer(self) -> Json:
+        try:
+            return self._parse(await self._final_text())
+        except ValueError as error:
+            self._say([_text(f"That reply cannot be used: {clip(str(error), 1500)}\nSend the whole answer again.")])
+        try:
+            return self._parse(await self._final_text())
+        except ValueError as error:
+            problem = clip(" ".join(str(error).split()), 200)
+            raise Failure(f"the model's reply could not be parsed ({problem})", retry=True) from error
+
+    def _parse(self, text: str) -> Json:
+        fenced = None if text.lstrip().startswith(("{", "[")) else _FENCED.search(text)
+        value = json.loads(fenced[1] if fenced else text)
+        if self._question.parse:
+            return self._question.parse(value)
+        if wrong := mismatches(value, self._assignment.schema):
+            raise ValueError("; ".join(wrong))
+        return value
+
+    async def _final_text(self) -> str:
+        while True:
+            message = await self._turn()
+            calls = [block for block in message.content if block.type == "tool_use"]
+            if message.stop_reason in ("end_turn", "stop_sequence") and not calls:
+                return "".join(block.text for block in message.content if block.type == "text")
+            if self._turns_left < 0 or "tool_choice" in self._request:
+                raise Failure("the model gave no answer within its turns", retry=True)
+            self._say(await asyncio.to_thread(self._results_of, calls) if calls else [_text("Go on.")])
+
+    async def _turn(self) -> Message:
+        """One usable message. A reply that is cut off is asked for once more, with twice the room."""
+        if self._question.tools and (self._turns_left <= 1 or self._tool_chars_left <= 0):
+            self._conclude()
+        self._turns_left -= 1
+        for room in (OUTPUT_TOKENS, 2 * OUTPUT_TOKENS):
+            reply = await self._client.call({**self._request, "max_tokens": room}, self._assignment.purse, self._tokens)
+            if reply.message.stop_reason != "max_tokens":
+                break
+            if reply.cramped:
+                raise Failure(f"the budget of ${self._assignment.purse.budget.cap:g} ran out before the reply ended")
+        message = reply.message
+        _check_stop(message)
+        if reply.cramped:
+            self._turns_left = min(self._turns_left, 1)
+        usage = message.usage
+        cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
+        self._tokens = usage.input_tokens + cached + usage.output_tokens
+        said = [block.to_dict() for block in message.content if block.type != "text" or block.text.strip()]
+        if said:
+            self._request["messages"].append({"role": "assistant", "content": said})
+        return message
+
+    def _conclude(self) -> None:
+        if "tool_choice" not in self._request:
+            self._request["tool_choice"] = {"type": "none"}
+            self._say([_text(_CONCLUDE)])
+
+    def _say(self, blocks: list[Json]) -> None:
+        messages = self._request["messages"]
+        if messages[-1]["role"] == "user":
+            messages[-1]["content"] += blocks
+        else:
+            messages.append({"role": "user", "content": blocks})
+        self._tokens += token_bound(blocks)
+
+    def _results_of(self, calls: list[ToolUseBlock]) -> list[Json]:
+        return [{"type": "tool_result", "tool_use_id": call.id, **self._result_of(call)} for call in calls]
+
+    def _result_of(self, call: ToolUseBlock) -> dict[str, Json]:
+        if not self._question.tools or self._tool_chars_left <= 0:
+            return {"content": "No tools are available.", "is_error": True}
+        try:
+            text = self._question.tools.call(call.name, call.input)
+        except Failure as failure:
+            return {"content": clip(str(failure), 1000), "is_error": True}
+        if len(text) > TOOL_RESULT_CHARS:
+            text = f"{text[:TOOL_RESULT_CHARS]}\n[Cut off here. Ask for less.]"
+        self._tool_chars_left -= len(text)
+        return {"content": text}
+
+
+def _check_stop(message: Message) -> None:
+    match message.stop_reason:
+        case "end_turn" | "stop_sequence" | "tool_use" | "pause_turn":
+            return
+        case "max_tokens":
+            raise Unanswered("the model's reply was cut off at its length limit", retry=True)
+        case "refusal":
+            category = message.stop_details and message.stop_details.category
+            raise Unanswered(f"the model refused to answer{f' ({category})' if category else ''}", retry=True)
+        case "model_context_window_exceeded":
+            raise TooLarge("too large for the model's context")
+        case "schema_enforcement_failed":
+            raise Failure("the model's reply did not fit its schema", retry=True)
+    raise Failure(f"the model stopped for an unknown reason ({message.stop_reason})", retry=True)
+
+
+def _first_request(choice: ModelChoice, schema: dict[str, Json], question: Question) -> dict[str, Json]:
+    prompt, output_config = question.prompt, dict[str, Json]({"effort": choice.effort} if choice.effort else {})
+    system = prompt.system
+    if is_closed(schema):
+        output_config["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(schema)}
+    else:
+        system += (
+            f"\n\nYour final reply is one JSON value and nothing else. It fits this JSON Schema:\n{json.dumps(schema)}"
+        )
+    shared = [{**_text(prompt.shared), **_CACHED}] if prompt.shared.strip() else []
+    return {
+        "model": choice.model,
+        "system": [{**_text(system), **_CACHED}],
+        "messages": [{"role": "user", "content": [*shared, _text(prompt.own)]}],
+        **({"output_config": output_config} if output_config else {}),
+        # Writing the tail to the cache pays off only if there can be another turn.
+        **({"tools": list(question.tools.definitions), **_CACHED} if question.tools else {}),
+    }
+
+
+def _text(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}

@@ -1,0 +1,1 @@
+"""Git objects as changes, hunks and symbols, and the tools with which agents read them."""

@@ -1,0 +1,114 @@
+"""What differs between two commits. Only git's plumbing is used, with every option that shapes its output fixed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from bot.repo.credentials import Masker, is_credentials_file
+from bot.repo.git import Git, path_name
+from bot.repo.refs import Span
+from bot.repo.tree import Entry, Tree
+
+Side: TypeAlias = Literal["head", "base"]
+
+_HEADER = re.compile(rb"\n(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
+_EXACT_DIFF = (
+    *("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-renames", "--ignore-cr-at-eol"),
+    *("--diff-algorithm=histogram", "--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--src-prefix=a/", "--dst-prefix=b/"),
+)
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    old: Entry | None
+    new: Entry | None
+
+    @property
+    def sides(self) -> list[Entry]:
+        return [entry for entry in (self.old, self.new) if entry]
+
+    @property
+    def path(self) -> str:
+        return self.sides[-1].path
+
+    @property
+    def how(self) -> str:
+        if not self.old or not self.new:
+            return "added" if self.new else "deleted"
+        return "modified" if self.old.path == self.new.path else f"renamed from {self.old.path}"
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Lines of base that gave way to lines of head. An empty range stands before the line that follows it."""
+
+    removed: range
+    added: range
+
+
+class Change:
+    def __init__(self, git: Git, span: Span, mask: Masker) -> None:
+        self.git, self.span, self.mask = git, span, mask
+        self.base, self.head = Tree(git, span.base, mask), Tree(git, span.head, mask)
+        self.tip = self.base if span.tip == span.base else Tree(git, span.tip, mask)
+        self._hunks: dict[str, list[Hunk]] = {}
+
+    def tree(self, side: Side) -> Tree:
+        _ = self.files  # Reading the list is what withholds a renamed credentials file.
+        return self.head if side == "head" else self.base
+
+    @cached_property
+    def files(self) -> dict[str, ChangedFile]:
+        listing = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l3000", "--ignore-submodules=none")
+        files = list(_changed_files(self.git.run(*listing, self.span.base, self.span.head)))
+        self.base.measure([file.old for file in files if file.old])
+        self.head.measure([file.new for file in files if file.new])
+        self.head.withheld |= {file.path for file in files if file.old and is_credentials_file(file.old.path)}
+        return {file.path: file for file in files}
+
+    def hunks(self, file: ChangedFile) -> list[Hunk]:
+        self.compare([file])
+        return self._hunks[file.path]
+
+    def compare(self, files: Sequence[ChangedFile]) -> None:
+        """Finds the hunks of many files with one diff.
+
+        It compares two made-up trees in which each file is named by a number. So no real name has to be parsed, no
+        attribute applies, and nothing is diffed that was not asked for.
+        """
+        files = [file for file in files if file.path not in self._hunks]
+        if not files:
+            return
+        listings = [
+            "".join(f"100644 blob {entry.sha}\t{number}\n" for number, entry in enumerate(entries) if entry) + "\n"
+            for entries in ([file.old for file in files], [file.new for file in files])
+        ]
+        trees = self.git.text("mktree", "--batch", feed="".join(listings).encode()).split()
+        found: dict[str, list[Hunk]] = {file.path: [] for file in files}
+        hunks: list[Hunk] = []
+        for number, *counts in _HEADER.findall(b"\n" + self.git.run("diff-tree", *_EXACT_DIFF, *trees)):
+            if number:
+                hunks = found[files[int(number)].path]
+            else:
+                hunks.append(Hunk(_lines(*counts[:2]), _lines(*counts[2:])))
+        self._hunks.update(found)
+
+
+def _lines(start: bytes, length: bytes) -> range:
+    first = int(start) + (length == b"0")
+    return range(first, first + int(length or 1))
+
+
+def _changed_files(listing: bytes) -> Iterator[ChangedFile]:
+    fields = map(path_name, listing.split(b"\0")[:-1])
+    for record in fields:
+        old_mode, new_mode, old_sha, new_sha, status = record.removeprefix(":").split()
+        old_path = next(fields)
+        new_path = next(fields) if status.startswith("R") else old_path
+        yield ChangedFile(
+            None if status == "A" else Entry(old_path, old_mode, old_sha),
+            None if status == "D" else Entry(new_path, new_mode, new_sha),
+        )

@@ -1,0 +1,108 @@
+"""Runs git on a repository without writing to it. New objects go to a store of our own."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+import git as gitpython
+
+from bot.data import clip, digest
+from bot.errors import UsageError
+
+_SETTINGS = [
+    *("-c", "core.fsmonitor=false"),
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.safecrlf=false"),
+    *("-c", "core.looseCompression=1"),
+]
+_ENVIRONMENT = {
+    "GIT_DIFF_OPTS": "",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    **dict.fromkeys(["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS"], "0"),
+}
+
+
+class GitError(UsageError):
+    def __init__(self, command: str, status: int | None, said: str) -> None:
+        super().__init__(f"git {command} failed: {clip(said.strip(), 500)}")
+        self.status, self.said = status, said.strip()
+
+
+class NotARepository(UsageError):
+    pass
+
+
+class Git:
+    def __init__(self, inside: Path, stores: Path) -> None:
+        self._cli = gitpython.Git(inside)
+        self._lock = threading.Lock()
+        try:
+            common, self.git_dir, up = self._locate()
+        except GitError as error:
+            cause = "is not in a git repository. Run dagflow inside one, or try 'dagflow demo'."
+            if "not a git repository" not in error.said:
+                cause = f"cannot be read by git: {error.said}"
+            raise NotARepository(f"{inside} {cause}") from error
+        self.root = (inside / up).resolve()
+        self.common_dir = common
+        self.id = digest(str(common))[:16]
+        self.store = stores / self.id
+        (self.store / "info").mkdir(parents=True, exist_ok=True)
+        self._cli = gitpython.Git(self.root)
+        borrowed = '"' + str(common / "objects").replace("\\", "\\\\").replace('"', '\\"') + '"'
+        self.object_environment = {
+            "GIT_OBJECT_DIRECTORY": str(self.store),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": borrowed,
+        }
+        self._cli.update_environment(**_ENVIRONMENT, **self.object_environment)
+
+    def _locate(self) -> tuple[Path, Path, str]:
+        found = self.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-cdup")
+        common, own, up, *_ = os.fsdecode(found).split("\n")
+        return Path(common), Path(own), up
+
+    def run(
+        self, *arguments: str, feed: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
+    ) -> bytes:
+        # GitPython ends the process when its handle is dropped, which also covers a timeout.
+        handle = self._cli.execute(["git", *_SETTINGS, *arguments], as_process=True, istream=subprocess.PIPE, env=env)
+        assert handle.proc
+        try:
+            output, said = handle.proc.communicate(feed, timeout)
+        except subprocess.TimeoutExpired as error:
+            raise GitError(arguments[0], None, f"it took over {timeout:g} s") from error
+        if handle.proc.returncode:
+            raise GitError(arguments[0], handle.proc.returncode, said.decode(errors="replace"))
+        return bytes(output)
+
+    def text(self, *arguments: str, feed: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return self.run(*arguments, feed=feed, env=env).decode(errors="replace").strip()
+
+    def maybe(self, *arguments: str, env: Mapping[str, str] | None = None) -> str | None:
+        """For questions that git answers with its exit status."""
+        try:
+            return self.text(*arguments, env=env)
+        except GitError:
+            return None
+
+    def blob(self, sha: str) -> bytes:
+        with self._lock:
+            return self._cli.get_object_data(sha)[3]
+
+    def sizes(self, shas: list[str]) -> dict[str, int]:
+        listed = self.text("cat-file", "--batch-check=%(objectsize)", feed="\n".join(shas).encode()).splitlines()
+        if missing := [line for line in listed if not line.isdigit()]:
+            raise UsageError(f"The repository lacks an object ({missing[0]}). Run 'git fetch', or 'git fsck'.")
+        return dict(zip(shas, map(int, listed), strict=True))
+
+    def close(self) -> None:
+        self._cli.clear_cache()
+
+
+def path_name(raw: bytes) -> str:
+    return raw.decode(errors="backslashreplace")

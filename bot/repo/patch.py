@@ -1,0 +1,74 @@
+"""A file's diff as numbered rows, with each changed function shown whole."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from bot.repo.change import Change, ChangedFile, Hunk
+from bot.repo.source import Source
+
+CONTEXT_LINES = 3
+WHOLE_FUNCTION_LINES = 150
+LONG_FUNCTION_CONTEXT_LINES = 20
+LEGEND = "'+' marks an added line, '-' a removed one. Removed lines carry their number at base, all others at head."
+
+
+class Row(NamedTuple):
+    sign: Literal["+", "-", " ", "…"]
+    number: int
+    text: str
+    at: int
+    """Where it stands at head: its own number, or for a removed line that of the line after it."""
+
+    def __str__(self) -> str:
+        return self.sign if self.sign == "…" else f"{self.sign}{self.number}| {self.text}"
+
+    @property
+    def changed(self) -> bool:
+        return self.sign in "+-"
+
+
+def patch_of(change: Change, file: ChangedFile) -> list[Row]:
+    old = change.base.source(file.old.path) if file.old else Source("", None)
+    new = change.head.source(file.new.path) if file.new else Source("", None)
+    hunks = change.hunks(file)
+    shown = (
+        {line for hunk in hunks for line in _surroundings(hunk, new)} if file.old else set(range(len(new.lines) + 1))
+    )
+    return list(_with_gaps(_rows(hunks, old, new, shown)))
+
+
+def _surroundings(hunk: Hunk, source: Source) -> set[int]:
+    lines = set(hunk.added)
+    before, after = hunk.added.start - 1, hunk.added.stop
+    for line in (hunk.added[0], hunk.added[-1]) if hunk.added else (before,):
+        functions = source.functions_at(line)
+        if whole := next((f for f in functions if f.end - f.start < WHOLE_FUNCTION_LINES), None):
+            lines.update(range(whole.start, whole.end + 1))
+        else:
+            reach = LONG_FUNCTION_CONTEXT_LINES if functions else CONTEXT_LINES
+            lines.update(range(before - reach + 1, after + reach), (function.start for function in functions))
+    return lines
+
+
+def _rows(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Iterator[Row]:
+    removed_before = {hunk.added.start: hunk.removed for hunk in hunks}
+    added = {line for hunk in hunks for line in hunk.added}
+    for line in sorted(shown | removed_before.keys()):
+        for number in removed_before.get(line, ()):
+            yield Row("-", number, _line(old, number), line)
+        if line in added or (line in shown and 1 <= line <= len(new.lines)):
+            yield Row("+" if line in added else " ", line, _line(new, line), line)
+
+
+def _line(source: Source, number: int) -> str:
+    """A file that holds only a byte-order mark has one line for git, and none for us."""
+    return "".join(source.between(number, number))
+
+
+def _with_gaps(rows: Iterable[Row]) -> Iterator[Row]:
+    expected = None
+    for row in rows:
+        if expected is not None and row.at > expected:
+            yield Row("…", 0, "", row.at)
+        expected = row.at + (row.sign != "-")
+        yield row

@@ -1,0 +1,133 @@
+"""Decides which two commits a review compares."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from bot.data import Data
+from bot.errors import UsageError
+from bot.repo.git import Git, GitError
+from bot.repo.snapshot import snapshot
+
+_USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+_DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
+
+
+class Span(Data):
+    base: str
+    """The merge base, where the diff starts."""
+    head: str
+    tip: str
+    """The commit that the base ref names now. Settings and rules are read there."""
+    base_name: str
+    head_name: str
+    description: str
+
+
+def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool = False) -> Span:
+    """With no `head`, the working tree, or the index if `staged`, is saved as a commit in our own store."""
+    last = _commit(git, head) if head else _checked_out(git)
+    base_name = base or ("HEAD" if staged else _default_branch(git))
+    tip = _commit(git, base_name)
+    # During a merge, what is being merged in is already in the working tree, and is not the author's work.
+    merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
+    start = _merge_base(git, tip, [last, *merging], base_name)
+    description = git.text(
+        "rev-list",
+        "--no-merges",
+        "--max-count=30",
+        "--encoding=UTF-8",
+        "--no-commit-header",
+        "--format=%B",
+        last,
+        f"^{tip}",
+    )
+    return Span(
+        base=start,
+        head=last if head else snapshot(git, last, staged=staged),
+        tip=tip,
+        base_name=base_name,
+        head_name=head or ("staged changes" if staged else "working tree"),
+        description=description,
+    )
+
+
+def _find(git: Git, ref: str) -> str | None:
+    return git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def _commit(git: Git, ref: str) -> str:
+    if sha := _find(git, ref):
+        return sha
+    _checked_out(git)
+    hint = f"Did you mean 'origin/{ref}'?" if _find(git, f"origin/{ref}") else "Check the name, or fetch it first."
+    raise UsageError(f"This repository has no branch, tag or commit '{ref}'. {hint}")
+
+
+def _checked_out(git: Git) -> str:
+    if sha := _find(git, "HEAD"):
+        return sha
+    raise UsageError("This repository has no commits yet. Commit once, so that there is something to compare with.")
+
+
+def _default_branch(git: Git) -> str:
+    listed = git.text("for-each-ref", "--format=%(refname)\t%(symref)\t%(HEAD).", "refs/heads", "refs/remotes/origin")
+    refs = {name: (target, mark == "*.") for name, target, mark in (line.split("\t") for line in listed.splitlines())}
+    announced = refs.get("refs/remotes/origin/HEAD", ("", False))[0].removeprefix("refs/remotes/origin/")
+    for name in filter(None, (announced, *_USUAL_BRANCHES)):
+        local, remote = refs.get(f"refs/heads/{name}"), refs.get(f"refs/remotes/origin/{name}")
+        if local and remote:
+            # A feature branch may start from commits that are on the local default branch only.
+            ahead = not local[1] and git.maybe("merge-base", "--is-ancestor", f"origin/{name}", f"heads/{name}") == ""
+            return name if ahead else f"origin/{name}"
+        if local or remote:
+            return name if local else f"origin/{name}"
+    if len(refs) == 1 and (only := next(iter(refs))).startswith("refs/heads/"):
+        return only.removeprefix("refs/heads/")
+    raise UsageError("Cannot tell which branch is the default one. Name it with --base.")
+
+
+def _merge_base(git: Git, tip: str, heads: list[str], base_name: str) -> str:
+    shallow = git.common_dir / "shallow"
+    found = _deepened_merge_base(git, tip, heads, shallow) if shallow.exists() else git.maybe("merge-base", tip, *heads)
+    if not found:
+        raise UsageError(f"The change and '{base_name}' have no history in common. Name another base with --base.")
+    return found
+
+
+def _deepened_merge_base(git: Git, tip: str, heads: list[str], shallow: Path) -> str | None:
+    """A shallow clone can hide the true merge base. History is then fetched into our own store, not the user's."""
+    with tempfile.TemporaryDirectory() as folder:
+        # A fetch rewrites the list of shallow commits, so it gets a git folder of its own, with the user's remotes.
+        env = {"GIT_DIR": folder}
+        git.run(
+            "init", "--bare", "--template=", f"--object-format={git.text('rev-parse', '--show-object-format')}", env=env
+        )
+        git.run("config", "include.path", str(git.common_dir / "config"), env=env)
+        edges_file = Path(shutil.copy(shallow, folder))
+        for deepening in _DEEPENINGS:
+            found = git.maybe("merge-base", tip, *heads, env=env)
+            between = git.text("rev-list", tip, *heads, *([f"^{found}"] if found else []), env=env).split()
+            edges = sorted(set(between) & set(edges_file.read_text().split() if edges_file.exists() else []))
+            if not edges:
+                return found
+            _fetch_behind(git, edges, deepening, env)
+        return git.maybe("merge-base", tip, *heads, env=env)
+
+
+def _fetch_behind(git: Git, edges: list[str], deepening: str, env: dict[str, str]) -> None:
+    quietly = (
+        "--no-tags",
+        "--refmap=",
+        "--no-write-fetch-head",
+        "--no-auto-gc",
+        "--no-write-commit-graph",
+        "--no-prune",
+    )
+    try:
+        git.run("fetch", deepening, *quietly, "--no-recurse-submodules", "origin", *edges, env=env, timeout=600)
+    except GitError as error:
+        raise UsageError(
+            "This clone is too shallow to find the merge base, and more history could not be fetched from 'origin'. "
+            f"Run 'git fetch --unshallow'. git said: {error.said}"
+        ) from error

@@ -1,0 +1,66 @@
+"""Saves uncommitted work as a commit, so that everything after can read git objects alone."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from bot.errors import UsageError
+from bot.repo.credentials import is_credentials_file
+from bot.repo.git import Git, GitError, path_name
+
+# Fixed, so that the same files always give the same commit.
+_AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "dagflow"), ("EMAIL", "dagflow@localhost"), ("DATE", "946684800 +0000"))
+}
+
+
+def snapshot(git: Git, parent: str, *, staged: bool) -> str:
+    """`parent` itself if nothing differs from it."""
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        # In a commit hook, git names the index that is about to be committed.
+        index = git.root / os.environ.get("GIT_INDEX_FILE", git.git_dir / "index")
+        if index.exists():
+            shutil.copy2(index, env["GIT_INDEX_FILE"])
+        if not staged:
+            _add_working_tree(git, env)
+        try:
+            tree = git.text("write-tree", env=env)
+        except GitError as error:
+            if "unmerged" not in error.said:
+                raise
+            raise UsageError("The index has unresolved conflicts. Resolve them, or leave out --staged.") from error
+    if tree == git.text("rev-parse", f"{parent}^{{tree}}"):
+        return parent
+    return git.text("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Uncommitted work", tree, env=_AUTHOR)
+
+
+def _add_working_tree(git: Git, env: dict[str, str]) -> None:
+    try:
+        listed = git.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", env=env)
+    except GitError as error:
+        raise UsageError("This repository has no working tree. Name the commit to review with --head.") from error
+    # An untracked repository is listed as a folder, and is no part of this one.
+    paths = [path for path in dict.fromkeys(listed.split(b"\0")) if path and not path.endswith(b"/")]
+    secret = {
+        path for path in paths if is_credentials_file(path_name(path)) and (git.root / os.fsdecode(path)).exists()
+    }
+    if ordinary := [path for path in reversed(paths) if path not in secret]:
+        git.run(
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+            feed=b"\0".join(ordinary) + b"\0",
+            env=env,
+        )
+    if secret:
+        # The review must account for these, but no copy of them may be kept.
+        withheld = git.run("hash-object", "-w", "--stdin", feed=b"withheld\n").strip()
+        entries = b"".join(b"100644 %s\t%s\0" % (withheld, path) for path in secret)
+        git.run("update-index", "-z", "--index-info", feed=entries, env=env)

@@ -1,0 +1,84 @@
+"""The files of one commit. Paths are looked up in git's own listing, so none can lead outside the repository."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.data import count
+from bot.errors import Failure
+from bot.repo.credentials import Masker, is_credentials_file
+from bot.repo.git import Git, path_name
+from bot.repo.languages import grammar_of, is_code
+from bot.repo.source import Source
+
+MAX_FILE_BYTES = 2_000_000
+LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    mode: str
+    sha: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode not in (LINK, SUBMODULE)
+
+
+class Unreadable(Failure):
+    """A path that does not give text that may be shown."""
+
+
+class Tree:
+    def __init__(self, git: Git, commit: str, mask: Masker) -> None:
+        self.git, self.commit, self._mask = git, commit, mask
+        self.withheld: set[str] = set()
+        """Files that are credentials although their name does not show it."""
+        self._sizes: dict[str, int] = {}
+        self._sources: dict[str, Source] = {}
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        found = {}
+        for record in self.git.run("ls-tree", "-r", "-z", "--full-tree", self.commit).split(b"\0")[:-1]:
+            details, _, path = path_name(record).partition("\t")
+            mode, _, sha = details.split()
+            found[path] = Entry(path, mode, sha)
+        return found
+
+    def measure(self, entries: list[Entry]) -> None:
+        """Learns many sizes from one git process."""
+        if unknown := list({e.sha for e in entries if e.mode != SUBMODULE and e.sha not in self._sizes}):
+            self._sizes.update(self.git.sizes(unknown))
+
+    def size(self, entry: Entry) -> int:
+        self.measure([entry])
+        return self._sizes[entry.sha]
+
+    def is_secret(self, path: str) -> bool:
+        return path in self.withheld or is_credentials_file(path)
+
+    def raw(self, path: str) -> bytes | None:
+        """An ordinary file's bytes, unmasked: for parsers, never for a model or a report."""
+        entry = self.entries.get(path)
+        return self.git.blob(entry.sha) if entry and entry.is_file else None
+
+    def source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = self._read(path)
+        return self._sources[path]
+
+    def _read(self, path: str) -> Source:
+        entry = self.entries.get(path)
+        if not entry:
+            raise Unreadable(f"there is no file {path!r}")
+        if self.is_secret(path):
+            raise Unreadable(f"{path!r} is a credentials file, which is never read")
+        if not entry.is_file:
+            raise Unreadable(f"{path!r} is a link or a submodule, which is never followed")
+        if self.size(entry) > MAX_FILE_BYTES:
+            raise Unreadable(f"{path!r} is too large to read ({count(self.size(entry), 'byte')})")
+        content = self.git.blob(entry.sha)
+        if b"\0" in content:
+            raise Unreadable(f"{path!r} is binary")
+        return Source(self._mask(content.decode("utf-8-sig", "replace"), code=is_code(path)), grammar_of(path))

@@ -1,0 +1,1 @@
+"""The steps of a review, its findings and its report."""

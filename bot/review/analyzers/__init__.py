@@ -1,0 +1,91 @@
+"""Checks that need no model. Each finding is verified by a second check: it is there at head, and not at base."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree
+from bot.review.analyzers import conflicts, python, syntax
+from bot.review.analyzers.diagnostic import Analyzer, Diagnostic
+from bot.review.findings import Claim, Evidence, Finding, Verification
+from bot.review.identity import finding_id
+from bot.review.subject import Subject
+
+ANALYZERS: dict[str, Analyzer] = {
+    "conflicts": conflicts.check,
+    "syntax": syntax.check,
+    "ruff": python.check,
+}
+MAX_IN_A_FILE = 10
+_BROKEN_ON_PURPOSE = re.compile(
+    r"(^|/)(_*fixtures?_*|test-?data|test_data|__snapshots__|(tests?|testing)/(.*/)?(data|cases|samples|examples?\w*|resources))/"
+    r"|\{\{|(^|/)(tests?|testing)/.*(invalid|malformed|broken|bad)[^/]*$"
+)
+
+
+def analyze(subject: Subject) -> list[Finding]:
+    files = {
+        path: file
+        for path, file in subject.change.files.items()
+        if subject.discovery.is_analyzable(path) and not _BROKEN_ON_PURPOSE.search(path)
+    }
+    head = _contents(subject.change.head, {path: file.new for path, file in files.items()})
+    findings: list[Finding] = []
+    for name, check in ANALYZERS.items():
+        now = list(check(head))
+        base = _contents(subject.change.base, {each.path: files[each.path].old for each in now})
+        before = list(check(base))
+        for path in dict.fromkeys(each.path for each in now):
+            new = _introduced(
+                subject, [each for each in now if each.path == path], [each for each in before if each.path == path]
+            )
+            for diagnostic in list(new)[:MAX_IN_A_FILE]:
+                findings.append(_finding(subject, name, diagnostic, {finding.id for finding in findings}))
+                if diagnostic.breaks_parsing:
+                    head.pop(path, None)  # Later analyzers would only report the same break again.
+    return findings
+
+
+def _contents(tree: Tree, entries: Mapping[str, Entry | None]) -> dict[str, bytes]:
+    small = {
+        path: entry for path, entry in entries.items() if entry and entry.is_file and tree.size(entry) <= MAX_FILE_BYTES
+    }
+    contents = {path: tree.git.blob(entry.sha) for path, entry in small.items()}
+    return {path: content for path, content in contents.items() if b"\0" not in content}
+
+
+def _introduced(subject: Subject, now: list[Diagnostic], before: list[Diagnostic]) -> Iterator[Diagnostic]:
+    """One for each kind of problem that one file has more of than it had, on an added line if there is one."""
+    hunks = subject.change.hunks(subject.change.files[now[0].path])
+    added = {line for hunk in hunks for line in hunk.added}
+    surplus = Counter(each.kind for each in now) - Counter(each.kind for each in before)
+    # What base could not parse, it could not show either.
+    blind = any(each.breaks_parsing for each in before)
+    # A name that was undefined all along is most likely provided from outside, such as by a build tool.
+    provided = {each.kind for each in before if each.kind.startswith("F821")}
+    for diagnostic in sorted(now, key=lambda each: each.line not in added):
+        if (
+            diagnostic.kind not in provided
+            and (diagnostic.line in added or not blind)
+            and surplus.pop(diagnostic.kind, 0)
+        ):
+            yield diagnostic
+
+
+def _finding(subject: Subject, analyzer: str, diagnostic: Diagnostic, taken: set[str]) -> Finding:
+    change, path = subject.change, diagnostic.path
+    lines = change.head.source(path).lines or [""]
+    line = min(max(diagnostic.line, 1), len(lines))
+    claim = Claim(
+        path=path,
+        start_line=line,
+        end_line=line,
+        severity=diagnostic.severity,
+        title=change.mask(diagnostic.title),
+        explanation=change.mask(diagnostic.explanation),
+        evidence=[Evidence(path=path, line=line, quote=lines[line - 1][:500])],
+        recommendation=change.mask(diagnostic.recommendation),
+    )
+    source = f"analyzer:{analyzer}"
+    verification = Verification(status="verified", reason="The check reports this at head, and not at base.", by=source)
+    return Finding(**dict(claim), id=finding_id(change, claim, taken), source=source, verification=verification)

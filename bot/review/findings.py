@@ -1,0 +1,96 @@
+"""Claims, verdicts and findings. The descriptions of their fields are read by the models that fill them in."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from bot.data import Data, Json, clip
+from bot.engine.verdicts import SEVERITIES
+from bot.repo.change import Side
+
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
+VerdictStatus: TypeAlias = Literal["verified", "refuted", "uncertain"]
+Title = Annotated[str, AfterValidator(lambda text: clip(" ".join(text.split()), 200))]
+Prose = Annotated[str, AfterValidator(lambda text: clip(text.strip(), 3_000))]
+_CATEGORIES: Json = [
+    *("correctness", "security", "data-loss", "concurrency", "error-handling"),
+    *("compatibility", "performance", "tests", "team-rule"),
+]
+
+
+class _Reply(Data):
+    """The schema that goes out asks for every field and no other. What comes back is read more kindly."""
+
+    model_config = ConfigDict(
+        json_schema_serialization_defaults_required=True, json_schema_extra={"additionalProperties": False}
+    )
+
+
+class Evidence(_Reply):
+    path: str
+    line: int = Field(description="Where the quote starts.")
+    quote: str = Field(description="One to five consecutive lines, copied exactly, without the marks in the margin.")
+    side: Annotated[Side, _ANY_CASE] = Field("head", description="base for removed code, otherwise head.")
+
+
+class Claim(_Reply):
+    path: str
+    start_line: int
+    end_line: int = 0
+    severity: Annotated[Severity, _ANY_CASE]
+    category: Annotated[Title, _ANY_CASE] = Field("correctness", json_schema_extra={"enum": _CATEGORIES})
+    title: Title = Field(description="What goes wrong, in one line of at most 80 characters.")
+    explanation: Prose = Field(
+        description="The input or state that triggers it, and the result. Two to four sentences."
+    )
+    evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])]
+    recommendation: Prose = Field("", description="How to fix it, in a sentence.")
+    suggestion: str | None = Field(
+        None, description="Code that replaces startLine to endLine whole, indentation included. Null unless sure."
+    )
+
+
+class Claims(_Reply):
+    findings: list[Claim]
+
+
+class Verdict(_Reply):
+    status: Annotated[VerdictStatus, _ANY_CASE]
+    reason: Prose = Field(description="What you checked and what settled it. One to three sentences.")
+    severity: Annotated[Severity | None, _ANY_CASE] = Field(None, description="Your own grade. Null if refuted.")
+    evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
+
+
+class Verification(Data):
+    status: VerdictStatus
+    reason: str
+    by: str
+    evidence: list[Evidence] = Field(default_factory=list)
+
+
+class Finding(Claim):
+    id: str
+    source: str
+    verification: Verification | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.start_line}" + (f"-{self.end_line}" if self.end_line > self.start_line else "")
+
+
+REPLIES: dict[str, type[Data]] = {"findings": Claims, "verdict": Verdict}
+"""The built-in schemas, by the names that workflows use."""
+
+
+def schema_of(reply: type[Data]) -> dict[str, Json]:
+    schema = reply.model_json_schema(mode="serialization")
+    for model in (schema, *schema["$defs"].values()):
+        for part in (model, *model["properties"].values()):
+            part.pop("title", None)
+            part.pop("default", None)
+    return schema
+
+
+def at_least(severity: Severity, threshold: Severity) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(threshold)

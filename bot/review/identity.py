@@ -1,0 +1,58 @@
+"""When two claims are one finding, and what a finding is called."""
+
+import re
+from collections.abc import Collection
+
+from bot.data import digest
+from bot.repo.change import Change
+from bot.repo.source import squeeze
+from bot.review.findings import Claim, Finding
+from bot.review.grounding import source_of
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
+_FILLER = frozenset(
+    """
+    an the is are be was it its this that of to in on at by for from with and or so as if when now
+    """.split()
+)
+
+
+def finding_id(change: Change, claim: Claim, taken: Collection[str]) -> str:
+    """From the code that it is about and not from its wording, its line number or its file's name."""
+    source = source_of(change, claim.path)
+    code = squeeze("".join(source.between(claim.start_line, claim.start_line))) if source else ""
+    functions = [function.name for function in source.functions_at(claim.start_line)] if source else []
+    marks: list[object] = [code, functions, claim.category]
+    # Only findings that would otherwise share an id are told apart by what is less stable.
+    for extra in (claim.path, sorted(_words(claim.title)), claim.start_line, claim.explanation, len(taken)):
+        if digest(marks)[:8] not in taken:
+            break
+        marks.append(extra)
+    return digest(marks)[:8]
+
+
+def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
+    """Leans towards no: a finding said twice is noise, but two faults joined would hide one."""
+    if known.path != claim.path or known.start_line > claim.end_line or claim.start_line > known.end_line:
+        return False
+    title, said = _words(known.title), _words(f"{claim.title} {claim.explanation}")
+    if known.source.startswith("analyzer:"):
+        return not same_author and len(title & said) >= 0.6 * len(title)
+    titles, explanations = _likeness(known.title, claim.title), _likeness(known.explanation, claim.explanation)
+    if same_author:
+        return titles >= 0.85 and explanations >= 0.6
+    return (
+        titles >= 0.85
+        or (titles >= 0.55 and explanations >= 0.35)
+        or (titles >= 0.3 and explanations >= 0.6 and known.category == claim.category)
+    )
+
+
+def _likeness(one: str, other: str) -> float:
+    first, second = _words(one), _words(other)
+    return 2 * len(first & second) / (len(first) + len(second)) if first or second else float(one == other)
+
+
+def _words(text: str) -> set[str]:
+    """Cut to five letters, so that "returns" and "returned" agree."""
+    return {word[:5] for word in map(str.lower, _WORD.findall(text)) if word not in _FILLER}

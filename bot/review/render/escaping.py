@@ -1,0 +1,66 @@
+"""Keeps text from authors and models as text: in Markdown, and on a terminal."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FENCED = re.compile(r"^ {0,3}```(\w*)[^\n`]*\n(.*?)\n {0,3}```[ \t]*$", re.DOTALL | re.MULTILINE)
+# Code spans, and what GitHub would turn into a link or a mention unless it is set as code.
+_AS_CODE = re.compile(
+    r"(?<!`)(`{1,3})(?!`)(.{1,500}?)(?<!`)\1(?!`)|((?:\b[a-z]{2,10}://|\bwww\.)[^\s`]*[^\s`.,;:)]|[\w.+/-]{0,64}[@#]\w[\w./-]*(?<!\.))",
+    re.IGNORECASE,
+)
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]|:(?=[\w+-]+:)")
+
+
+def printable(text: str) -> str:
+    """Control characters and direction overrides, made visible."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def code(text: str) -> str:
+    text = printable(text).replace("\n", "\\n")
+    ticks = _longer_run(text, 1)
+    pad = " " if text.startswith("`") or text.endswith("`") or not text else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def block(text: str, language: str = "") -> str:
+    fence = _longer_run(text, 3)
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def inline(text: str) -> str:
+    """One line of prose. Code spans survive; all other markup is shown as it was written."""
+    text = " ".join(printable(text).split())
+    parts, done = [], 0
+    for found in _AS_CODE.finditer(text):
+        # Two spans with nothing between them would merge their backticks.
+        between = _escaped(text[done : found.start()]) or (" " if done else "")
+        parts += [between, code((found[2] or found[3]).strip())]
+        done = found.end()
+    return "".join([*parts, _escaped(text[done:])])
+
+
+def prose(text: str) -> str:
+    """Paragraphs and fenced code."""
+    parts = _FENCED.split(text)
+    blocks = []
+    for index in range(0, len(parts), 3):
+        blocks += [inline(paragraph) for paragraph in re.split(r"\n\s*\n", parts[index]) if paragraph.strip()]
+        if index + 2 < len(parts):
+            # A fence named `suggestion` would become a button that commits the model's text.
+            blocks.append(
+                block(parts[index + 2], "" if parts[index + 1].lower() in _ACTIVE_FENCES else parts[index + 1])
+            )
+    return "\n\n".join(blocks)
+
+
+_ACTIVE_FENCES = ("suggestion", "mermaid", "math", "geojson", "topojson", "stl")
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(lambda found: f"\\{found[0]}", text)
+
+
+def _longer_run(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

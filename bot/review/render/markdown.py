@@ -1,0 +1,83 @@
+"""A report as Markdown: the outcome and what needs doing first, the rest folded."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.engine.events import Outcome
+from bot.repo.languages import grammar_of
+from bot.review.discovery import FileAccount
+from bot.review.findings import Evidence, Finding
+from bot.review.render.escaping import block, code, inline, prose
+from bot.review.report import Report
+
+HEADINGS = {
+    Outcome.PASSED: "✅ Passed",
+    Outcome.BLOCKED: "❌ Blocked",
+    Outcome.INCOMPLETE: "⚠️ Incomplete",
+    Outcome.WAITING: "⏸️ Waiting",
+}
+
+
+def render(report: Report) -> str:
+    return "\n\n".join(_sections(report)) + "\n"
+
+
+def _sections(report: Report) -> Iterator[str]:
+    yield f"## dagflow: {HEADINGS[report.outcome]}"
+    yield report.summary
+    yield from (f"> {inline(note)}" for note in report.notes)
+    for finding in report.verified:
+        yield from _in_full(finding)
+    if would_block := [finding for finding in report.uncertain if report.blocks(finding)]:
+        yield "### Uncertain, and would block if true"
+        yield _listed(would_block)
+    if unread := [file for file in report.files if file.status == "unreviewed"]:
+        yield "### Not reviewed"
+        yield _files(unread)
+    doubtful = [finding for finding in report.uncertain if not report.blocks(finding)]
+    yield from folded(f"{len(doubtful)} uncertain", _listed(doubtful))
+    yield from folded(f"{len(report.refuted)} refuted", _listed(report.refuted))
+    yield from folded(report.file_counts, _files(report.files))
+    yield f"<sub>{report.base[:7]}..{report.head[:7]} · {report.cost}</sub>"
+
+
+def _in_full(finding: Finding) -> Iterator[str]:
+    yield f"### {finding.severity.capitalize()}: {inline(finding.title)}"
+    yield f"{code(finding.place)} · {inline(finding.category)} · id {code(finding.id)}"
+    yield prose(finding.explanation)
+    for quote in finding.evidence:
+        yield from quoted(quote)
+    if finding.recommendation:
+        yield f"**Fix:** {inline(finding.recommendation)}"
+    if finding.suggestion:
+        yield block(finding.suggestion, language_of(finding.path))
+    if verification := finding.verification:
+        yield f"**Verified** by {code(verification.by)}: {inline(verification.reason)}"
+
+
+def quoted(quote: Evidence) -> Iterator[str]:
+    yield f"{code(f'{quote.path}:{quote.line}')}{', before the change' if quote.side == 'base' else ''}"
+    yield block(quote.quote, language_of(quote.path))
+
+
+def language_of(path: str) -> str:
+    grammar = grammar_of(path)
+    return grammar.name if grammar else ""
+
+
+def _listed(findings: Sequence[Finding]) -> str:
+    return "\n".join(
+        f"- **{finding.severity.capitalize()}:** {inline(finding.title)} ({code(finding.place)})."
+        f" {inline(finding.verification.reason) if finding.verification else ''}"
+        for finding in findings
+    )
+
+
+def _files(files: Sequence[FileAccount]) -> str:
+    return "\n".join(
+        f"- {code(file.path)}: {file.status}{f', {inline(file.reason)}' if file.reason else ''}" for file in files
+    )
+
+
+def folded(label: str, body: str) -> Iterator[str]:
+    if body:
+        yield f"<details>\n<summary>{label}</summary>\n\n{body}\n\n</details>"

@@ -1,0 +1,75 @@
+"""A report as SARIF 2.1.0. Only verified findings are results: code scanning shows each result as an alert."""
+
+from importlib.metadata import version
+from urllib.parse import quote
+
+from bot.data import Json
+from bot.engine.events import Outcome
+from bot.review.findings import Finding
+from bot.review.report import Report
+
+_LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+
+
+def render(report: Report) -> Json:
+    unread = [file for file in report.files if file.status == "unreviewed"]
+    notifications = [
+        *({"level": "warning", "message": _message(note)} for note in report.notes),
+        *(
+            {"level": "error", "message": _message(f"Not reviewed: {file.reason}"), "locations": [_location(file.path)]}
+            for file in unread
+        ),
+    ]
+    rules = sorted({finding.category for finding in report.verified})
+    run = {
+        "tool": {"driver": {"name": "dagflow", "version": version("dagflow-bot"), "rules": [{"id": r} for r in rules]}},
+        "invocations": [
+            {
+                "executionSuccessful": report.outcome in (Outcome.PASSED, Outcome.BLOCKED) and not unread,
+                "toolExecutionNotifications": notifications,
+            }
+        ],
+        "artifacts": [
+            {"location": _file(file.path), "properties": {"status": file.status, "reason": file.reason}}
+            for file in report.files
+        ],
+        "results": [_result(finding) for finding in report.verified],
+        "properties": report.model_dump(mode="json", exclude={"verified", "notes"}),
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _result(finding: Finding) -> Json:
+    related = [quote for quote in finding.evidence if quote.side == "head"]
+    result = {
+        "ruleId": finding.category,
+        "level": _LEVELS[finding.severity],
+        "message": _message("\n\n".join(filter(None, [finding.title, finding.explanation, finding.recommendation]))),
+        "locations": [_location(finding.path, startLine=finding.start_line, endLine=finding.end_line)],
+        "relatedLocations": [
+            {"id": number, **_location(quote.path, startLine=quote.line, snippet={"text": quote.quote})}
+            for number, quote in enumerate(related)
+        ],
+        "partialFingerprints": {"dagflowId/v1": finding.id},
+        "properties": finding.model_dump(mode="json", include={"severity", "source", "verification"}),
+    }
+    if finding.suggestion:
+        lines = {"startLine": finding.start_line, "endLine": finding.end_line}
+        replacement = {"deletedRegion": lines, "insertedContent": {"text": finding.suggestion}}
+        result["fixes"] = [
+            {"artifactChanges": [{"artifactLocation": _file(finding.path), "replacements": [replacement]}]}
+        ]
+    return result
+
+
+def _message(text: str) -> Json:
+    """In SARIF's plain text, `[text](target)` is a link."""
+    return {"text": text.replace("](", "] (")}
+
+
+def _file(path: str) -> Json:
+    return {"uri": quote(path), "uriBaseId": "%SRCROOT%"}
+
+
+def _location(path: str, **region: Json) -> Json:
+    return {"physicalLocation": {"artifactLocation": _file(path), **({"region": region} if region else {})}}

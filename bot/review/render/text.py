@@ -1,0 +1,124 @@
+"""A report for a terminal. Every string goes in as `Text`, so nothing in it is read as markup."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.syntax import Syntax
+from rich.text import Text
+
+from bot.data import clip
+from bot.engine.events import Outcome
+from bot.repo.change import Change
+from bot.review.findings import Evidence, Finding
+from bot.review.grounding import side_of, source_of
+from bot.review.render.escaping import printable
+from bot.review.render.markdown import language_of
+from bot.review.report import Report
+
+OUTCOME_STYLES = {
+    Outcome.PASSED: "green",
+    Outcome.BLOCKED: "red",
+    Outcome.INCOMPLETE: "yellow",
+    Outcome.WAITING: "cyan",
+}
+_SEVERITY_STYLES = {"critical": "bold reverse red", "high": "bold red", "medium": "bold yellow", "low": "bold blue"}
+_CONTEXT_LINES = 2
+_MAX_LINES = 14
+
+
+def render(report: Report, change: Change) -> RenderableType:
+    return Group(*_parts(report, change))
+
+
+def _parts(report: Report, change: Change) -> Iterator[RenderableType]:
+    for finding in report.verified:
+        yield from _in_full(finding, change)
+    for heading, findings in (("Uncertain", report.uncertain), ("Refuted", report.refuted)):
+        if findings:
+            yield Text(heading, "bold")
+            yield from _in_brief(findings, explained=heading == "Uncertain")
+            yield Text()
+    if report.files:
+        yield Text(report.file_counts, "bold")
+        yield from _files(report)
+        yield Text()
+    for note in report.notes:
+        yield _prose(note, "yellow")
+    label = (f" {report.outcome.upper()} ", f"bold reverse {OUTCOME_STYLES[report.outcome]}")
+    yield Text.assemble(label, " ", (report.summary, "bold"))
+    yield Text(f"{report.cost} · run {report.run_id}", "dim")
+
+
+def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
+    yield Text.assemble(
+        (finding.severity.upper(), _SEVERITY_STYLES[finding.severity]), " ", _prose(finding.title, "bold")
+    )
+    yield Text.assemble((printable(finding.place), "cyan"), (f" · {printable(finding.category)} · {finding.id}", "dim"))
+    lines = range(finding.start_line, finding.end_line + 1)[:_MAX_LINES]
+    first = max(lines.start - _CONTEXT_LINES, 1)
+    source = source_of(change, finding.path)
+    around = source.between(first, lines[-1] + _CONTEXT_LINES) if source else []
+    body: list[RenderableType] = [_code(around, finding.path, first, set(lines)), Text(), _prose(finding.explanation)]
+    for quote in finding.evidence:
+        shown = (quote.path, quote.side) == (
+            finding.path,
+            side_of(change, finding.path),
+        ) and first <= quote.line < first + len(around)
+        if not shown:
+            body += _quoted(quote)
+    if finding.recommendation:
+        body.append(Text.assemble(("Fix: ", "bold green"), _prose(finding.recommendation)))
+    if finding.suggestion:
+        body.append(_code(finding.suggestion.split("\n"), finding.path, finding.start_line))
+    if verification := finding.verification:
+        body.append(_prose(f"Verified by {verification.by}: {verification.reason}", "dim"))
+    yield Padding(Group(*body), (1, 0, 1, 2), expand=False)
+
+
+def _quoted(quote: Evidence) -> list[RenderableType]:
+    when = ", before the change" if quote.side == "base" else ""
+    return [Text(f"{printable(quote.path)}{when}", "cyan"), _code(quote.quote.split("\n"), quote.path, quote.line)]
+
+
+def _in_brief(findings: Sequence[Finding], *, explained: bool) -> Iterator[RenderableType]:
+    for finding in findings:
+        head = Text.assemble(f"{finding.severity} ", (printable(finding.place), "cyan"), " ", _prose(finding.title))
+        yield _indented(head, 2)
+        if explained:
+            yield _indented(_prose(finding.explanation), 4)
+        if finding.verification:
+            yield _indented(_prose(finding.verification.reason, "dim"), 4)
+
+
+def _files(report: Report) -> Iterator[RenderableType]:
+    groups = defaultdict(list)
+    for file in report.files:
+        groups[file.status, file.reason].append(printable(file.path).replace("\n", "\\n"))
+    order = ("reviewed", "reused", "skipped", "unreviewed")
+    for (status, reason), paths in sorted(groups.items(), key=lambda group: order.index(group[0][0])):
+        label = f"{status} ({printable(reason)}): " if reason else f"{status}: "
+        yield _indented(Text.assemble((label, "yellow" if status == "unreviewed" else "dim"), ", ".join(paths)), 2)
+
+
+def _code(lines: Sequence[str], path: str, first: int, marked: set[int] | None = None) -> Syntax:
+    return Syntax(
+        "\n".join(clip(printable(line), 400) for line in lines),
+        language_of(path) or path.rpartition(".")[2],
+        theme="ansi_dark",
+        line_numbers=True,
+        start_line=first,
+        highlight_lines=marked,
+        word_wrap=True,
+    )
+
+
+def _prose(text: str, style: str = "") -> Text:
+    styled = Text(printable(text), style)
+    styled.highlight_regex(r"`[^`\n]+`", "cyan")
+    return styled
+
+
+def _indented(part: RenderableType, spaces: int) -> Padding:
+    return Padding(part, (0, 0, 0, spaces), expand=False)

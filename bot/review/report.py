@@ -1,0 +1,180 @@
+"""The result of a review, derived from its run: the findings, the account of every file, and the outcome."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from pydantic import ValidationError
+
+from bot.data import Data, Json, count
+from bot.engine.events import Outcome, Status, Usage
+from bot.engine.state import RunState, Task
+from bot.engine.verdicts import gather_findings
+from bot.review.discovery import FileAccount
+from bot.review.findings import Finding, Severity, at_least
+from bot.review.subject import Subject
+from bot.spec.model import Prompted, ReduceNode, TransformNode, VerifyNode
+
+NO_KEY = "no API key"
+
+
+class Report(Data):
+    outcome: Outcome
+    run_id: str
+    base: str
+    head: str
+    round: int = 1
+    summary: str
+    verified: list[Finding]
+    uncertain: list[Finding]
+    refuted: list[Finding]
+    files: list[FileAccount]
+    usage: Usage
+    seconds: float
+    block_on: Severity
+    notes: list[str]
+    """What went wrong or needs doing, apart from the findings."""
+
+    def blocks(self, finding: Finding) -> bool:
+        return at_least(finding.severity, self.block_on)
+
+    @property
+    def file_counts(self) -> str:
+        tally = Counter(file.status for file in self.files)
+        parts = [
+            f"{tally[status]:,} {status}" for status in ("reviewed", "reused", "skipped", "unreviewed") if tally[status]
+        ]
+        return f"{count(len(self.files), 'file')}{': ' if parts else ''}{', '.join(parts)}"
+
+    @property
+    def cost(self) -> str:
+        usd = f"${self.usage.usd:.2f}" if not 0 < self.usage.usd < 0.01 else "under $0.01"
+        return f"{usd} · {count(self.usage.calls, 'model call')} · {self.seconds:.1f} s"
+
+
+def build_report(
+    state: RunState, subject: Subject, block_on: Severity, *, has_key: bool, notes: Sequence[str]
+) -> Report:
+    findings, malformed = _findings(state)
+    groups = {
+        status: [finding for finding in findings if finding.verification and finding.verification.status == status]
+        for status in ("verified", "uncertain", "refuted")
+    }
+    files = list(_account(state, subject))
+    gaps = [*_failures(state), *malformed]
+    if files and not has_key:
+        gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
+    blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
+    unread = sum(file.status == "unreviewed" for file in files)
+    if blockers:
+        outcome = Outcome.BLOCKED
+    elif state.open_gates:
+        outcome = Outcome.WAITING
+    elif any(task.status is Status.REJECTED for task in state.nodes):
+        outcome = Outcome.BLOCKED
+    else:
+        outcome = Outcome.INCOMPLETE if unread or gaps else Outcome.PASSED
+    return Report(
+        outcome=outcome,
+        run_id=state.id,
+        base=subject.change.span.base,
+        head=subject.change.span.head,
+        summary=_summary(groups, len(blockers), unread, bool(gaps)) if files else "There is no change to review.",
+        **groups,
+        files=files,
+        usage=state.usage,
+        seconds=round(state.active_seconds, 2),
+        block_on=block_on,
+        notes=[*gaps, *_advice(state, files), *notes],
+    )
+
+
+def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
+    """The final node's findings. If the run did not get that far, whatever the steps before it had."""
+    final = state.workflow.by_id[state.workflow.final.source]
+    reduced = isinstance(final, ReduceNode) and state.tasks[final.id].status is Status.COMPLETED
+    steps = [
+        node.id
+        for node in state.workflow.nodes
+        if isinstance(node, VerifyNode) or (isinstance(node, TransformNode) and node.transform in ("analyze", "ground"))
+    ]
+    listed = gather_findings(state, [final.id] if reduced else steps)
+    findings, malformed = [], 0
+    for finding in listed:
+        try:
+            findings.append(Finding.model_validate(finding))
+        except ValidationError:
+            malformed += 1
+    problem = f"{count(malformed, 'finding')} cannot be shown. Pass reviewers' output through the 'ground' transform."
+    return findings, [problem] if malformed else []
+
+
+def _account(state: RunState, subject: Subject) -> Iterator[FileAccount]:
+    """A file counts as read only if every reviewer that was given part of it says so, and no row is left over."""
+    pieces: dict[str, list[Json]] = defaultdict(list)
+    for task in state.tasks.values():
+        for piece in _pieces_of(task):
+            pieces[piece["path"]].append(piece)
+    for path in subject.change.files:
+        if left_out := subject.discovery.left_out.get(path):
+            yield left_out
+            continue
+        rows = {row for piece in pieces[path] for row in range(piece["start"], piece["stop"])}
+        missed = next((piece["reason"] for piece in pieces[path] if piece["status"] == "unreviewed"), None)
+        if missed or not pieces[path] or len(rows) < len(subject.patch(path)):
+            yield FileAccount(path=path, status="unreviewed", reason=missed or "no reviewer was given it")
+        elif all(piece["status"] == "reused" for piece in pieces[path]):
+            yield FileAccount(path=path, status="reused", reason="unchanged since an earlier review")
+        else:
+            yield FileAccount(path=path, status="reviewed")
+
+
+def _pieces_of(task: Task) -> list[Json]:
+    if "pieces" in task.notes:
+        return list(task.notes["pieces"])
+    given = task.item.get("pieces", []) if isinstance(task.item, dict) and task.status is not Status.COMPLETED else []
+    return [
+        {**piece, "status": "unreviewed", "reason": task.reason or "its reviewer did not finish"} for piece in given
+    ]
+
+
+def _failures(state: RunState) -> Iterator[str]:
+    """Failures that the account of files does not already show."""
+    failed = Counter(
+        (task.node, task.reason)
+        for task in state.tasks.values()
+        if task.status is Status.FAILED
+        and task.reason != NO_KEY
+        and not _pieces_of(task)
+        and not any(
+            child.status is Status.FAILED and child.reason and child.reason in str(task.reason)
+            for child in task.children
+        )
+    )
+    for (name, reason), times in failed.items():
+        node = state.workflow.by_id[name]
+        who = count(times, "verifier") if isinstance(node, VerifyNode) else f"The step '{name}'"
+        yield f"{who} failed: {reason}."
+
+
+def _advice(state: RunState, files: Sequence[FileAccount]) -> Iterator[str]:
+    reasons = [
+        task.reason or "" for task in state.tasks.values() if isinstance(state.workflow.by_id[task.node], Prompted)
+    ]
+    if any("the budget of" in reason for reason in [*reasons, *(file.reason or "" for file in files)]):
+        yield "Run it again to go on where the budget ended, or raise --max-usd. What was read is not paid for twice."
+    for gate in state.open_gates:
+        yield f"Waiting at '{gate.id}': {gate.reason} To go on: dagflow run approve {state.id} {gate.id}"
+    yield from (f"The gate '{task.id}' was {task.reason}." for task in state.nodes if task.status is Status.REJECTED)
+
+
+def _summary(groups: dict[str, list[Finding]], blockers: int, unread: int, has_gaps: bool) -> str:
+    verified = len(groups["verified"])
+    found = count(verified, "verified finding") if verified else "No verified findings"
+    parts = [f"{found}, {blockers or 'none'} blocking" if verified else found]
+    if groups["uncertain"]:
+        parts.append(f"{len(groups['uncertain'])} uncertain")
+    if unread:
+        parts.append(f"{count(unread, 'file')} not reviewed")
+    elif has_gaps:
+        parts.append("part of the review did not finish")
+    return "; ".join(parts) + "."

@@ -1,0 +1,145 @@
+"""A reviewer's task: read what was not read before, in smaller parts if need be, and say exactly what was read."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.data import Json, digest
+from bot.engine.host import Result
+from bot.errors import Failure, TooLarge, Unanswered
+from bot.llm.question import Question
+from bot.repo.change import Change
+from bot.review.bundles import Bundle
+from bot.review.desk import Desk
+from bot.review.findings import Claim, Claims
+from bot.review.grounding import ground
+from bot.review.memory import question_key
+from bot.review.pieces import Piece, content_key, halves, render
+from bot.review.recall import pack, unpack
+
+_SPLITS_AFTER_A_PAID_FAILURE = 2
+"""An overflow is free to find out about, but a refusal or a cut-off reply is paid for each time."""
+
+
+async def review(desk: Desk) -> Result:
+    item = desk.assignment.item
+    if not (isinstance(item, dict) and "pieces" in item):
+        return await _review_whole(desk)
+    reading = _Reading(desk, question_key(desk.subject, desk.assignment.prompt_for({**item, "diff": ""}), desk.model))
+    await reading.read(Bundle.model_validate(item).pieces)
+    output, notes = Claims(findings=reading.claims).to_json(), {"pieces": reading.account}
+    if failures := reading.failures:
+        raise Failure(str(failures[0]), retry=failures[0].retry and not reading.was_split, output=output, notes=notes)
+    return Result(output, notes)
+
+
+async def _review_whole(desk: Desk) -> Result:
+    """A question about the change as a whole, such as how its bundles fit together."""
+    subject, item = desk.subject, desk.assignment.item
+    key = digest(question_key(subject, desk.assignment.prompt_for(item), desk.model), subject.fingerprint)
+    claims = await asyncio.to_thread(unpack, subject, desk.memory.get(key))
+    if claims is None:
+        claims = await _ask(desk, item)
+        desk.memory.put(key, await asyncio.to_thread(pack, subject, claims))
+    return Result(Claims(findings=claims).to_json())
+
+
+@dataclass
+class _Reading:
+    desk: Desk
+    question: str
+    claims: list[Claim] = field(default_factory=list)
+    account: list[dict[str, Json]] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    was_split: bool = False
+
+    async def read(self, pieces: Sequence[Piece], paid_failures: int = 0) -> None:
+        unread = [piece for piece in pieces if not await self._recall(piece)]
+        if not unread:
+            return
+        diff = "\n\n".join(render(self.desk.subject, piece) for piece in unread)
+        try:
+            claims = await _ask(self.desk, {**Bundle(pieces=unread).to_json(), "diff": diff})
+        except Failure as failure:
+            await self._recover(unread, failure, paid_failures + (not isinstance(failure, TooLarge)))
+            return
+        self.claims += claims
+        for piece in unread:
+            own = [claim for claim in claims if self._owner(claim, unread) == piece]
+            packed = await asyncio.to_thread(pack, self.desk.subject, own) if own else []
+            self.desk.memory.put(self._key(piece), packed)
+            self._note(piece, "reviewed")
+
+    async def _recover(self, pieces: list[Piece], failure: Failure, paid_failures: int) -> None:
+        may_split = isinstance(failure, Unanswered) and paid_failures <= _SPLITS_AFTER_A_PAID_FAILURE
+        if may_split and (parts := halves(pieces)):
+            self.was_split = True
+            for part in parts:
+                await self.read(part, paid_failures)
+        else:
+            self.failures.append(failure)
+            for piece in pieces:
+                self._note(piece, "unreviewed", str(failure))
+
+    async def _recall(self, piece: Piece) -> bool:
+        packed = self.desk.memory.get(self._key(piece))
+        claims = await asyncio.to_thread(unpack, self.desk.subject, packed) if packed else packed
+        if claims is not None:
+            self.claims += claims
+            self._note(piece, "reused")
+        return claims is not None
+
+    def _owner(self, claim: Claim, pieces: list[Piece]) -> Piece:
+        """The piece that a claim is remembered with: the one it points into, or else one that it quotes."""
+
+        def closeness(piece: Piece) -> tuple[bool, bool, bool]:
+            inside = piece.path == claim.path and any(
+                row.at == claim.start_line for row in piece.rows(self.desk.subject)
+            )
+            return inside, piece.path == claim.path, any(quote.path == piece.path for quote in claim.evidence)
+
+        return max(pieces, key=closeness)
+
+    def _key(self, piece: Piece) -> str:
+        return digest(self.question, content_key(self.desk.subject, piece))
+
+    def _note(self, piece: Piece, status: str, reason: str | None = None) -> None:
+        self.account.append({**piece.to_json(), "status": status, "reason": reason})
+
+
+async def _ask(desk: Desk, item: Json) -> list[Claim]:
+    critic = _QuoteCritic(desk.subject.change)
+    answer = await desk.ask(Question(desk.assignment.prompt_for(item), desk.tools, critic, _parse))
+    return Claims.model_validate(answer).findings
+
+
+def _parse(reply: Json) -> Json:
+    return Claims.model_validate(reply).to_json()
+
+
+@dataclass(frozen=True)
+class _QuoteCritic:
+    change: Change
+
+    def objection(self, answer: Json) -> str | None:
+        checked = [ground(self.change, claim) for claim in Claims.model_validate(answer).findings]
+        wrong = [f'- "{each.claim.title}": {"; ".join(each.problems)}' for each in checked if each.problems]
+        if not wrong:
+            return None
+        return "\n".join(
+            [
+                "These findings cite code that is not there:",
+                *wrong,
+                "Send these again, under the same titles and with exact quotes. Leave out any that the real code does "
+                "not support. Your other findings stand; do not repeat them.",
+            ]
+        )
+
+    def amend(self, answer: Json, correction: Json) -> Json:
+        resent = {claim["title"] for claim in correction["findings"]}
+        kept = [
+            claim
+            for claim in answer["findings"]
+            if claim["title"] not in resent or not ground(self.change, Claim.model_validate(claim)).problems
+        ]
+        return {"findings": kept + [claim for claim in correction["findings"] if claim not in kept]}

@@ -1,0 +1,166 @@
+"""A verifier's task: judge one finding, unless an earlier verdict still holds."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.data import Json, clip, digest
+from bot.engine.host import Result
+from bot.errors import Failure
+from bot.llm.question import Question, Tools
+from bot.repo.change import Change
+from bot.review.desk import Desk
+from bot.review.findings import Claim, Severity, Verdict, at_least
+from bot.review.grounding import ground_evidence, source_of
+from bot.review.memory import question_key
+from bot.review.subject import Subject, one_line
+
+_NEARBY_ROWS = 80
+_NEARBY_LINES = 25
+_NUMBERS = re.compile(r"^([ +-])\d+\|| lines? \d+(?:-\d+)?", re.MULTILINE)
+
+
+async def verify(desk: Desk, block_on: Severity) -> Result:
+    subject, item = desk.subject, desk.assignment.item
+    claim = Claim.model_validate(item)
+    code = await asyncio.to_thread(_code_around, subject, claim)
+    brief = {**item, "claim": _described(claim), "code": code}
+    timeless = {**brief, "claim": _NUMBERS.sub("", brief["claim"]), "code": _NUMBERS.sub(r"\1", code)}
+    key = question_key(subject, desk.assignment.prompt_for(timeless), desk.model)
+    notes = {"by": desk.model.model}
+
+    if (earlier := desk.memory.get(key)) and (
+        held := await asyncio.to_thread(_if_it_holds, desk, claim, earlier, block_on)
+    ):
+        return Result(held.to_json(), {**notes, "reused": True})
+
+    tools = _Recorded(desk.tools) if desk.tools else None
+    answer = await desk.ask(Question(desk.assignment.prompt_for(brief), tools, _QuoteCritic(subject.change), _parse))
+    verdict, problems = await asyncio.to_thread(_grounded, subject.change, answer)
+    if problems:
+        raise Failure(f"its evidence is not in the code: {problems[0]}")
+    desk.memory.put(
+        key, {"verdict": verdict.to_json(), "change": subject.fingerprint, "read": tools.seen if tools else []}
+    )
+    return Result(verdict.to_json(), notes)
+
+
+def _if_it_holds(desk: Desk, claim: Claim, earlier: Json, block_on: Severity) -> Verdict | None:
+    verdict, problems = _grounded(desk.subject.change, earlier["verdict"])
+    # A blocker's fix may be anywhere, such as in a caller that its verifier never had reason to read.
+    blocks = verdict.status != "refuted" and at_least(verdict.severity or claim.severity, block_on)
+    if problems or (blocks and earlier["change"] != desk.subject.fingerprint):
+        return None
+    same = all(
+        desk.tools and _seen(desk.tools, name, arguments) == result for name, arguments, result in earlier["read"]
+    )
+    return verdict if same else None
+
+
+def _grounded(change: Change, answer: Json) -> tuple[Verdict, list[str]]:
+    verdict = Verdict.model_validate(answer)
+    evidence, problems = ground_evidence(change, verdict.evidence)
+    return verdict.model_copy(update={"evidence": evidence}), problems
+
+
+def _parse(reply: Json) -> Json:
+    return Verdict.model_validate(reply).to_json()
+
+
+def _described(claim: Claim) -> str:
+    lines = [
+        f"Where: {one_line(claim.path)}, lines {claim.start_line}-{claim.end_line}",
+        f"Claimed severity: {claim.severity}",
+        f"Title: {claim.title}",
+        f"Explanation: {' '.join(claim.explanation.split())}",
+    ]
+    for quote in claim.evidence:
+        lines.append(f"Quoted from {one_line(quote.path)} at {quote.side}, line {quote.line}:")
+        lines += [f"    {line}" for line in quote.quote.split("\n")]
+    return "\n".join(lines)
+
+
+def _code_around(subject: Subject, claim: Claim) -> str:
+    """The diff or the code at the claim, and at each quote that this leaves out."""
+    places = [(claim.path, claim.start_line), *((q.path, q.line) for q in claim.evidence if q.side == "head")]
+    sections: list[str] = []
+    shown: set[tuple[str, int]] = set()
+    for path, line in places:
+        if (path, line) not in shown:
+            state, rows = _excerpt(subject, path, line)
+            shown.update((path, number) for number in rows)
+            sections += [
+                f"=== {one_line(path)} ({state})",
+                *(clip(row, 500) for texts in rows.values() for row in texts),
+            ]
+    return "\n".join(sections)
+
+
+def _excerpt(subject: Subject, path: str, line: int) -> tuple[str, dict[int, list[str]]]:
+    """What kind of excerpt it is, and its rows by the line of head at which they stand."""
+    patch = subject.patch(path)
+    deleted = bool(patch) and not subject.change.files[path].new
+    at = next(
+        (i for i, row in enumerate(patch) if (row.number if deleted else row.at) == line and row.sign != "…"), None
+    )
+    if at is None:
+        source = source_of(subject.change, path)
+        first = max(line - _NEARBY_LINES, 1)
+        lines = source.numbered(first, line + _NEARBY_LINES) if source else []
+        state = "changed elsewhere" if path in subject.change.files else "not changed"
+        return state, {number: [text] for number, text in enumerate(lines, first)}
+    gaps = [index for index, row in enumerate(patch) if row.sign == "…"]
+    start = max([at - _NEARBY_ROWS, 0, *(gap + 1 for gap in gaps if gap < at)])
+    stop = min([at + _NEARBY_ROWS, *(gap for gap in gaps if gap > at)])
+    rows: dict[int, list[str]] = {}
+    for row in patch[start:stop]:
+        rows.setdefault(row.at, []).append(str(row))
+    more = any(row.changed for row in (*patch[:start], *patch[stop:]))
+    return subject.change.files[path].how + ("; its diff has more hunks than this" if more else ""), rows
+
+
+@dataclass
+class _Recorded:
+    """Tools that note what they showed, so that a later run can tell whether any of it has changed."""
+
+    tools: Tools
+    seen: list[tuple[str, Json, str | None]] = field(default_factory=list)
+
+    @property
+    def definitions(self) -> Sequence[dict[str, Json]]:
+        return self.tools.definitions
+
+    def call(self, name: str, arguments: Json) -> str:
+        try:
+            result = self.tools.call(name, arguments)
+        except Failure:
+            self.seen.append((name, arguments, None))
+            raise
+        self.seen.append((name, arguments, _timeless_digest(result)))
+        return result
+
+
+def _seen(tools: Tools, name: str, arguments: Json) -> str | None:
+    try:
+        return _timeless_digest(tools.call(name, arguments))
+    except Failure:
+        return None
+
+
+def _timeless_digest(result: str) -> str:
+    return digest(_NUMBERS.sub(r"\1", result))[:16]
+
+
+@dataclass(frozen=True)
+class _QuoteCritic:
+    change: Change
+
+    def objection(self, answer: Json) -> str | None:
+        _, problems = _grounded(self.change, answer)
+        if not problems:
+            return None
+        return f"Your evidence cites code that is not there: {'; '.join(problems)}. Answer again, with exact quotes."
+
+    def amend(self, answer: Json, correction: Json) -> Json:
+        return correction

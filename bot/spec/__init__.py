@@ -1,0 +1,1 @@
+"""The workflow language: its models, selectors, templates and validator."""

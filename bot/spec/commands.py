@@ -1,0 +1,32 @@
+"""A command line as a list of arguments. It is split before values are filled in, so a value cannot add one."""
+
+import re
+import shlex
+
+from bot.data import Json
+from bot.errors import Failure
+from bot.spec.model import Shell
+from bot.spec.templates import PLACEHOLDER, template
+
+
+def words(command: str) -> list[str]:
+    """Its arguments, placeholders still in them. Raises ValueError for an unclosed quote."""
+    placeholders = (found[0] for found in PLACEHOLDER.finditer(command))
+    split = shlex.split(PLACEHOLDER.sub("\0", command).replace("\\{{", "\1"))
+    return [re.sub("\0", lambda _: next(placeholders, ""), word).replace("\1", "\\{{") for word in split]
+
+
+def is_allowed(command: str, shell: Shell) -> bool:
+    given = words(command)
+    allowed = [words(entry) for entry in shell.commands] if shell.mode == "allowlist" else []
+    return bool(given) and "{{" not in given[0] and any(start and given[: len(start)] == start for start in allowed)
+
+
+def arguments(command: str, scope: Json) -> list[str]:
+    filled = []
+    for word in words(command):
+        argument = template(word).fill(scope)
+        if argument.startswith("-") and not re.match(r"-+[^-{]", word) and PLACEHOLDER.search(word):
+            raise Failure(f"the value for {word} would be read as an option: {argument!r}")
+        filled.append(argument)
+    return filled

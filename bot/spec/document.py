@@ -1,0 +1,111 @@
+"""Reads YAML or JSON that a person wrote, and remembers where each value stands."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from bot.data import Json
+from bot.spec.faults import Fault, Invalid, Place
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 50
+MAX_VALUES = 200_000
+_TAG = "tag:yaml.org,2002:"
+
+
+class _Loader(yaml.CSafeLoader):
+    """Gives only what JSON can hold: `on`, `no` and dates stay text."""
+
+
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, form) for tag, form in resolvers if tag.removeprefix(_TAG) not in ("bool", "timestamp", "value")]
+    for first, resolvers in _Loader.yaml_implicit_resolvers.items()
+}
+_Loader.add_implicit_resolver(f"{_TAG}bool", re.compile(r"^(?:true|false)$", re.IGNORECASE), list("tTfF"))
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    data: Json
+    root: yaml.Node | None
+
+    def fault(self, place: Place, code: str, message: str, node: str | None = None) -> Fault:
+        """A fault at `place`, or at as much of it as the file has."""
+        current, mark = self.root, self.root.start_mark if self.root else None
+        for step in place:
+            if isinstance(current, yaml.MappingNode):
+                for key, value in current.value:
+                    if key.value == step:
+                        current, mark = value, key.start_mark
+            elif isinstance(current, yaml.SequenceNode) and isinstance(step, int):
+                current = current.value[step]
+                mark = current.start_mark
+        return _fault(self.name, mark, code, message, node)
+
+
+def read_document(name: str, content: bytes) -> Document:
+    if len(content) > MAX_BYTES:
+        raise Invalid([_fault(name, None, "too-large", "The file is over 1 MB. Make it smaller.")])
+    try:
+        _check_shape(name, content)
+        loader = _Loader(content)
+        root = loader.get_single_node()
+        return Document(name, loader.construct_document(root) if root else None, root)
+    except yaml.MarkedYAMLError as error:
+        problem = ": ".join(filter(None, [error.context, error.problem]))
+        raise Invalid([_fault(name, error.problem_mark, "syntax", f"Not valid YAML or JSON: {problem}.")]) from error
+    except yaml.reader.ReaderError as error:
+        message = f"Not UTF-8 text ({error.reason}). Save the file as UTF-8."
+        raise Invalid([_fault(name, None, "syntax", message)]) from error
+    except ValueError as error:
+        raise Invalid([_fault(name, None, "syntax", f"A value cannot be read: {error}.")]) from error
+
+
+@dataclass
+class _Open:
+    """A list or mapping that the parser is inside."""
+
+    anchor: str | None
+    values_before: int
+    keys: set[str] | None
+    entries: int = 0
+
+
+def _check_shape(name: str, content: bytes) -> None:
+    """Refuses repeated keys, deep nesting and alias bombs from the event stream, before anything is built."""
+    inside: list[_Open] = []
+    sizes: dict[str | None, int] = {}
+    values = 0
+    for event in yaml.parse(content, _Loader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            closed = inside.pop()
+            sizes[closed.anchor] = values - closed.values_before
+        if not isinstance(event, yaml.NodeEvent):
+            continue
+        if inside and (key := _repeated_key(inside[-1], event)):
+            raise Invalid([_fault(name, event.start_mark, "repeated-key", f"'{key}' is given twice. Keep one.")])
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            sizes[event.anchor] = MAX_VALUES  # An alias inside its own anchor never ends.
+            inside.append(_Open(event.anchor, values - 1, set() if isinstance(event, yaml.MappingStartEvent) else None))
+        if len(inside) > MAX_DEPTH or values > MAX_VALUES:
+            message = f"More than {MAX_DEPTH} levels, or {MAX_VALUES:,} values with aliases expanded. Simplify it."
+            raise Invalid([_fault(name, event.start_mark, "too-large", message)])
+
+
+def _repeated_key(parent: _Open, event: yaml.NodeEvent) -> str | None:
+    parent.entries += 1
+    if parent.keys is None or parent.entries % 2 == 0 or not isinstance(event, yaml.ScalarEvent):
+        return None
+    if event.value in parent.keys:
+        return event.value
+    parent.keys.add(event.value)
+    return None
+
+
+def _fault(name: str, mark: Any, code: str, message: str, node: str | None = None) -> Fault:
+    line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
+    return Fault(code=code, message=message, file=name, line=line, column=column, node=node)

@@ -1,0 +1,29 @@
+"""What is wrong with a file that a person wrote, and where."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from bot.data import Data
+from bot.errors import UsageError
+
+Place: TypeAlias = tuple[str | int, ...]
+"""The keys and indexes that lead to a value."""
+
+
+class Fault(Data):
+    code: str
+    message: str
+    file: str
+    line: int
+    column: int
+    node: str | None = None
+
+    def __str__(self) -> str:
+        node = f"node '{self.node}': " if self.node else ""
+        return f"{self.file}:{self.line}:{self.column}: {node}{self.message} [{self.code}]"
+
+
+class Invalid(UsageError):
+    def __init__(self, faults: Sequence[Fault]) -> None:
+        self.faults = sorted(faults, key=lambda fault: (fault.line, fault.column))
+        super().__init__("\n".join(map(str, self.faults)))

@@ -1,0 +1,92 @@
+import json
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.command import Dagflow
+from tests.support.model import KEY, Model
+from tests.support.repos import CALC, UNGUARDED, Repo
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Cuts every test off from the machine's own keys, endpoints and settings."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "DAGFLOW_", "GIT_", "GITHUB_")):
+            monkeypatch.delenv(name)
+    environment = {
+        "DAGFLOW_HOME": tmp_path / "home",
+        "XDG_CONFIG_HOME": tmp_path / "config",
+        "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",
+        "GIT_CONFIG_GLOBAL": tmp_path / "gitconfig",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "no_proxy": ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")])),
+        "GIT_CEILING_DIRECTORIES": tmp_path,
+        **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
+        **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def model(monkeypatch):
+    stand_in = Model()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", stand_in.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    yield stand_in
+    stand_in.close()
+    assert not stand_in.faults
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """On a branch that has no change yet."""
+    repository = Repo.create(tmp_path / "repo")
+    repository.commit({"calc.py": CALC}, "Start")
+    repository.git("switch", "--quiet", "--create", "feature")
+    return repository
+
+
+@pytest.fixture
+def buggy(repo):
+    repo.commit({"calc.py": UNGUARDED}, "Simplify mean")
+    return repo
+
+
+@pytest.fixture
+def dagflow(repo):
+    return Dagflow(repo.root)
+
+
+@pytest.fixture
+def workflow(tmp_path):
+    """Writes a workflow of these nodes, and gives its path."""
+
+    def write(*nodes, **header):
+        document = {
+            "version": "0.1",
+            "kind": "dynamic-agent-workflow",
+            "nodes": nodes,
+            "final": {"from": nodes[-1]["id"]},
+        }
+        path = tmp_path / "workflow.json"
+        path.write_text(json.dumps(document | header, indent=1))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run(dagflow, workflow):
+    """Runs a workflow of these nodes."""
+    return lambda *nodes, args=None, **header: dagflow(
+        "workflow", "run", workflow(*nodes, **header), "--format", "json", "--args", json.dumps(args or {})
+    )

@@ -1,0 +1,273 @@
+"""A strict stand-in for the Messages API, on loopback. It says nothing about how well a real model reviews."""
+
+import hashlib
+import itertools
+import json
+import re
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "dummy-key-for-tests"
+_PARAMETERS = {
+    "model",
+    "max_tokens",
+    "messages",
+    "system",
+    "tools",
+    "tool_choice",
+    "output_config",
+    "cache_control",
+    "stream",
+}
+_SCHEMA_KEYWORDS = {
+    *("type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf", "allOf"),
+    *("$ref", "$defs", "description", "title", "default", "format", "minItems"),
+}
+
+
+@dataclass
+class Reply:
+    """A final answer (any JSON value, or raw text), or tool calls as (name, input) pairs."""
+
+    answer: object = None
+    tools: list = field(default_factory=list)
+    stop: str | None = "auto"
+    """None ends the stream early, and "error" sends an overload event inside it."""
+    output_tokens: int | None = None
+
+
+@dataclass
+class Refusal:
+    status: int
+    message: str = "refused"
+    headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
+
+
+@dataclass
+class Call:
+    body: dict
+    usage: dict = field(default_factory=dict)
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def schema(self):
+        return self.body.get("output_config", {}).get("format", {}).get("schema")
+
+    @property
+    def role(self):
+        fields = (self.schema or {}).get("properties", {})
+        return "reviewer" if "findings" in fields else "verifier" if "status" in fields else "other"
+
+    @property
+    def turn(self):
+        return sum(message["role"] == "user" for message in self.body["messages"])
+
+    @property
+    def prompt(self):
+        return _text(self.body["messages"][0]["content"])
+
+    @property
+    def own(self):
+        return self.body["messages"][0]["content"][-1]["text"]
+
+    @property
+    def last(self):
+        return _text(self.body["messages"][-1]["content"])
+
+    @property
+    def files(self):
+        """The files whose diff this call shows."""
+        return re.findall(r"^=== (.+) \((?:added|deleted|modified|renamed from).*\)$", self.own, re.MULTILINE)
+
+    @property
+    def blocks(self):
+        turns = [block for message in self.body["messages"] for block in message["content"]]
+        return [*self.body.get("tools", []), *self.body.get("system", []), *turns]
+
+
+def _text(blocks):
+    return "\n".join(block.get("text") or block.get("content", "") for block in blocks)
+
+
+def confirm(call):
+    return {"status": "verified", "reason": "Traced it.", "severity": None, "evidence": []}
+
+
+class Model(ThreadingHTTPServer):
+    """Set `reviewer`, `verifier` or `other` to a reply, or to a function of the call that gives one."""
+
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.reviewer, self.verifier, self.other = {"findings": []}, confirm, {}
+        self.calls, self.faults = [], []
+        self.cached = set()
+        self.lock = threading.Lock()
+        self.in_flight = self.most_in_flight = 0
+        self.before_reply = lambda call: None
+        """Runs before anything is sent. A `Refusal` from here is an HTTP error."""
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def calls_by(self, role):
+        return [call for call in self.calls if call.role == role]
+
+    @property
+    def everything_sent(self):
+        return json.dumps([call.body for call in self.calls], ensure_ascii=False)
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            self.faults.append(repr(sys.exception()))
+
+    def bill(self, call):
+        """The usage of a call's input, and the cache entries that it writes once its reply begins."""
+        running = hashlib.sha256(json.dumps([call.model, call.body.get("output_config")]).encode())
+        tokens = read = marked = 0
+        written = []
+        blocks = call.blocks
+        for index, block in enumerate(blocks):
+            content = json.dumps({key: value for key, value in block.items() if key != "cache_control"}, sort_keys=True)
+            running.update(content.encode())
+            tokens += len(content) // 4
+            if running.hexdigest() in self.cached:
+                read = tokens
+            is_marked = "cache_control" in block or (index == len(blocks) - 1 and "cache_control" in call.body)
+            if is_marked and tokens >= 512:
+                marked = tokens
+                written.append(running.hexdigest())
+        marked = max(marked, read)
+        usage = {
+            "input_tokens": tokens - marked,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": marked - read,
+        }
+        return usage, written
+
+
+def _request_faults(call):
+    body, messages = call.body, call.body["messages"]
+    yield from (f"{key} is not a parameter" for key in body.keys() - _PARAMETERS)
+    if not body.get("stream") or not 0 < body["max_tokens"] <= 128_000:
+        yield "expected a stream, and a max_tokens within range"
+    if body.get("tool_choice", {"type": "auto"})["type"] not in ("auto", "none"):
+        yield "a tool cannot be forced"
+    if messages[0]["role"] != "user" or messages[-1]["role"] != "user":
+        yield "the first and last messages must be the user's"
+    if sum("cache_control" in part for part in [body, *call.blocks]) > 4:
+        yield "more than 4 cache breakpoints"
+    if any(block.get("type") == "text" and not block["text"].strip() for block in call.blocks):
+        yield "an empty text block"
+    yield from _transcript_faults(messages)
+    if call.schema:
+        yield from _schema_faults(call.schema)
+
+
+def _transcript_faults(messages):
+    for said, answered in itertools.pairwise(messages):
+        if said["role"] == "assistant":
+            if said["content"][0] != _THOUGHT:
+                yield "a thinking block was dropped or changed"
+            asked = [block["id"] for block in said["content"] if block["type"] == "tool_use"]
+            if asked != [block.get("tool_use_id") for block in answered["content"][: len(asked)]]:
+                yield "each tool_use needs its tool_result, first in the next message"
+
+
+def _schema_faults(schema):
+    yield from (f"the schema keyword {key} is refused" for key in schema.keys() - _SCHEMA_KEYWORDS)
+    if schema.get("type") == "object" and schema.get("additionalProperties") is not False:
+        yield "an object needs additionalProperties: false"
+    inner = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", [])]
+    for child in inner + ([schema["items"]] if "items" in schema else []):
+        yield from _schema_faults(child)
+
+
+_THOUGHT = {"type": "thinking", "thinking": "", "signature": "signed"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        model = self.server
+        call = Call(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        if self.headers["authorization"] != f"Bearer {KEY}":
+            return self._refuse(Refusal(401, "invalid key"))
+        if faults := [*_request_faults(call), *([] if self.path == "/v1/messages" else ["unknown path"])]:
+            model.faults += faults
+            return self._refuse(Refusal(400, faults[0]))
+        with model.lock:
+            model.calls.append(call)
+            model.in_flight += 1
+            model.most_in_flight = max(model.most_in_flight, model.in_flight)
+        try:
+            usage, written = model.bill(call)
+            if isinstance(refusal := model.before_reply(call), Refusal):
+                return self._refuse(refusal)
+            model.cached.update(written)
+            call.usage = {**usage, "output_tokens": 1}
+            self._begin(call)
+            reply = getattr(model, call.role)
+            reply = reply(call) if callable(reply) else reply
+        finally:
+            with model.lock:
+                model.in_flight -= 1
+        return self._finish(call, reply if isinstance(reply, Reply) else Reply(reply))
+
+    def _refuse(self, refusal):
+        body = json.dumps({"type": "error", "error": {"type": "error", "message": refusal.message}}).encode()
+        self.send_response(refusal.status)
+        for name, value in {"content-type": "application/json", "content-length": len(body), **refusal.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def _send(self, kind, **fields):
+        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+
+    def _begin(self, call):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        message = {"id": "msg_1", "type": "message", "role": "assistant", "model": call.model, "content": []}
+        self._send("message_start", message={**message, "stop_reason": None, "usage": call.usage})
+
+    def _finish(self, call, reply):
+        blocks = [({**_THOUGHT, "signature": ""}, {"type": "signature_delta", "signature": _THOUGHT["signature"]})]
+        for number, (name, arguments) in enumerate(reply.tools):
+            use = {"type": "tool_use", "id": f"toolu_{call.turn}_{number}", "name": name, "input": {}}
+            blocks.append((use, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
+        if reply.answer is not None:
+            text = reply.answer if isinstance(reply.answer, str) else json.dumps(reply.answer)
+            blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": text}))
+        for index, (block, delta) in enumerate(blocks):
+            self._send("content_block_start", index=index, content_block=block)
+            self._send("content_block_delta", index=index, delta=delta)
+            self._send("content_block_stop", index=index)
+        if reply.stop == "error":
+            self._send("error", error={"type": "overloaded_error", "message": "Overloaded"})
+        elif reply.stop:
+            stop = reply.stop if reply.stop != "auto" else "tool_use" if reply.tools else "end_turn"
+            call.usage["output_tokens"] = min(
+                reply.output_tokens or len(json.dumps(blocks)) // 4, call.body["max_tokens"]
+            )
+            self._send(
+                "message_delta", delta={"stop_reason": stop}, usage={"output_tokens": call.usage["output_tokens"]}
+            )
+            self._send("message_stop")
