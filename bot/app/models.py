@@ -1,6 +1,7 @@
 """Access to the model. The SDK takes over a second to import, so that happens on a thread of its own."""
 
 import asyncio
+import gc
 import threading
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
@@ -22,7 +23,14 @@ class Answerer(Protocol):
 
 
 def preload_sdk() -> None:
-    threading.Thread(target=import_module, args=[_WITH_THE_SDK], daemon=True).start()
+    threading.Thread(target=_load_sdk, daemon=True).start()
+
+
+def _load_sdk() -> None:
+    import_module(_WITH_THE_SDK)
+    # What was imported stays for good. With that set aside, garbage can be collected often at little cost.
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 class Claude:

@@ -6,7 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import JSON, Column, Connection, Float, Integer, MetaData, String, Table, create_engine, select
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    Float,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    bindparam,
+    create_engine,
+    select,
+)
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import DatabaseError
@@ -26,6 +38,12 @@ _MEMORY = Table(
     Column("key", String, primary_key=True),
     Column("at", Float, nullable=False),
     Column("value", JSON, nullable=False),
+)
+_REMEMBER = insert(_MEMORY).prefix_with("OR REPLACE")
+_RECALL = select(_MEMORY.c.value).where(
+    _MEMORY.c.repository == bindparam("repository"),
+    _MEMORY.c.key == bindparam("key"),
+    _MEMORY.c.at >= bindparam("since"),
 )
 
 
@@ -61,18 +79,16 @@ class StoredMemory:
 
     def __init__(self, connection: Connection, repository: str, *, since: float = 0, writable: bool = True) -> None:
         self._connection, self._repository, self._since, self._writable = connection, repository, since, writable
-        self._put = insert(_MEMORY).prefix_with("OR REPLACE")
 
     def get(self, key: str) -> Json:
-        wanted = (_MEMORY.c.repository == self._repository, _MEMORY.c.key == key, _MEMORY.c.at >= self._since)
         with self._connection.begin():
-            return self._connection.scalar(select(_MEMORY.c.value).where(*wanted))
+            return self._connection.scalar(_RECALL, {"repository": self._repository, "key": key, "since": self._since})
 
     def put(self, key: str, value: Json) -> None:
         if self._writable:
             with self._connection.begin():
                 row = {"repository": self._repository, "key": key, "at": time.time(), "value": value}
-                self._connection.execute(self._put, row)
+                self._connection.execute(_REMEMBER, row)
 
 
 @contextmanager

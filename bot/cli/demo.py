@@ -5,8 +5,9 @@ import sys
 from bot.cli.options import AsReport, MaxUsd, ReportFormat
 
 _WHAT_A_KEY_ADDS = (
-    "The analyzers found those, with no model. The change has two more bugs that take reasoning to see.\n"
-    "With ANTHROPIC_API_KEY set, a reviewer reads the change and its callers, and a second model checks each finding."
+    "The analyzers found those, with no model. Two more bugs take reasoning to see.\n"
+    "With ANTHROPIC_API_KEY set, a reviewer reads the change and its callers,\n"
+    "and a second model checks each finding."
 )
 
 

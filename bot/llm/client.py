@@ -71,8 +71,8 @@ class Client:
 
     async def _call_once(self, request: dict[str, Json], purse: Purse, input_tokens: int) -> Reply:
         model, wanted = request["model"], request["max_tokens"]
-        most, least, floor = (worst_case(model, input_tokens, room) for room in (wanted, LEAST_OUTPUT_TOKENS, 0))
-        granted = await purse.reserve(most, least)
+        most, floor = worst_case(model, input_tokens, wanted), worst_case(model, input_tokens, 0)
+        granted = await purse.reserve(most, least=floor + (most - floor) * LEAST_OUTPUT_TOKENS / wanted)
         room = wanted if granted >= most else int(wanted * (granted - floor) / (most - floor))
         meter = _Meter(model, input_tokens, room)
         try:

@@ -1,7 +1,8 @@
 """One table of what dagflow knows about programming languages."""
 
+import posixpath
+import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,12 @@ _OTHER_CODE = frozenset(
     astro zsh fish ps1 psm1 bat cmd vb asm s cu f90 tf hcl nix cmake mk proto graphql css scss less erb pyx tcl
     """.split()
 )
+_TEST = re.compile(r"(^|/)(tests?|testing|specs?|__tests__)/|(^|/)test_|[._-](test|spec)\.|Tests?\.")
 _CODE_NAMES = frozenset(["Dockerfile", "Makefile", "Jenkinsfile", "Rakefile", "Gemfile"])
 
 
 def suffix_of(path: str) -> str:
-    return PurePosixPath(path).suffix.lower().removeprefix(".")
+    return posixpath.splitext(path)[1][1:].lower()
 
 
 def grammar_of(path: str) -> Grammar | None:
@@ -55,3 +57,11 @@ def grammar_of(path: str) -> Grammar | None:
 def is_code(path: str) -> bool:
     suffix = suffix_of(path)
     return suffix in _BY_SUFFIX or suffix in _OTHER_CODE or path.rpartition("/")[2] in _CODE_NAMES
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def is_prose(path: str) -> bool:
+    return suffix_of(path) in ("md", "rst", "adoc")

@@ -1,6 +1,7 @@
 """A file's diff as numbered rows, with each changed function shown whole."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from bot.repo.change import Change, ChangedFile, Hunk
@@ -28,12 +29,15 @@ class Row(NamedTuple):
 
 
 def patch_of(change: Change, file: ChangedFile) -> list[Row]:
-    old = change.base.source(file.old.path) if file.old else Source("", None)
-    new = change.head.source(file.new.path) if file.new else Source("", None)
+    old = change.base.source(file.old.path) if file.old else Source("", "")
+    new = change.head.source(file.new.path) if file.new else Source("", "")
     hunks = change.hunks(file)
     shown = (
         {line for hunk in hunks for line in _surroundings(hunk, new)} if file.old else set(range(len(new.lines) + 1))
     )
+    for before, after in pairwise(sorted(shown | {hunk.added.start for hunk in hunks})):
+        if after - before <= CONTEXT_LINES + 1:  # A gap this short saves nothing, and breaks the code up.
+            shown.update(range(before, after))
     return list(_with_gaps(_rows(hunks, old, new, shown)))
 
 

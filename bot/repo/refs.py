@@ -32,16 +32,8 @@ def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool =
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
     merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
     start = _merge_base(git, tip, [last, *merging], base_name)
-    description = git.text(
-        "rev-list",
-        "--no-merges",
-        "--max-count=30",
-        "--encoding=UTF-8",
-        "--no-commit-header",
-        "--format=%B",
-        last,
-        f"^{tip}",
-    )
+    log = ("rev-list", "--no-merges", "--max-count=30", "--reverse", "--encoding=UTF-8", "--no-commit-header")
+    description = git.text(*log, "--format=Commit: %B", last, f"^{tip}")
     return Span(
         base=start,
         head=last if head else snapshot(git, last, staged=staged),

@@ -1,37 +1,21 @@
 """A text file as agents and reports see it: masked, in numbered lines, with its functions located."""
 
-import re
+import sys
 from bisect import bisect
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 
-from ast_grep_py import SgNode, SgRoot
-
-from bot.repo.languages import Grammar
-
-MAX_PARSED_CHARS = 500_000
-
-
-@dataclass(frozen=True)
-class Function:
-    name: str
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Outline:
-    functions: list[Function]
-    """In order of their first line, so an outer one comes before those inside it."""
-    import_lines: list[int]
+from bot.repo.languages import grammar_of
+from bot.repo.outline import Function, Outline, outline_of, outlines_of
 
 
 class Source:
-    def __init__(self, masked_text: str, grammar: Grammar | None) -> None:
-        self.lines = masked_text.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked_text else []
+    def __init__(self, path: str, masked_text: str) -> None:
+        lines = masked_text.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked_text else []
+        self.lines = list(map(sys.intern, lines))  # Base and head share most of theirs.
         """Split where git splits, so that line numbers agree with its diffs."""
-        self._grammar = grammar
+        self.path = path
 
     def between(self, start: int, end: int) -> list[str]:
         return self.lines[max(start, 1) - 1 : end]
@@ -59,37 +43,15 @@ class Source:
 
     @cached_property
     def outline(self) -> Outline:
-        text = "\n".join(self.lines)
-        if not self._grammar or len(text) > MAX_PARSED_CHARS:
-            return Outline([], [])
-        import_kinds = self._grammar.imports.split()
-        kinds = [*self._grammar.functions.split(), *import_kinds]
-        functions: list[Function] = []
-        imports: list[int] = []
-        for node in SgRoot(text, self._grammar.name).root().find_all(any=[{"kind": kind} for kind in kinds]):
-            if node.kind() not in import_kinds:
-                functions.append(Function(_name(node), *_lines(node)))
-            elif node.range().start.column == 0:
-                start, end = _lines(node)
-                imports += range(start, end + 1)
-        return Outline(functions, imports)
+        return outline_of(self.path, "\n".join(self.lines))
+
+
+def parse_together(sources: Iterable[Source]) -> None:
+    """Quicker than leaving each to parse itself when it is first asked."""
+    code = [source for source in sources if grammar_of(source.path) and "outline" not in vars(source)]
+    for source, outline in zip(code, outlines_of([(each.path, "\n".join(each.lines)) for each in code]), strict=True):
+        source.outline = outline
 
 
 def squeeze(text: str) -> str:
     return "".join(text.split())
-
-
-def _lines(node: SgNode) -> tuple[int, int]:
-    parent = node.parent()
-    span = (parent if parent and parent.kind() == "decorated_definition" else node).range()
-    return span.start.line + 1, span.end.line + (span.end.column > 0)
-
-
-def _name(node: SgNode) -> str:
-    parent = node.parent()
-    assigned = parent.field("name") if parent and parent.kind() == "variable_declarator" else None
-    named = node.field("name") or assigned
-    if named:
-        return re.split(r"[.:]", named.text())[-1]
-    called = None if node.field("parameters") else re.search(r"(\w+)\s*\(", node.text()[:300])
-    return called[1] if called else ""

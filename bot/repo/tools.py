@@ -13,6 +13,7 @@ from bot.errors import Failure, suggestion
 from bot.repo.change import Change, Side
 from bot.repo.credentials import MASK
 from bot.repo.git import GitError, path_name
+from bot.repo.languages import is_code, is_test
 from bot.repo.patch import LEGEND, patch_of
 from bot.repo.tree import Tree, Unreadable
 
@@ -49,13 +50,13 @@ class Read(Tool):
         end = start + len(rows) - 1
         if not rows:
             return f"No such lines: the file has {count(total, 'line')}."
-        return "\n".join(rows) + (
+        return "\n".join([f"=== {self.path} at {self.side}", *rows]) + (
             f"\n[The file goes on to line {total}.]" if end < (self.end_line or total) <= total else ""
         )
 
 
 class Search(Tool):
-    """Finds lines in the whole repository, as `git grep -E` does. Use it for callers, definitions and tests."""
+    """Finds lines in the whole repository, as `git grep -E` does. Shows up to 20 a file and 60 in all, source first."""
 
     name = "search"
     pattern: str = Field(description="A POSIX extended regular expression, such as `load_user\\(|UserStore`.")
@@ -66,15 +67,17 @@ class Search(Tool):
     def run(self, change: Change) -> str:
         tree = change.tree(self.side)
         matches = self._matches(tree)
-        tree.measure([tree.entries[path] for path in list(matches)[:MATCHES]])
+        paths = sorted(matches, key=lambda path: (not is_code(path), is_test(path)))
+        tree.measure([tree.entries[path] for path in paths[:MATCHES]])
         rows: list[str] = []
         left = MATCHES
-        for path, lines in matches.items():
+        for index, path in enumerate(paths):
             if left <= 0:
-                rows.append(f"[{count(len(matches), 'file')} match in all. Narrow the search to see the others.]")
+                rest = ", ".join(paths[index : index + 10])
+                rows.append(f"[{count(len(paths), 'file')} match in all. Narrow the search to see the others: {rest}]")
                 break
-            rows += self._shown(tree, path, lines[:left])
-            left -= len(lines)
+            rows += self._shown(tree, path, matches[path])
+            left -= len(matches[path])
         return "\n".join(rows) or "No matches."
 
     def _matches(self, tree: Tree) -> dict[str, list[int]]:
@@ -108,12 +111,13 @@ class Search(Tool):
         words = [literal] if "(" in literal or "[" in literal else literal.split("|")
         safe = [line for line, text in texts.items() if MASK not in text or any(word in text for word in words)]
         reach = min(max(self.context, 0), 10)
-        if safe:
-            yield path
-        for line in sorted({near for hit in safe for near in range(max(hit - reach, 1), hit + reach + 1)}):
+        shown = {near for hit in safe for near in range(max(hit - reach, 1), hit + reach + 1)}
+        for line in sorted(shown):
+            if line == min(shown) or (reach and line - 1 not in shown):
+                yield f"=== {path}" if line == min(shown) else "…"
             yield from (clip(row, 300) for row in source.numbered(line, line))
         if len(lines) > MATCHES_IN_A_FILE:
-            yield "[More matches in this file.]"
+            yield f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]"
 
 
 class List(Tool):

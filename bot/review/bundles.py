@@ -5,12 +5,13 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 from bot.data import Data
+from bot.repo.languages import is_prose, is_test
+from bot.repo.source import parse_together
 from bot.review.exemptions import is_source
 from bot.review.pieces import BUNDLE_CHARS, Piece, pieces_of, size_of
 from bot.review.subject import Subject
 
 _HEADING_CHARS = 300
-_TEST = re.compile(r"(^|/)(tests?|testing|specs?|__tests__)/|(^|/)test_|[._-](test|spec)\.|Tests?\.")
 _TEST_AFFIX = re.compile(r"^test_|[._-](test|spec)$|Tests?$")
 _SENSITIVE = re.compile(
     r"auth(?!or)|authori[sz]|login|session|token|passw|secur|crypt|permission|payment|billing|migrat|sql|\.github/"
@@ -22,6 +23,7 @@ class Bundle(Data):
 
 
 def bundle(subject: Subject) -> list[Bundle]:
+    parse_together(subject.change.head.source(path) for path, file in subject.discovery.reviewable.items() if file.new)
     bundles: list[list[Piece]] = []
     room = 0
     for family in _families(subject):
@@ -44,19 +46,17 @@ def bundle(subject: Subject) -> list[Bundle]:
 def _families(subject: Subject) -> list[list[str]]:
     """Each file with its tests. Among equal risks, neighbours in the tree stay neighbours."""
     risks = {path: _risk(subject, path) for path in subject.discovery.reviewable}
-    tested = {PurePosixPath(path).stem: path for path in risks if not _TEST.search(path) and risks[path] > 1}
+    tested = {PurePosixPath(path).stem: path for path in risks if not is_test(path) and risks[path] > 1}
     families = defaultdict(list)
     for path in sorted(risks, key=lambda path: (-risks[path], path)):
         stem = _TEST_AFFIX.sub("", PurePosixPath(path).stem)
-        families[tested.get(stem, path) if _TEST.search(path) else path].append(path)
+        families[tested.get(stem, path) if is_test(path) else path].append(path)
     return list(families.values())
 
 
 def _risk(subject: Subject, path: str) -> int:
-    if PurePosixPath(path).suffix in (".md", ".rst", ".txt", ".adoc") and not is_source(
-        subject.change.files[path].sides[-1]
-    ):
+    if is_prose(path):
         return 0
-    if _TEST.search(path):
+    if is_test(path):
         return 1
     return 2 + is_source(subject.change.files[path].sides[-1]) + 2 * bool(_SENSITIVE.search(path.lower()))

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
+from contextlib import suppress
 
 from pathspec import GitIgnoreSpec
 
 from bot.repo.change import Change, ChangedFile
 from bot.repo.languages import is_code, suffix_of
-from bot.repo.tree import EXECUTABLE, MAX_FILE_BYTES, Entry
+from bot.repo.tree import EXECUTABLE, MAX_FILE_BYTES, Entry, Tree
 
 IGNORED, VENDORED, GENERATED, LOCK = "ignored by config", "vendored", "generated", "lock file"
 
@@ -37,7 +37,7 @@ class Exemptions:
     def __init__(self, change: Change, ignore: Sequence[str]) -> None:
         self._change = change
         self._ignored = GitIgnoreSpec.from_lines(ignore)
-        self._attribute_rules: dict[PurePosixPath, list[tuple[GitIgnoreSpec, list[str]]]] = {}
+        self._attribute_rules = list(_attribute_rules(change.tip))
 
     def reason(self, file: ChangedFile) -> str | None:
         """A file that is moved and edited must be exempt under both its names."""
@@ -68,19 +68,24 @@ class Exemptions:
 
     def _declared(self, path: str, attribute: str) -> bool | None:
         meanings = {attribute: True, f"{attribute}=true": True, f"{attribute}=false": False, f"-{attribute}": False}
-        said = [meanings[word] for word in self._attributes(PurePosixPath(path)) if word in meanings]
+        said = [
+            meanings[word]
+            for folder, pattern, words in self._attribute_rules
+            if path.startswith(folder) and pattern.match_file(path.removeprefix(folder))
+            for word in words
+            if word in meanings
+        ]
         return said[-1] if said else None
 
-    def _attributes(self, path: PurePosixPath) -> Iterator[str]:
-        # git before 2.40 cannot check attributes as of a commit, only as of the working tree or the index.
-        for folder in reversed(path.parents):
-            if folder not in self._attribute_rules:
-                text = (self._change.tip.raw(str(folder / ".gitattributes")) or b"").decode("utf-8-sig", "replace")
-                rules = [line.split() for line in text.splitlines() if "linguist-" in line]
-                self._attribute_rules[folder] = [(GitIgnoreSpec.from_lines(rule[:1]), rule[1:]) for rule in rules]
-            for pattern, words in self._attribute_rules[folder]:
-                if pattern.match_file(path.relative_to(folder)):
-                    yield from words
+
+def _attribute_rules(tree: Tree) -> Iterator[tuple[str, GitIgnoreSpec, list[str]]]:
+    """Outer folders first. git before 2.40 cannot check attributes as of a commit, so they are read here."""
+    for path in sorted((path for path in tree.entries if f"/{path}".endswith("/.gitattributes")), key=len):
+        for line in (tree.raw(path) or b"").decode("utf-8-sig", "replace").splitlines():
+            if "linguist-" in line:
+                pattern, *words = line.split()
+                with suppress(ValueError):  # git also passes over a pattern that it cannot read.
+                    yield path.removesuffix(".gitattributes"), GitIgnoreSpec.from_lines([pattern]), words
 
 
 def is_source(entry: Entry) -> bool:

@@ -60,6 +60,7 @@ class Verdict(_Reply):
     reason: Prose = Field(description="What you checked and what settled it. One to three sentences.")
     severity: Annotated[Severity | None, _ANY_CASE] = Field(None, description="Your own grade. Null if refuted.")
     evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
+    suggestion_ok: bool = Field(True, description="Whether the claim's replacement code is right. True if it has none.")
 
 
 class Verification(Data):

@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from bot.data import clip
 from bot.repo.languages import is_code
+from bot.repo.patch import Row
 from bot.review.bundles import Bundle
 from bot.review.subject import Subject, one_line
 
 MAX_CHARS = 30_000
-_LINES_A_FILE = 12
-_TOP_LEVEL_VALUE = re.compile(
-    r"(?:export |pub |const |let |var |static |#define )*[A-Z][A-Z0-9_]{2,}\b"
-    r"|(?:export |pub )?(?:class|struct|interface|enum|type) "
+_LINES_A_FILE = 16
+_SIGNATURE_LINES = 20
+_DECLARES = re.compile(
+    r"(?:export |pub |const |let |var |static |#define )*[A-Z][A-Z0-9_]{2,}\b"  # a constant
+    r"|\s*(?:\w+ ){0,3}(?:def|func|fn|fun|function|class|struct|interface|enum|public|protected) "
+    r"|\w[\w\s*&:<>,]{0,100} \*?[\w:]+\("  # a function in C
+    r"| {0,4}\w+ = [a-z_][\w.]+$"  # an alias
 )
 
 
@@ -31,13 +35,26 @@ def outline(subject: Subject, bundles: Sequence[Bundle]) -> str:
 
 def _declarations(subject: Subject, path: str) -> Iterator[str]:
     file = subject.discovery.reviewable[path]
-    openings = {
-        sign: {function.start for function in tree.source(entry.path).outline.functions if function.name}
-        for sign, tree, entry in (("+", subject.change.head, file.new), ("-", subject.change.base, file.old))
-        if entry and any(row.sign == sign for row in subject.patch(path))
-    }
-    changed = [row for row in subject.patch(path) if row.changed]
-    declaring = [row for row in changed if row.number in openings[row.sign] or _TOP_LEVEL_VALUE.match(row.text)]
-    yield from (clip(f"{row.sign} {row.text.strip()}", 160) for row in declaring[:_LINES_A_FILE])
+    yield from _changed_declarations(subject.patch(path))
     if file.old and (names := dict.fromkeys(function.name for function in subject.functions_changed(path))):
         yield clip(f"  edited: {', '.join(names)}", 400)
+
+
+def _changed_declarations(rows: Sequence[Row]) -> Iterator[str]:
+    """Each as it was and as it is, on one line however many it takes in the file."""
+    versions = {sign: list(_declared([row for row in rows if row.sign in (sign, " ", "…")])) for sign in "-+"}
+    for sign, other in ("-+", "+-"):
+        unchanged = set(versions[other])
+        fresh = [text for text in versions[sign] if text not in unchanged]
+        yield from (clip(f"{sign} {text}", 300) for text in fresh[: _LINES_A_FILE // 2])
+
+
+def _declared(rows: Sequence[Row]) -> Iterator[str]:
+    for index, row in enumerate(rows):
+        if _DECLARES.match(row.text):
+            text = ""
+            for part in rows[index : index + _SIGNATURE_LINES]:
+                text += f" {part.text.strip()}"
+                if text.count("(") <= text.count(")"):
+                    break
+            yield text.strip().replace("( ", "(").replace(", )", ")").replace(" )", ")")

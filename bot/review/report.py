@@ -101,7 +101,8 @@ def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
     findings, malformed = [], 0
     for finding in listed:
         try:
-            findings.append(Finding.model_validate(finding))
+            faulted = finding["verification"].get("suggestionOk") is False
+            findings.append(Finding.model_validate({**finding, "suggestion": None} if faulted else finding))
         except ValidationError:
             malformed += 1
     problem = f"{count(malformed, 'finding')} cannot be shown. Pass reviewers' output through the 'ground' transform."

@@ -51,6 +51,7 @@ class _Reading:
     claims: list[Claim] = field(default_factory=list)
     account: list[dict[str, Json]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    keys: dict[Piece, str] = field(default_factory=dict)
     was_split: bool = False
 
     async def read(self, pieces: Sequence[Piece], paid_failures: int = 0) -> None:
@@ -101,7 +102,9 @@ class _Reading:
         return max(pieces, key=closeness)
 
     def _key(self, piece: Piece) -> str:
-        return digest(self.question, content_key(self.desk.subject, piece))
+        if piece not in self.keys:
+            self.keys[piece] = digest(self.question, content_key(self.desk.subject, piece))
+        return self.keys[piece]
 
     def _note(self, piece: Piece, status: str, reason: str | None = None) -> None:
         self.account.append({**piece.to_json(), "status": status, "reason": reason})

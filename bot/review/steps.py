@@ -6,6 +6,7 @@ from functools import partial
 from bot.data import Json
 from bot.engine.host import Artifact, ItemTransform, WholeTransform
 from bot.engine.verdicts import findings_in
+from bot.repo.languages import is_prose
 from bot.review.analyzers import analyze
 from bot.review.bundles import bundle
 from bot.review.findings import Claim, Finding, Verification, at_least
@@ -29,7 +30,8 @@ def _discover(subject: Subject, _: Mapping[str, Json]) -> Json:
 
 def _bundle(subject: Subject, _: Mapping[str, Json]) -> Json:
     bundles = bundle(subject)
-    overviews = [{"outline": outline(subject, bundles)}] if len(bundles) > 1 else []
+    with_code = [each for each in bundles if not all(is_prose(piece.path) for piece in each.pieces)]
+    overviews = [{"outline": outline(subject, bundles)}] if len(with_code) > 1 else []
     return {"bundles": [each.to_json() for each in bundles], "overviews": overviews}
 
 

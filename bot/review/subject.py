@@ -1,14 +1,15 @@
 """The change under review, with what every step needs to know about it worked out once."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
 from bot.data import clip, count, digest
 from bot.repo.change import Change
+from bot.repo.outline import Function
 from bot.repo.patch import Row, patch_of
-from bot.repo.source import Function
 from bot.review.discovery import Discovery, discover
 from bot.review.exemptions import Exemptions
 
@@ -65,19 +66,12 @@ class Subject:
         return digest([(path, unnumbered(self.patch(path))) for path in self.discovery.reviewable])
 
     def functions_changed(self, path: str) -> list[Function]:
-        file = self.discovery.reviewable[path]
-        if not file.new:
+        if not self.discovery.reviewable[path].new:
             return []
-        hunks = self.change.hunks(file)
-        return [
-            function
-            for function in self.change.head.source(path).outline.functions
-            if function.name
-            and any(
-                hunk.added.start <= function.end + (not hunk.added) and function.start < hunk.added.stop
-                for hunk in hunks
-            )
-        ]
+        # A removal counts for the line before it, which is in the function even if the last line went.
+        lines = sorted(row.at - (row.sign == "-") for row in self.patch(path) if row.changed)
+        functions = self.change.head.source(path).outline.functions
+        return [f for f in functions if f.name and bisect_left(lines, f.start) < bisect_right(lines, f.end)]
 
     def definitions_used(self, path: str, rows: Sequence[Row]) -> list[str]:
         """The text of each function that these changed rows name: in their own file, or changed in another."""

@@ -5,26 +5,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bot.data import Json, clip, digest
+from bot.data import Json, digest
 from bot.engine.host import Result
 from bot.errors import Failure
 from bot.llm.question import Question, Tools
 from bot.repo.change import Change
 from bot.review.desk import Desk
+from bot.review.excerpts import code_around
 from bot.review.findings import Claim, Severity, Verdict, at_least
-from bot.review.grounding import ground_evidence, source_of
+from bot.review.grounding import ground_evidence
 from bot.review.memory import question_key
-from bot.review.subject import Subject, one_line
+from bot.review.subject import one_line
 
-_NEARBY_ROWS = 80
-_NEARBY_LINES = 25
 _NUMBERS = re.compile(r"^([ +-])\d+\|| lines? \d+(?:-\d+)?", re.MULTILINE)
 
 
 async def verify(desk: Desk, block_on: Severity) -> Result:
     subject, item = desk.subject, desk.assignment.item
     claim = Claim.model_validate(item)
-    code = await asyncio.to_thread(_code_around, subject, claim)
+    code = await asyncio.to_thread(code_around, subject, claim)
     brief = {**item, "claim": _described(claim), "code": code}
     timeless = {**brief, "claim": _NUMBERS.sub("", brief["claim"]), "code": _NUMBERS.sub(r"\1", code)}
     key = question_key(subject, desk.assignment.prompt_for(timeless), desk.model)
@@ -77,47 +76,10 @@ def _described(claim: Claim) -> str:
     ]
     for quote in claim.evidence:
         lines.append(f"Quoted from {one_line(quote.path)} at {quote.side}, line {quote.line}:")
-        lines += [f"    {line}" for line in quote.quote.split("\n")]
+        lines += [f"| {line}" for line in quote.quote.split("\n")]
+    if claim.suggestion:
+        lines += ["Replacement code for the claim's lines:", *(f"| {line}" for line in claim.suggestion.split("\n"))]
     return "\n".join(lines)
-
-
-def _code_around(subject: Subject, claim: Claim) -> str:
-    """The diff or the code at the claim, and at each quote that this leaves out."""
-    places = [(claim.path, claim.start_line), *((q.path, q.line) for q in claim.evidence if q.side == "head")]
-    sections: list[str] = []
-    shown: set[tuple[str, int]] = set()
-    for path, line in places:
-        if (path, line) not in shown:
-            state, rows = _excerpt(subject, path, line)
-            shown.update((path, number) for number in rows)
-            sections += [
-                f"=== {one_line(path)} ({state})",
-                *(clip(row, 500) for texts in rows.values() for row in texts),
-            ]
-    return "\n".join(sections)
-
-
-def _excerpt(subject: Subject, path: str, line: int) -> tuple[str, dict[int, list[str]]]:
-    """What kind of excerpt it is, and its rows by the line of head at which they stand."""
-    patch = subject.patch(path)
-    deleted = bool(patch) and not subject.change.files[path].new
-    at = next(
-        (i for i, row in enumerate(patch) if (row.number if deleted else row.at) == line and row.sign != "…"), None
-    )
-    if at is None:
-        source = source_of(subject.change, path)
-        first = max(line - _NEARBY_LINES, 1)
-        lines = source.numbered(first, line + _NEARBY_LINES) if source else []
-        state = "changed elsewhere" if path in subject.change.files else "not changed"
-        return state, {number: [text] for number, text in enumerate(lines, first)}
-    gaps = [index for index, row in enumerate(patch) if row.sign == "…"]
-    start = max([at - _NEARBY_ROWS, 0, *(gap + 1 for gap in gaps if gap < at)])
-    stop = min([at + _NEARBY_ROWS, *(gap for gap in gaps if gap > at)])
-    rows: dict[int, list[str]] = {}
-    for row in patch[start:stop]:
-        rows.setdefault(row.at, []).append(str(row))
-    more = any(row.changed for row in (*patch[:start], *patch[stop:]))
-    return subject.change.files[path].how + ("; its diff has more hunks than this" if more else ""), rows
 
 
 @dataclass

@@ -30,7 +30,7 @@ def test_a_patch_turns_base_into_head_and_numbers_every_row_truly(repo, home, ol
 
 @given(st.lists(st.text("ab ", max_size=4), min_size=1, max_size=12), st.data())
 def test_a_quote_is_found_at_the_line_it_was_taken_from(lines, data):
-    source = Source("".join(f"{line}\n" for line in lines), None)
+    source = Source("f.txt", "".join(f"{line}\n" for line in lines))
     number = data.draw(st.integers(1, len(lines)))
 
     found = source.find(lines[number - 1], near=number)

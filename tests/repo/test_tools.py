@@ -21,7 +21,9 @@ def tool(dagflow, model):
 def test_read_shows_either_side_in_pages(buggy, tool):
     buggy.on_main({"long.py": module("long", 1000)})
 
-    assert tool("read", path="./calc.py", startLine=5, endLine=5, side="base")["content"] == " 5|     if not values:"
+    assert tool("read", path="./calc.py", startLine=5, endLine=5, side="base")["content"].endswith(
+        "at base\n 5|     if not values:"
+    )
     assert tool("read", path="long.py")["content"].endswith("[The file goes on to line 1000.]")
 
 
@@ -32,7 +34,7 @@ def test_search_finds_callers_in_untouched_files_whatever_the_git_config(buggy, 
 
     found = tool("search", pattern=r"(print|log)\(mean", path="*.py", context=1)["content"]
 
-    assert found == "app/odd name.py\n 2| \n 3| print(mean([]))"
+    assert found == "=== app/odd name.py\n 2| \n 3| print(mean([]))"
 
 
 def test_a_search_with_countless_matches_is_bounded_and_says_so(buggy, tool):

@@ -48,7 +48,7 @@ def test_the_reviewer_gets_the_description_the_rules_the_imports_and_the_functio
 
     prompt = model.calls[0].prompt
     for expected in (
-        "> Swap two digits",
+        "> Commit: Swap two digits",
         "Money is in cents.",
         " 1| import os",
         " 8| def long():",
@@ -198,6 +198,12 @@ class TestGrounding:
         (finding,) = dagflow.review().json["verified"]
 
         assert (finding["startLine"], finding["suggestion"]) == (5, None)
+
+    def test_a_suggestion_that_the_verifier_faults_is_dropped(self, buggy, dagflow, model):
+        model.reviewer = findings(claim(suggestion="    return 42"))
+        model.verifier = lambda call: confirm(call) | {"suggestionOk": "return 42" not in call.own}
+
+        assert dagflow.review().json["verified"][0]["suggestion"] is None
 
     def test_a_reviewer_cannot_verify_its_own_finding(self, buggy, dagflow, model):
         model.reviewer = findings(claim(verification={"status": "verified", "reason": "Trust me.", "by": "me"}))
