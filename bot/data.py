@@ -21,6 +21,12 @@ class Data(BaseModel):
         return self.model_dump(mode="json")
 
 
+class Record(Data):
+    """Data that changes in place."""
+
+    model_config = ConfigDict(frozen=False)
+
+
 class Written(Data):
     """Data that a person wrote, in which an unknown key is a mistake."""
 

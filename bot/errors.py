@@ -27,11 +27,12 @@ class Failure(Exception):
 
 
 class Unanswered(Failure):
-    """The model refused or ran out of room to answer. A smaller question may get an answer."""
+    """The model refused, or the question or the answer did not fit. A smaller question may get an answer."""
 
-
-class TooLarge(Unanswered):
-    """The question does not fit in the model's context."""
+    def __init__(self, message: str, *, retry: bool = False, splits: int = 2) -> None:
+        """`splits` is how often it is worth halving the question: few times where each failure is paid for."""
+        super().__init__(message, retry=retry)
+        self.splits = splits
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

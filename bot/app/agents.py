@@ -33,7 +33,7 @@ class Agents:
         node, model = assignment.node, self.config.model_for(assignment.node)
 
         async def ask(question: Question) -> Json:
-            return self.mask.within(await self.answerer.ask(model, assignment, question))
+            return await self.answerer.ask(model, assignment, question)
 
         if self.subject:
             if not self.has_key:
@@ -44,4 +44,4 @@ class Agents:
             if isinstance(node, VerifyNode) and node.output_schema == "verdict":
                 return await verify(desk, self.config.block_on)
         output = await ask(Question(assignment.prompt_for(assignment.item), self.tools))
-        return Result(output, {"by": model.model})
+        return Result(self.mask.within(output), {"by": model.model})

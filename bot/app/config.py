@@ -66,6 +66,9 @@ class Config(Written):
     ignore: list[Annotated[str, AfterValidator(_is_a_pattern)]] = Field(default_factory=list)
     block_on: Severity = "high"
     max_usd: float | None = Field(None, ge=0)
+    max_pull_request_usd: float = Field(25, ge=0)
+    max_rounds: int = Field(30, ge=1)
+    approvers: list[str] | None = None
     models: Models = Field(default_factory=Models)
     roles: dict[str, Role] = Field(default_factory=dict)
     """Models for the roles that a team's own workflows name."""

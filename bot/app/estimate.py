@@ -6,10 +6,11 @@ import time
 from dataclasses import dataclass, field, replace
 
 from bot.app.job import Job
+from bot.app.programs import refuse
 from bot.app.store import Store, StoredMemory, scratch_database
 from bot.data import Data, Json
 from bot.engine.events import Usage
-from bot.engine.host import Assignment, Exit
+from bot.engine.host import Assignment
 from bot.engine.journal import Journal
 from bot.engine.scheduler import advance
 from bot.errors import Failure
@@ -60,7 +61,7 @@ def estimate(job: Job, store: Store) -> Estimate:
     with scratch_database() as connection:
         journal = Journal(connection)
         state = journal.start(job.workflow, job.inputs, {})
-        asyncio.run(advance(state, journal, replace(job.host(tally, memory, has_key=True), command=_not_run)))
+        asyncio.run(advance(state, journal, replace(job.host(tally, memory, has_key=True), command=refuse)))
     report = job.report_of(state)
     assert report
 
@@ -101,7 +102,3 @@ def _cost(conversations: list[tuple[str, int, int]]) -> Usage:
 
 def _tokens(text: str) -> int:
     return round(len(text) / CHARS_A_TOKEN)
-
-
-async def _not_run(arguments: list[str]) -> Exit:
-    raise Failure("commands are not run for an estimate")

@@ -1,5 +1,6 @@
 """A workflow together with all that it runs on, and the host that this makes for the engine."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from pydantic import Field
 from bot.app.agents import Agents
 from bot.app.config import Config
 from bot.app.models import Answerer
-from bot.app.programs import Programs
+from bot.app.programs import Programs, refuse
 from bot.app.settings import Settings
 from bot.data import Data, Json
 from bot.engine.events import Outcome
@@ -19,7 +20,7 @@ from bot.repo.credentials import Masker
 from bot.repo.refs import Span
 from bot.repo.tools import RepoTools
 from bot.review import steps
-from bot.review.findings import REPLIES, schema_of
+from bot.review.findings import REPLIES, Earlier, schema_of
 from bot.review.memory import Memory
 from bot.review.report import Report, build_report
 from bot.review.subject import Subject
@@ -33,6 +34,8 @@ class Setup(Data):
     span: Span | None
     config: Config
     full: bool = False
+    had_model: bool = False
+    pull_request: bool = False
     notes: list[str] = Field(default_factory=list)
 
 
@@ -48,10 +51,13 @@ class Job:
     setup: Setup
     change: Change | None
     """None outside a repository."""
+    earlier: Sequence[Earlier] = ()
 
     def __post_init__(self) -> None:
         self.subject = (
-            Subject(self.change, self.setup.config.ignore) if self.change and is_review(self.workflow) else None
+            Subject(self.change, self.setup.config.ignore, self.earlier)
+            if self.change and is_review(self.workflow)
+            else None
         )
 
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
@@ -62,7 +68,7 @@ class Job:
         objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.change.git.store)} if self.change else {}
         return Host(
             agent=Agents(answerer, self.setup.config, mask, tools, self.subject, memory, has_key),
-            command=Programs(self.setup.directory, mask, objects),
+            command=refuse if self.setup.pull_request else Programs(self.setup.directory, mask, objects),
             transforms=steps.transforms(self.subject) if self.subject else {},
             schemas={name: schema_of(reply) for name, reply in REPLIES.items()},
             conclude=lambda state: self._conclude(state, has_key),
@@ -74,7 +80,20 @@ class Job:
         if not self.subject:
             return plain_conclusion(state)
         report = build_report(state, self.subject, self.setup.config.block_on, has_key=has_key, notes=self.setup.notes)
-        return report.outcome, report.to_json()
+        advice = [] if self.setup.pull_request else _next_steps(state, report)
+        return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
 
     def report_of(self, state: RunState) -> Report | None:
         return Report.model_validate(state.output) if self.subject and state.output else None
+
+
+def _next_steps(state: RunState, report: Report) -> Iterator[str]:
+    if report.over_budget and not report.usage.calls:
+        yield f"The cap of ${state.workflow.limits.max_usd:g} does not cover one call at its worst. Raise --max-usd."
+    elif report.over_budget:
+        yield (
+            f"The cap of ${state.workflow.limits.max_usd:g} was reached. Run it again to go on, or raise --max-usd. "
+            "What was read is not paid for twice."
+        )
+    for gate in state.open_gates:
+        yield f"Waiting at '{gate.id}': {gate.reason} To go on: dagflow run approve {state.id} {gate.id}"

@@ -10,6 +10,7 @@ from bot.app.job import Job, Setup, is_review
 from bot.app.settings import Settings
 from bot.app.store import Store
 from bot.data import Json
+from bot.engine.events import Outcome
 from bot.engine.state import RunState
 from bot.errors import UsageError, suggestion
 from bot.repo.change import Change
@@ -50,7 +51,7 @@ def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
         )
     setup = Setup(directory=change.git.root, span=change.span, config=config, full=options.full, notes=notes)
     inputs = {**workflow.inputs, "base": change.span.base, "head": change.span.head}
-    return Job(settings, _budgeted(workflow, settings, options.max_usd, config), inputs, setup, change)
+    return Job(settings, budgeted(workflow, settings, options.max_usd, config), inputs, setup, change)
 
 
 def workflow_job(
@@ -65,13 +66,16 @@ def workflow_job(
     setup = Setup(
         directory=change.git.root if change else directory, span=change.span if change else None, config=config
     )
-    return Job(settings, _budgeted(workflow, settings, max_usd, config), inputs, setup, change)
+    return Job(settings, budgeted(workflow, settings, max_usd, config), inputs, setup, change)
 
 
 def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
     setup = Setup.model_validate(state.context)
     if not setup.directory.is_dir():
         raise UsageError(f"Run {state.id} worked in {setup.directory}, which is gone. Put it back, or start a new run.")
+    if setup.had_model and not settings.has_model and state.outcome in (None, Outcome.WAITING):
+        raise UsageError(f"Run {state.id} began with a key. Set ANTHROPIC_API_KEY to go on with it.")
+    state.workflow = budgeted(state.workflow, settings, state.workflow.limits.max_usd, setup.config)
     change = Change(Git(setup.directory, store.objects), setup.span, Masker(settings.secrets)) if setup.span else None
     return Job(settings, state.workflow, state.inputs, setup, change)
 
@@ -98,7 +102,7 @@ def _change_for(
     return None
 
 
-def _budgeted(workflow: Workflow, settings: Settings, asked: float | None, config: Config) -> Workflow:
+def budgeted(workflow: Workflow, settings: Settings, asked: float | None, config: Config) -> Workflow:
     """The command line's cap, or else the config's for a review, or else the workflow's; never above the operator's."""
     choices = (asked, config.max_usd if is_review(workflow) else None, workflow.limits.max_usd)
     usd = settings.capped(next(choice for choice in choices if choice is not None))

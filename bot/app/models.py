@@ -51,12 +51,12 @@ class Claude:
             await self._client.close()
 
     def _connect(self) -> "Client":
-        if not self._settings.api_key:
+        settings = self._settings
+        if not settings.has_model:
             raise UsageError("This workflow has agents, which need a key. Set ANTHROPIC_API_KEY.")
         import_module(_WITH_THE_SDK)  # Waits for the preload, if that is still under way.
-        from anthropic import AsyncAnthropic
-
         from bot.llm.client import Client
+        from bot.llm.providers import connect
 
-        key, url = self._settings.api_key.get_secret_value(), self._settings.base_url or "https://api.anthropic.com"
-        return Client(AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False))
+        key = settings.api_key.get_secret_value() if settings.api_key else None
+        return Client(connect(settings.provider, key, settings.base_url))

@@ -59,3 +59,8 @@ class Programs:
         except asyncio.IncompleteReadError as ended:
             return self.mask(ended.partial.decode(errors="replace"))
         raise Failure("the program printed more than 2 MB")
+
+
+async def refuse(arguments: list[str]) -> Exit:
+    """In place of `Programs`, for a pull request and for an estimate."""
+    raise Failure("commands are not run here")

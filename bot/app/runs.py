@@ -26,7 +26,8 @@ class Runs:
         self._journal = Journal(store.connection, watch)
 
     def start(self, job: Job) -> RunState:
-        state = self._journal.start(job.workflow, job.inputs, job.setup.to_json())
+        setup = job.setup.model_copy(update={"had_model": self.settings.has_model and job.subject is not None})
+        state = self._journal.start(job.workflow, job.inputs, setup.to_json())
         with self.store.running(state.id):
             self._advance(job, state)
         return state
@@ -72,7 +73,7 @@ class Runs:
         memory = StoredMemory(self.store.connection, repository, since=state.started_at if job.setup.full else 0)
         claude = Claude(self.settings)
         try:
-            await advance(state, self._journal, job.host(claude, memory, has_key=bool(self.settings.api_key)))
+            await advance(state, self._journal, job.host(claude, memory, has_key=self.settings.has_model))
         finally:
             await claude.close()
 

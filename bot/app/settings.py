@@ -1,6 +1,7 @@
 """The operator's settings. They come from the environment only, so no repository can change them."""
 
 from pathlib import Path
+from typing import Literal, TypeVar
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -8,16 +9,26 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.errors import UsageError
 
+_URL = r"^https?://\S+$"
+S = TypeVar("S", bound=BaseSettings)
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, case_sensitive=True, allow_inf_nan=False)
 
     api_key: SecretStr | None = Field(None, alias="ANTHROPIC_API_KEY")
-    base_url: str | None = Field(None, alias="ANTHROPIC_BASE_URL", pattern=r"^https?://\S+$")
+    base_url: str | None = Field(None, alias="ANTHROPIC_BASE_URL", pattern=_URL)
     home: Path = Field(default_factory=lambda: user_data_path("dagflow"), alias="DAGFLOW_HOME")
     max_usd: float | None = Field(None, alias="DAGFLOW_MAX_USD", ge=0)
 
-    @field_validator("api_key")
+    provider: Literal["anthropic", "bedrock", "vertex"] = Field("anthropic", alias="DAGFLOW_PROVIDER")
+    state_key: SecretStr | None = Field(None, alias="DAGFLOW_STATE_KEY")
+    github_token: SecretStr | None = Field(None, alias="GITHUB_TOKEN")
+    github_server_url: str = Field("https://github.com", alias="GITHUB_SERVER_URL", pattern=_URL)
+    github_api_url: str | None = Field(None, alias="GITHUB_API_URL", pattern=_URL)
+    github_graphql_url: str | None = Field(None, alias="GITHUB_GRAPHQL_URL", pattern=_URL)
+
+    @field_validator("api_key", "github_token")
     @classmethod
     def _as_pasted(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
@@ -32,15 +43,29 @@ class Settings(BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
-        return [self.api_key.get_secret_value()] if self.api_key else []
+        return [secret.get_secret_value() for secret in (self.api_key, self.state_key, self.github_token) if secret]
+
+    @property
+    def has_model(self) -> bool:
+        return self.provider != "anthropic" or self.api_key is not None
+
+    @property
+    def github_api(self) -> str:
+        server = self.github_server_url.rstrip("/")
+        usual = "https://api.github.com" if server == "https://github.com" else f"{server}/api/v3"
+        return (self.github_api_url or usual).rstrip("/")
 
     def capped(self, usd: float) -> float:
         return usd if self.max_usd is None else min(usd, self.max_usd)
 
 
 def read_settings() -> Settings:
+    return from_environment(Settings)
+
+
+def from_environment(model: type[S]) -> S:
     try:
-        return Settings()
+        return model()
     except ValidationError as invalid:
         problems = (f"{error['loc'][0]} in the environment is wrong: {error['msg']}." for error in invalid.errors())
         raise UsageError("\n".join(problems)) from None

@@ -25,6 +25,6 @@ def demo(form: AsReport = ReportFormat.TEXT, max_usd: MaxUsd = 1) -> None:
         state = runs.start(job)
     print_report(job, state, form)
     sys.stdout.flush()
-    if not runs.settings.api_key:
+    if not runs.settings.has_model:
         print(f"\n{_WHAT_A_KEY_ADDS}", file=sys.stderr)
     print("\nTo review your own work, run 'dagflow review' in its repository.", file=sys.stderr)

@@ -5,7 +5,8 @@ import os
 import shutil
 import sys
 import traceback
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -45,14 +46,35 @@ def _options(
 def main() -> None:
     # Importing makes millions of objects that all stay. By default the collector would scan them again and again.
     gc.set_threshold(500_000, 50, 100)
+    if not (sys.stdout and sys.stderr):
+        os._exit(2)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = _Stream(sys.stdout), _Stream(sys.stderr)
     code = execute(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    finally:
-        # Everything is saved by now. Taking the interpreter apart would only add a quarter of a second.
-        os._exit(code)
+    # Everything is saved by now. Taking the interpreter apart would only add a quarter of a second.
+    os._exit(code)
+
+
+class _Stream:
+    """Ends the process if it cannot be written to: a lost report must look neither passed nor blocked."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            written = self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            os._exit(141)
+        except OSError as error:
+            with suppress(OSError):
+                os.write(2, f"Cannot write the output: {error.strerror}.\n".encode())
+            os._exit(2)
+        return written
 
 
 def execute(arguments: list[str]) -> int:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.options import AsReport, MaxUsd, ReportFormat
+from bot.errors import UsageError
 
 
 def review(
@@ -34,13 +35,13 @@ def review(
     from bot.cli.reports import print_estimate, print_report
     from bot.cli.session import session
 
+    if estimate and form is ReportFormat.SARIF:
+        raise UsageError("An estimate has no findings to put in SARIF. Use --format json.")
     options = ReviewOptions(Path.cwd(), base, head, staged, profile, config, max_usd, full)
     with session(asks_a_model=not estimate) as runs:
         job = review_job(runs.settings, runs.store, options)
         if estimate:
-            print_estimate(
-                estimating.estimate(job, runs.store), as_json=form in (ReportFormat.JSON, ReportFormat.SARIF)
-            )
+            print_estimate(estimating.estimate(job, runs.store), as_json=form is ReportFormat.JSON)
             return
         state = runs.start(job)
     raise typer.Exit(print_report(job, state, form))

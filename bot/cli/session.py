@@ -13,7 +13,7 @@ from bot.cli.progress import progress
 @contextmanager
 def session(*, asks_a_model: bool = False) -> Iterator[Runs]:
     settings = read_settings()
-    if asks_a_model and settings.api_key:
+    if asks_a_model and settings.has_model:
         preload_sdk()
     with open_store(settings.home) as store, progress() as watch:
         yield Runs(settings, store, watch)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from bot.engine.events import Kind, Usage
 from bot.errors import Failure
 
+OUT_OF_MONEY = "the budget ran out"
 VERIFIERS_SHARE = 0.3
 """The part of the cap that other agents cannot touch, so that what they find can still be checked."""
 
@@ -55,7 +56,7 @@ class Budget:
             if request.answer.cancelled():
                 continue
             if room < request.least:
-                request.answer.set_exception(Failure(f"the budget of ${self.cap:g} ran out"))
+                request.answer.set_exception(Failure(OUT_OF_MONEY))
             else:
                 purse.held = min(room, request.most)
                 request.answer.set_result(None)

@@ -12,7 +12,8 @@ Finding: TypeAlias = dict[str, Json]
 
 VERDICTS = ("verified", "uncertain", "refuted")
 SEVERITIES = ("low", "medium", "high", "critical")
-_UNCHECKED = {"status": "uncertain", "reason": "No verifier checked this."}
+UNCHECKED = "No verifier checked this."
+_UNCHECKED = {"status": "uncertain", "reason": UNCHECKED}
 
 
 def as_finding(item: Json) -> Finding:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,13 +13,15 @@ from anthropic.types import Message
 from bot.data import Json, clip, digest
 from bot.engine.budget import Purse
 from bot.engine.events import Usage
-from bot.errors import Failure, TooLarge, UsageError
+from bot.errors import Failure, Unanswered, UsageError
 from bot.llm.pacing import CacheWarmer, Throttle
 from bot.llm.prices import priced, worst_case
+from bot.llm.providers import Provider
 
 ATTEMPTS = 6
 LONGEST_WAIT_SECONDS = 60
 LEAST_OUTPUT_TOKENS = 3_000
+_FASTEST_TOKENS_A_SECOND = 1_000
 _FRAMING_TOKENS = 1_000
 """Room for what the service adds to a prompt to describe its tools and schema."""
 
@@ -39,24 +42,24 @@ class _Busy(Exception):
 
 
 class Client:
-    def __init__(self, sdk: anthropic.AsyncAnthropic) -> None:
-        """Give `sdk` no retries of its own: they would obey a retry-after of days."""
-        self._sdk = sdk
+    def __init__(self, provider: Provider) -> None:
+        self.provider = provider
         self._throttle = Throttle()
         self._warmer = CacheWarmer()
         self._given_up = False
 
     async def close(self) -> None:
-        await self._sdk.close()
+        await self.provider.sdk.close()
 
     async def call(self, request: dict[str, Json], purse: Purse, input_tokens: int) -> Reply:
         """`input_tokens` is an upper bound on the request's size."""
         attempt = 1
         while True:
+            sent = time.monotonic()
             try:
                 reply = await self._call_once(request, purse, input_tokens)
             except _Busy as busy:
-                self._throttle.pushed_back()
+                self._throttle.pushed_back(sent)
                 wait = busy.wait or 2 ** (attempt - 2) * random.uniform(0.75, 1)
                 # Once one call has outlasted its retries, the others do not each sit through theirs.
                 if attempt == ATTEMPTS or self._given_up or wait > LONGEST_WAIT_SECONDS:
@@ -71,29 +74,34 @@ class Client:
 
     async def _call_once(self, request: dict[str, Json], purse: Purse, input_tokens: int) -> Reply:
         model, wanted = request["model"], request["max_tokens"]
-        most, floor = worst_case(model, input_tokens, wanted), worst_case(model, input_tokens, 0)
+        markup = self.provider.markup
+        most, floor = (worst_case(model, input_tokens, room, markup) for room in (wanted, 0))
         granted = await purse.reserve(most, least=floor + (most - floor) * LEAST_OUTPUT_TOKENS / wanted)
         room = wanted if granted >= most else int(wanted * (granted - floor) / (most - floor))
-        meter = _Meter(model, input_tokens, room)
+        meter = _Meter(model, markup, input_tokens, room)
+        sent = {**request, "model": self.provider.model_prefix + model, "max_tokens": room}
         try:
             async with self._warmer.turn(_cached_prefix(request)) as release, self._throttle.slot():
-                message = await self._stream({**request, "max_tokens": room}, meter, release)
+                message = await self._stream(sent, meter, release)
         except anthropic.APIError as error:
-            raise _explain(error, model) from error
+            raise explain(error, model, self.provider) from error
         finally:
             purse.settle(meter.usage(), meter.unreported_usd())
         return Reply(message, cramped=room < wanted)
 
     async def _stream(self, request: dict[str, Json], meter: "_Meter", began: Callable[[], None]) -> Message:
         meter.may_be_billed = True
+        sent = time.monotonic()
         try:
-            async with self._sdk.messages.stream(**request) as stream:
+            async with self.provider.sdk.messages.stream(**request) as stream:
                 async for event in stream:
                     if event.type == "message_start":
                         meter.message = stream.current_message_snapshot
                         began()
         except anthropic.APIError as error:
             meter.may_be_billed = meter.message is not None or isinstance(error, anthropic.APITimeoutError)
+            if isinstance(error, anthropic.APIStatusError):  # The service stopped writing when it sent this.
+                meter.room = min(meter.room, round((time.monotonic() - sent) * _FASTEST_TOKENS_A_SECOND))
             raise
         except ValueError as error:
             raise Failure("the model's reply could not be read", retry=True) from error
@@ -110,6 +118,7 @@ class _Meter:
     """What a call has cost so far, as far as the service has said."""
 
     model: str
+    markup: float
     input_bound: int
     room: int
     may_be_billed: bool = False
@@ -126,12 +135,12 @@ class _Meter:
             cache_write_tokens=told.cache_creation_input_tokens or 0,
             output_tokens=told.output_tokens,
         )
-        return priced(self.model, tokens)
+        return priced(self.model, tokens, self.markup)
 
     def unreported_usd(self) -> float:
         if not self.may_be_billed or (self.message and self.message.stop_reason):
             return 0
-        return worst_case(self.model, 0 if self.message else self.input_bound, self.room)
+        return worst_case(self.model, 0 if self.message else self.input_bound, self.room, self.markup)
 
 
 def token_bound(value: Json) -> int:
@@ -144,19 +153,19 @@ def _cached_prefix(request: dict[str, Json]) -> str:
     return digest([request.get(key) for key in ("model", "output_config", "tools", "system")], shared)
 
 
-def _explain(error: anthropic.APIError, model: str) -> Exception:
+def explain(error: anthropic.APIError, model: str, provider: Provider) -> Exception:
     if not isinstance(error, anthropic.APIStatusError):
         return _Busy("the model's service could not be reached")
     said = clip(_message_of(error), 300)
     match error.status_code:
         case 401:
-            return UsageError("The Anthropic API refused the key. Check ANTHROPIC_API_KEY.")
+            return UsageError(f"The model's API refused the key. Check {provider.credentials}.")
         case 402 | 403:
-            return UsageError(f"The Anthropic API refused this account: {said} Check its credit and permissions.")
+            return UsageError(f"The model's API refused this account: {said} Check its credit and permissions.")
         case 404:
             return UsageError(f"The API has no model '{model}'. Check 'models' in the config, and ANTHROPIC_BASE_URL.")
         case 400 | 413 if error.status_code == 413 or "too long" in said or "context" in said:
-            return TooLarge("too large for the model's context")
+            return Unanswered("too large for the model's context", splits=20)
         case 429:
             return _Busy("the model's rate limit was reached (429)", _retry_after(error))
         # An error inside a stream arrives with the stream's own status.

@@ -8,8 +8,9 @@ import anthropic
 from anthropic.types import Message, ToolUseBlock
 
 from bot.data import Json, clip
+from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.host import Assignment
-from bot.errors import Failure, TooLarge, Unanswered
+from bot.errors import Failure, Unanswered
 from bot.llm.client import Client, token_bound
 from bot.llm.question import ModelChoice, Question
 from bot.spec.schemas import is_closed, mismatches
@@ -28,7 +29,7 @@ class Conversation:
 
     def __init__(self, client: Client, choice: ModelChoice, assignment: Assignment, question: Question) -> None:
         self._client, self._assignment, self._question = client, assignment, question
-        self._request = _first_request(choice, assignment.schema, question)
+        self._request = _first_request(choice, assignment.schema, question, client.provider.structured_output)
         self._tokens = token_bound(self._request)
         self._turns_left = assignment.node.max_turns
         self._tool_chars_left = ALL_TOOL_RESULTS_CHARS
@@ -43,8 +44,9 @@ class Conversation:
         self._turns_left = max(self._turns_left, 2)
         try:
             return critic.amend(answer, await self._valid_answer())
-        except Failure:
-            return answer  # Its sound part is still worth having, and the caller checks the rest again.
+        except Failure as failure:
+            # The sound part of the first answer is still worth having, but the work is not done.
+            raise Failure(str(failure), retry=failure.retry, output=answer) from failure
 
     async def _valid_answer(self) -> Json:
         try:
@@ -86,11 +88,9 @@ class Conversation:
             if reply.message.stop_reason != "max_tokens":
                 break
             if reply.cramped:
-                raise Failure(f"the budget of ${self._assignment.purse.budget.cap:g} ran out before the reply ended")
+                raise Failure(f"{OUT_OF_MONEY} before the reply ended")
         message = reply.message
         _check_stop(message)
-        if reply.cramped:
-            self._turns_left = min(self._turns_left, 1)
         usage = message.usage
         cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
         self._tokens = usage.input_tokens + cached + usage.output_tokens
@@ -138,16 +138,18 @@ def _check_stop(message: Message) -> None:
             category = message.stop_details and message.stop_details.category
             raise Unanswered(f"the model refused to answer{f' ({category})' if category else ''}", retry=True)
         case "model_context_window_exceeded":
-            raise TooLarge("too large for the model's context")
+            raise Unanswered("too large for the model's context", splits=4)
         case "schema_enforcement_failed":
             raise Failure("the model's reply did not fit its schema", retry=True)
     raise Failure(f"the model stopped for an unknown reason ({message.stop_reason})", retry=True)
 
 
-def _first_request(choice: ModelChoice, schema: dict[str, Json], question: Question) -> dict[str, Json]:
+def _first_request(
+    choice: ModelChoice, schema: dict[str, Json], question: Question, structured: bool
+) -> dict[str, Json]:
     prompt, output_config = question.prompt, dict[str, Json]({"effort": choice.effort} if choice.effort else {})
     system = prompt.system
-    if is_closed(schema):
+    if structured and is_closed(schema):
         output_config["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(schema)}
     else:
         system += (

@@ -1,6 +1,7 @@
 """When a call may be sent: fewer at once under overload, and after the first has filled the prompt cache."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -11,6 +12,7 @@ class Throttle:
     def __init__(self) -> None:
         self._limit = float("inf")
         self._in_flight = 0
+        self._cut_at = 0.0
         self._freed = asyncio.Event()
 
     @asynccontextmanager
@@ -25,8 +27,10 @@ class Throttle:
             self._in_flight -= 1
             self._freed.set()
 
-    def pushed_back(self) -> None:
-        self._limit = max(1, min(self._limit, self._in_flight + 1) / 2)
+    def pushed_back(self, call_began: float) -> None:
+        """Calls that began before the last cut say nothing about the new limit."""
+        if call_began >= self._cut_at:
+            self._limit, self._cut_at = max(1, min(self._limit, self._in_flight + 1) / 2), time.monotonic()
 
     def succeeded(self) -> None:
         self._limit += 1 / self._limit

@@ -7,7 +7,7 @@ from bot.engine.events import Usage
 from bot.errors import UsageError, suggestion
 
 
-def priced(model: str, usage: Usage) -> Usage:
+def priced(model: str, usage: Usage, markup: float = 1) -> Usage:
     tokens = genai_prices.Usage(
         input_tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
         cache_read_tokens=usage.cache_read_tokens,
@@ -22,9 +22,9 @@ def priced(model: str, usage: Usage) -> Usage:
             f"No price is known for the model '{model}', so a spending cap cannot be held. {suggestion(model, known)} "
             "For a model that is newer than dagflow, upgrade the genai-prices package."
         ) from error
-    return usage.model_copy(update={"usd": float(price.total_price)})
+    return usage.model_copy(update={"usd": float(price.total_price) * markup})
 
 
-def worst_case(model: str, input_tokens: int, output_tokens: int) -> float:
+def worst_case(model: str, input_tokens: int, output_tokens: int, markup: float) -> float:
     """The cost if nothing is read from the cache, all is written to it, and the reply uses all its room."""
-    return priced(model, Usage(cache_write_tokens=input_tokens, output_tokens=output_tokens)).usd
+    return priced(model, Usage(cache_write_tokens=input_tokens, output_tokens=output_tokens), markup).usd

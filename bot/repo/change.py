@@ -15,8 +15,8 @@ Side: TypeAlias = Literal["head", "base"]
 
 _HEADER = re.compile(rb"\n(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
 _EXACT_DIFF = (
-    *("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-renames", "--ignore-cr-at-eol"),
-    *("--diff-algorithm=histogram", "--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-renames"),
+    *("--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv"),
     *("--src-prefix=a/", "--dst-prefix=b/"),
 )
 
@@ -74,14 +74,15 @@ class Change:
         return self._hunks[file.path]
 
     def compare(self, files: Sequence[ChangedFile]) -> None:
+        if files := [file for file in files if file.path not in self._hunks]:
+            self._hunks.update(self.diff(files, "--diff-algorithm=histogram", "--ignore-cr-at-eol"))
+
+    def diff(self, files: Sequence[ChangedFile], *options: str) -> dict[str, list[Hunk]]:
         """Finds the hunks of many files with one diff.
 
         It compares two made-up trees in which each file is named by a number. So no real name has to be parsed, no
         attribute applies, and nothing is diffed that was not asked for.
         """
-        files = [file for file in files if file.path not in self._hunks]
-        if not files:
-            return
         listings = [
             "".join(f"100644 blob {entry.sha}\t{number}\n" for number, entry in enumerate(entries) if entry) + "\n"
             for entries in ([file.old for file in files], [file.new for file in files])
@@ -89,12 +90,12 @@ class Change:
         trees = self.git.text("mktree", "--batch", feed="".join(listings).encode()).split()
         found: dict[str, list[Hunk]] = {file.path: [] for file in files}
         hunks: list[Hunk] = []
-        for number, *counts in _HEADER.findall(b"\n" + self.git.run("diff-tree", *_EXACT_DIFF, *trees)):
+        for number, *counts in _HEADER.findall(b"\n" + self.git.run("diff-tree", *_EXACT_DIFF, *options, *trees)):
             if number:
                 hunks = found[files[int(number)].path]
             else:
                 hunks.append(Hunk(_lines(*counts[:2]), _lines(*counts[2:])))
-        self._hunks.update(found)
+        return found
 
 
 def _lines(start: bytes, length: bytes) -> range:

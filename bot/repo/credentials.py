@@ -11,14 +11,15 @@ MASK = "[masked]"
 
 _FILES = GitIgnoreSpec.from_lines(
     """
-    .env .env.* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg .s3cfg *.pem
+    .env .env[.~_-]* *.env .dev.vars secrets.*.yml secrets.*.yaml secrets.*.json *.tfvars.json
+    .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .dockercfg .s3cfg *.pem
     *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.tfstate *.tfstate.backup *.tfvars id_rsa id_dsa id_ecdsa
-    id_ed25519 credentials credentials.json credentials.yml credentials.yaml credentials.toml secrets.json
+    id_ed25519 credentials.json credentials.yml credentials.yaml credentials.toml secrets.json
     secrets.yml secrets.yaml secrets.toml service-account*.json service_account*.json client_secret*.json kubeconfig
     !.env.example !.env.sample !.env.template !.env.dist !*.py !*.js !*.ts !*.mjs !*.cjs !*.rb !*.php !*.go !*.sh
     """.split()
 )
-_TOOL_FILES = (".docker/config.json", ".kube/config")
+_TOOL_FILES = ("/.docker/config.json", "/.kube/config", "/.aws/credentials", "/.gem/credentials", "/.cargo/credentials")
 
 # Each begins with a literal, which lets the regex engine skip through ordinary code.
 _TOKENS = [
@@ -38,38 +39,46 @@ _TOKENS = [
         r"(SG\.[\w-]{20,}\.[\w-]{20,})",
         r"(eyJ(?<![\w-]eyJ)[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})",
         r"hooks\.slack\.com/services/([\w/]{20,})",
-        r"://[^\s:/@'\"]{0,100}:([^\s/@'\"${<%]{3,200})@",
+        r"://[^\s:/@'\"]{0,100}:(?!\$\w+@|%s@|%\()([^\s/'\"{<]{3,200})@",
+        r":(?<=\w:)([^\s:/'\"{<$%]{3,100})@(?:tcp|unix)\(",
+        r" -(?:u|-user) ['\"]?[\w.@-]{1,60}:([^\s'\"${<]{3,200})",
+        r"Token ((?=[\w.-]{0,80}\d)[\w.-]{16,})",
         r"Bearer ((?=[\w.~+/-]{0,80}\d)[\w.~+/-]{16,}=*)",
         r"Basic ((?=[A-Za-z+/]{0,80}[\d=])[A-Za-z0-9+/]{16,}=*)",
     )
 ]
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----).){0,20000})", re.DOTALL)
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{20,}|(?<=\n)[ \t]*[A-Za-z0-9+/=]{2,}(?=\s*\Z)")
-_NAMES = (
-    "secret",
-    "passw",
-    "pwd",
-    "token",
-    "api_key",
-    "apikey",
-    "api-key",
-    "access_key",
-    "accesskey",
-    "accountkey",
-    "private_key",
+_NAMES = "secret passw _pass passphrase pwd token _key apikey api-key accesskey accountkey privatekey".split()
+_PASSWORD = re.compile(r"(passw(or)?d|_pass|passphrase|pwd|secret(_?key)?)", re.IGNORECASE)
+_NOT_A_SECRET = re.compile(
+    r"tokeni[sz]|secretar|_pass[a-z]|_key(?!$)|.*[_-]?(file|path|dir|url|uri|name|type|ttl|hasher|field|header|env|regex|pattern)s?$",
+    re.IGNORECASE,
+)
+_SECRET_KEY = re.compile(
+    r"(api|access|private|encryption|signing|master|auth|license|client|app|service)$", re.IGNORECASE
 )
 _ASSIGNMENT = re.compile(
-    r"""(?P<rest>[\w-]{0,30})["'\]]{0,2}(?:\s?:\s?&?\w{1,12}(?=\s?=))?(?P<sign>[ \t]{0,20}(?::=|=>|=|:)[ \t]{0,20})"""
-    r"""(?:[bru]?(?P<quote>["'`])(?P<quoted>[^\s"'`]{6,500})(?P=quote)|(?P<bare>[^\s"'`;,()\[\]]{6,500})(?=[\s;]|\Z))"""
+    r"(?P<rest>[\w-]{0,30})(?:"
+    r"""\\?["'\]]{0,2}(?:(?:\s?:\s?&?\w{1,12}| string|\[\d*\])(?=\s?=))?"""  # a quoted key, or a type
+    r"""(?P<sign>[ \t]{0,20}(?::=|=>|=|:)[ \t]{0,20})(?:\(\s{0,40}(?=["']))?"""
+    r"""|["']?\s{1,40}value[:=] ?"""  # Kubernetes, and XML attributes
+    r"""|(?P<default>["'], ?)(?=["'])|(?P<call>\()(?=["'])|>|(?P<space> ))"""
+    r"""(?:[bru]?(?P<quote>"{3}|\\?["'`])(?P<quoted>[^\n"'`]{6,500}?)(?P=quote)"""
+    r"""|(?P<bare>[^\s"'`;&|<]{6,500})(?=[\s;&|<"']|\Z))"""
 )
-_NOT_A_VALUE = re.compile(r"[$%<{/.]|.*(\{\w*\}|\$\{|://)|\[masked\]")
-_WORDS = re.compile(r"[a-z_.:/-]+|[A-Z_-]+|[a-z]*([A-Z][a-z]+[_.-]?)+")
+_PLACEHOLDER = re.compile(
+    r"\$\(?[A-Za-z_]+\)?$|%\w+%$|%\(|<.*>$|~?\.{0,2}(/[a-z_.-]+)+$|.*(\{[\w. ]*\}|\$\{|\{\{|://|\[masked\])"
+)
+_CODE = re.compile(r"[(\[]|^[a-z_]+\.\w+,?$")
+_WORDS = re.compile(r"[a-z_.:/-]+|[A-Z_-]+|[a-z]*([A-Z][a-z]+[_.-]?)+|.* .*")
 
 
 def is_credentials_file(path: str) -> bool:
-    return _FILES.match_file(path.rpartition("/")[2].lower()) or f"/{path}".endswith(
-        tuple(f"/{f}" for f in _TOOL_FILES)
-    )
+    if path.startswith(".github/workflows/"):
+        return False
+    name = re.sub(r"(\.(bak|old|orig|backup|save)|~)$", "", path.rpartition("/")[2].lower())
+    return _FILES.match_file(name) or path == "credentials" or f"/{path}".endswith(_TOOL_FILES)
 
 
 class Masker:
@@ -115,20 +124,35 @@ def _assigned_values(text: str, code: bool) -> Iterator[tuple[int, int]]:
         at = lowered.find(name.encode())
         while at >= 0:
             found = _ASSIGNMENT.match(text, at + len(name))
-            if found and _is_secret(text[at : found.end("rest")], found, code):
+            if found and _names_a_secret(text, at, found) and _is_a_value(text, at, found, code):
                 yield found.span("quoted" if found["quoted"] else "bare")
             at = lowered.find(name.encode(), at + len(name))
 
 
-def _is_secret(name: str, found: re.Match[str], code: bool) -> bool:
-    value = found["quoted"] or found["bare"]
-    like_a_shell_variable = name.isupper() and found["sign"] == "="
-    if _NOT_A_VALUE.match(value) or (code and found["bare"] and not like_a_shell_variable):
+def _names_a_secret(text: str, at: int, found: re.Match[str]) -> bool:
+    name, before = text[at : found.end("rest")], text[max(at - 60, 0) : at].rpartition("\n")[2]
+    if name.lower() == "_key" and not _SECRET_KEY.search(before):
         return False
-    if re.match(r"token(iz|is)|secretar", name, re.IGNORECASE):
+    if found["space"]:  # A Dockerfile, or SQL
+        return bool(re.fullmatch(r"ENV \w*", before)) or (name == "PASSWORD" and found["quote"] == "'")
+    if found["call"]:
+        return bool(re.search(r"(set|with)\w*$", before))
+    if found["default"]:
+        return bool(re.search(r"""(?i)(env|get|fetch|setdefault|define)\(["']\w*$""", before))
+    return name.lower() == "_passphrase" or not _NOT_A_SECRET.match(name) or bool(_PASSWORD.fullmatch(name))
+
+
+def _is_a_value(text: str, at: int, found: re.Match[str], code: bool) -> bool:
+    name, value = text[at : found.end("rest")], found["quoted"] or found["bare"]
+    line = text[max(at - 60, 0) : at].rpartition("\n")[2]
+    inside_a_string = line.count('"') % 2 or line.count("'") % 2
+    as_in_a_shell = re.fullmatch(r"\s*(export |ENV |ARG )\w*|[A-Z0-9_]*|.* --[\w-]*", line)
+    is_literal = found["space"] or (
+        found["sign"] == "=" and (inside_a_string or as_in_a_shell) and not _CODE.search(value)
+    )
+    if _PLACEHOLDER.match(value) or (code and found["bare"] and not is_literal):
         return False
-    if re.fullmatch(r"passw(or)?d|secret(_?key)?", name, re.IGNORECASE):
-        return not re.search(
-            r"passw|secret|^(string|required|optional|inherit)$", value, re.IGNORECASE
-        ) or not _WORDS.fullmatch(value)
+    if _PASSWORD.fullmatch(name):
+        about_passwords = re.search(r"(?i)passw|secret|^(string|required|optional|inherit)$", value)
+        return not (about_passwords and _WORDS.fullmatch(value))
     return len(value) >= 12 and not _WORDS.fullmatch(value)

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import git as gitpython
@@ -20,6 +20,7 @@ _SETTINGS = [
 ]
 _ENVIRONMENT = {
     "GIT_DIFF_OPTS": "",
+    "LANGUAGE": "en",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
@@ -41,6 +42,8 @@ class Git:
     def __init__(self, inside: Path, stores: Path) -> None:
         self._cli = gitpython.Git(inside)
         self._lock = threading.Lock()
+        self.credentials: Callable[[], Mapping[str, str]] = dict
+        """The environment that lets one fetch through."""
         try:
             common, self.git_dir, up = self._locate()
         except GitError as error:
@@ -105,4 +108,5 @@ class Git:
 
 
 def path_name(raw: bytes) -> str:
-    return raw.decode(errors="backslashreplace")
+    """Bytes that are not UTF-8 become escapes, and so does a backslash that could be taken for the start of one."""
+    return raw.replace(b"\\x", b"\\x5cx").decode(errors="backslashreplace")

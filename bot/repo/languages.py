@@ -65,3 +65,7 @@ def is_test(path: str) -> bool:
 
 def is_prose(path: str) -> bool:
     return suffix_of(path) in ("md", "rst", "adoc")
+
+
+def is_shell(path: str) -> bool:
+    return suffix_of(path) in ("sh", "bash", "zsh", "bat", "cmd")

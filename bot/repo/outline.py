@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ast_grep_py import SgNode, SgRoot
 from bot.repo.languages import grammar_of
 
 MAX_PARSED_CHARS = 500_000
+_SECONDS_A_FILE = 2
 _WORTH_A_PROCESS_CHARS = 300_000
 
 
@@ -33,7 +35,10 @@ def outline_of(path: str, text: str) -> Outline:
         return outline
     import_kinds = grammar.imports.split()
     kinds = [*grammar.functions.split(), *import_kinds]
+    deadline = time.thread_time() + _SECONDS_A_FILE
     for node in SgRoot(text, grammar.name).root().find_all(any=[{"kind": kind} for kind in kinds]):
+        if time.thread_time() > deadline:
+            break  # Finding a node's parent is slow in code that is nested thousands deep.
         if node.kind() not in import_kinds:
             outline.functions.append(Function(_name(node), *_lines(node)))
         elif node.range().start.column == 0:

@@ -28,7 +28,7 @@ def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool =
     """With no `head`, the working tree, or the index if `staged`, is saved as a commit in our own store."""
     last = _commit(git, head) if head else _checked_out(git)
     base_name = base or ("HEAD" if staged else _default_branch(git))
-    tip = _commit(git, base_name)
+    tip = (not base and _find(git, f"refs/heads/{base_name}")) or _commit(git, base_name)  # Not a tag of that name.
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
     merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
     start = _merge_base(git, tip, [last, *merging], base_name)
@@ -39,7 +39,7 @@ def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool =
         head=last if head else snapshot(git, last, staged=staged),
         tip=tip,
         base_name=base_name,
-        head_name=head or ("staged changes" if staged else "working tree"),
+        head_name=head or ("the index" if staged else "the working tree"),
         description=description,
     )
 
@@ -117,7 +117,16 @@ def _fetch_behind(git: Git, edges: list[str], deepening: str, env: dict[str, str
         "--no-prune",
     )
     try:
-        git.run("fetch", deepening, *quietly, "--no-recurse-submodules", "origin", *edges, env=env, timeout=600)
+        git.run(
+            "fetch",
+            deepening,
+            *quietly,
+            "--no-recurse-submodules",
+            "origin",
+            *edges,
+            env={**env, **git.credentials()},
+            timeout=600,
+        )
     except GitError as error:
         raise UsageError(
             "This clone is too shallow to find the merge base, and more history could not be fetched from 'origin'. "

@@ -43,7 +43,8 @@ def _add_working_tree(git: Git, env: dict[str, str]) -> None:
         listed = git.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", env=env)
     except GitError as error:
         raise UsageError("This repository has no working tree. Name the commit to review with --head.") from error
-    # An untracked repository is listed as a folder, and is no part of this one.
+    # An untracked repository is listed as a folder. It is accounted for as the submodule that git would make of it.
+    nested = [path.removesuffix(b"/") for path in listed.split(b"\0") if path.endswith(b"/")]
     paths = [path for path in dict.fromkeys(listed.split(b"\0")) if path and not path.endswith(b"/")]
     secret = {
         path for path in paths if is_credentials_file(path_name(path)) and (git.root / os.fsdecode(path)).exists()
@@ -59,8 +60,9 @@ def _add_working_tree(git: Git, env: dict[str, str]) -> None:
             feed=b"\0".join(ordinary) + b"\0",
             env=env,
         )
-    if secret:
+    if secret or nested:
         # The review must account for these, but no copy of them may be kept.
         withheld = git.run("hash-object", "-w", "--stdin", feed=b"withheld\n").strip()
         entries = b"".join(b"100644 %s\t%s\0" % (withheld, path) for path in secret)
+        entries += b"".join(b"160000 %s\t%s\0" % (b"1" * len(withheld), path) for path in nested)
         git.run("update-index", "-z", "--index-info", feed=entries, env=env)

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, ClassVar
 
@@ -11,17 +10,13 @@ from pydantic import Field, ValidationError
 from bot.data import Data, Json, clip, count
 from bot.errors import Failure, suggestion
 from bot.repo.change import Change, Side
-from bot.repo.credentials import MASK
-from bot.repo.git import GitError, path_name
-from bot.repo.languages import is_code, is_test
 from bot.repo.patch import LEGEND, patch_of
-from bot.repo.tree import Tree, Unreadable
+from bot.repo.search import search
 
 PAGE_LINES = 400
 PAGE_CHARS = 18_000
 MATCHES = 60
 MATCHES_IN_A_FILE = 20
-SEARCH_SECONDS = 20
 _Side = Annotated[Side, Field(description="head is after the change, base before it.")]
 
 
@@ -65,59 +60,21 @@ class Search(Tool):
     side: _Side = "head"
 
     def run(self, change: Change) -> str:
-        tree = change.tree(self.side)
-        matches = self._matches(tree)
-        paths = sorted(matches, key=lambda path: (not is_code(path), is_test(path)))
-        tree.measure([tree.entries[path] for path in paths[:MATCHES]])
         rows: list[str] = []
-        left = MATCHES
-        for index, path in enumerate(paths):
+        left, reach = MATCHES, min(max(self.context, 0), 10)
+        for source, lines in search(change.tree(self.side), self.pattern, _normal(self.path), MATCHES_IN_A_FILE + 1):
             if left <= 0:
-                rest = ", ".join(paths[index : index + 10])
-                rows.append(f"[{count(len(paths), 'file')} match in all. Narrow the search to see the others: {rest}]")
+                rows.append("[More files match. Narrow the search to see them.]")
                 break
-            rows += self._shown(tree, path, matches[path])
-            left -= len(matches[path])
+            shown = {near for hit in lines[:MATCHES_IN_A_FILE] for near in range(max(hit - reach, 1), hit + reach + 1)}
+            rows.append(f"=== {source.path}")
+            for line in sorted(shown):
+                rows += ["…"] if reach and line - 1 not in shown and line != min(shown) else []
+                rows += [clip(row, 300) for row in source.numbered(line, line)]
+            if len(lines) > MATCHES_IN_A_FILE:
+                rows.append(f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]")
+            left -= len(lines)
         return "\n".join(rows) or "No matches."
-
-    def _matches(self, tree: Tree) -> dict[str, list[int]]:
-        exact = ("-z", "-n", "--no-column", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
-        where = [f":(top){_normal(self.path)}"] if _normal(self.path) else []
-        command = ("grep", *exact, "-I", "-E", "-o", f"--max-count={MATCHES_IN_A_FILE + 1}", "-e", self.pattern)
-        try:
-            found = tree.git.run(*command, tree.commit, "--", *where, timeout=SEARCH_SECONDS)
-        except GitError as error:
-            if error.status == 1:
-                return {}
-            raise Failure(f"The search failed: {error.said}") from error
-        except ValueError as error:
-            raise Failure(f"The search failed: {error}") from error
-        matches: dict[str, list[int]] = {}
-        fields = found.split(b"\0")
-        for before, line in zip(fields[0::2], fields[1::2], strict=False):
-            path = path_name(before.partition(f"{tree.commit}:".encode())[2])
-            if path in tree.entries and int(line) not in matches.setdefault(path, []):
-                matches[path].append(int(line))
-        return {path: lines for path, lines in matches.items() if not tree.is_secret(path)}
-
-    def _shown(self, tree: Tree, path: str, lines: list[int]) -> Iterator[str]:
-        try:
-            source = tree.source(path)
-        except Unreadable:
-            return
-        # git matched the unmasked text. To report a match inside a credential would give it away, letter by letter.
-        texts = {line: "".join(source.between(line, line)) for line in lines[:MATCHES_IN_A_FILE]}
-        literal = self.pattern.replace("\\b", "").replace("\\", "")
-        words = [literal] if "(" in literal or "[" in literal else literal.split("|")
-        safe = [line for line, text in texts.items() if MASK not in text or any(word in text for word in words)]
-        reach = min(max(self.context, 0), 10)
-        shown = {near for hit in safe for near in range(max(hit - reach, 1), hit + reach + 1)}
-        for line in sorted(shown):
-            if line == min(shown) or (reach and line - 1 not in shown):
-                yield f"=== {path}" if line == min(shown) else "…"
-            yield from (clip(row, 300) for row in source.numbered(line, line))
-        if len(lines) > MATCHES_IN_A_FILE:
-            yield f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]"
 
 
 class List(Tool):
@@ -187,8 +144,10 @@ def _definitions() -> list[dict[str, Json]]:
 
 
 def path_at(change: Change, path: str, side: Side) -> str:
-    """The file that a model means: `./` is dropped, and at base a renamed file answers to its new name too."""
+    """The file that a model means. It may write `./` or `b/` first, or give a renamed file's new name at base."""
     path = _normal(path)
+    if path[:2] in ("a/", "b/") and path[2:] in change.files and path not in change.tree(side).entries:
+        path = path[2:]
     file = change.files.get(path)
     return file.old.path if side == "base" and file and file.old else path
 

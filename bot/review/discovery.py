@@ -1,10 +1,12 @@
 """Sorts the changed files: to be reviewed, skipped for a reason, or source that cannot be read."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.data import Data
 from bot.repo.change import Change, ChangedFile
+from bot.repo.languages import is_code
 from bot.repo.tree import LINK, MAX_FILE_BYTES, Entry, Tree, Unreadable
 from bot.review.exemptions import GENERATED, LOCK, Exemptions, is_source, may_be_bulk_data
 
@@ -31,6 +33,8 @@ class Discovery:
 def discover(change: Change, exemptions: Exemptions) -> Discovery:
     found = Discovery()
     for path, file in change.files.items():
+        if file.old and file.new and not file.new.is_file and _is_text(change.base, file.old):
+            file = ChangedFile(file.old, None)  # What a link replaces is read as deleted.
         reason = _nothing_to_read(change, file) or exemptions.reason(file)
         if account := _skipped(file, reason) if reason else _unreadable(change, file):
             found.left_out[path] = account
@@ -49,7 +53,7 @@ def _nothing_to_read(change: Change, file: ChangedFile) -> str | None:
     last = file.sides[-1]
     if not last.is_file:
         return "symbolic link" if last.mode == LINK else "submodule"
-    if change.head.is_secret(file.path):
+    if change.head.is_secret(file.path) and not is_code(file.path):
         return "credentials file, never read"
     if file.old and file.new and file.old.sha == file.new.sha:
         return "only its mode changed" if file.old.path == file.new.path else f"{file.how}, with no edits"
@@ -62,15 +66,24 @@ def _unreadable(change: Change, file: ChangedFile) -> FileAccount | None:
     tree, entry = change.head if file.new else change.base, file.sides[-1]
     if _is_text(tree, entry):
         return None
+    if tree.is_secret(entry.path):
+        return FileAccount(path=file.path, status="unreviewed", reason="it was a credentials file, so it is never read")
     too_large = tree.size(entry) > MAX_FILE_BYTES
-    # A script with no suffix must not escape by gaining a NUL byte.
-    was_text = file.old and _is_text(change.base, file.old) and not too_large and not may_be_bulk_data(entry)
-    if file.new and (is_source(entry) or was_text):
+    if file.new and (is_source(entry) or (not too_large and _is_meant_as_text(change, file))):
         cause = "over 2 MB; split it, or ignore it in the config" if too_large else "has NUL bytes; save it as UTF-8"
         return FileAccount(path=file.path, status="unreviewed", reason=cause)
     if too_large:
         return _skipped(file, BULK if may_be_bulk_data(entry) else "binary or bulk data, over 2 MB")
     return _skipped(file, "binary")
+
+
+def _is_meant_as_text(change: Change, file: ChangedFile) -> bool:
+    """A script must not escape review by holding a NUL byte."""
+    content = change.git.blob(file.sides[-1].sha)
+    if may_be_bulk_data(file.sides[-1]):
+        return False
+    was_text = file.old is not None and _is_text(change.base, file.old)
+    return was_text or content.startswith((b"#!", BOM_UTF16_LE, BOM_UTF16_BE))
 
 
 def _is_text(tree: Tree, entry: Entry) -> bool:

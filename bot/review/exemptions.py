@@ -25,7 +25,7 @@ _ATTRIBUTES = {VENDORED: "linguist-vendored", GENERATED: "linguist-generated"}
 _GENERATED_HEADER = re.compile(rb"^\s*(#|//|/?\*|--|<!--).{0,100}(@generated|[Gg]enerated .{0,150}DO NOT EDIT)", re.M)
 _DATA_SUFFIXES = frozenset(
     """
-    csv tsv json jsonl ndjson geojson xml svg sql txt log dat snap ipynb po html har
+    csv tsv json jsonl ndjson geojson xml svg txt log dat snap po har
     """.split()
 )
 _STEERS_A_BUILD = GitIgnoreSpec.from_lines(

@@ -63,6 +63,11 @@ class Verdict(_Reply):
     suggestion_ok: bool = Field(True, description="Whether the claim's replacement code is right. True if it has none.")
 
 
+class Answer(_Reply):
+    answer: Prose
+    evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
+
+
 class Verification(Data):
     status: VerdictStatus
     reason: str
@@ -75,12 +80,24 @@ class Finding(Claim):
     source: str
     verification: Verification | None = None
 
+    def as_item(self) -> dict[str, Json]:
+        """With no `verification` key until there is one, which is how a selector picks those that need it."""
+        return self.model_dump(mode="json", exclude=set() if self.verification else {"verification"})
+
     @property
     def place(self) -> str:
         return f"{self.path}:{self.start_line}" + (f"-{self.end_line}" if self.end_line > self.start_line else "")
 
 
-REPLIES: dict[str, type[Data]] = {"findings": Claims, "verdict": Verdict}
+class Earlier(Data):
+    """A finding of an earlier round that is still open, or was dismissed."""
+
+    finding: Finding
+    landmark: Json
+    dismissed: bool
+
+
+REPLIES: dict[str, type[Data]] = {"findings": Claims, "verdict": Verdict, "answer": Answer}
 """The built-in schemas, by the names that workflows use."""
 
 

@@ -1,15 +1,19 @@
 """Checks a model's quotes against the repository, and moves real ones to their true lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
-from bot.data import clip
+from bot.data import Data, Json, clip
 from bot.repo.change import Change, Side
+from bot.repo.credentials import MASK
 from bot.repo.source import Source
 from bot.repo.tools import path_at
 from bot.repo.tree import Unreadable
 from bot.review.findings import Claim, Evidence
+
+C = TypeVar("C", bound=Claim)
 
 MAX_QUOTE_LINES = 30
 MAX_SUGGESTION_CHARS = 8_000
@@ -21,6 +25,26 @@ class Grounded:
     claim: Claim
     problems: list[str]
     """What the claim cites that is not there."""
+
+
+class _Place(NamedTuple):
+    start: int
+    end: int
+    exact: bool = False
+
+
+def parser(change: Change, reply: type[Data]) -> Callable[[Json], Json]:
+    """Checks a model's reply and masks it. A true quote is masked already, and must not be altered."""
+
+    def masked(value: Json) -> Json:
+        if isinstance(value, list):
+            return list(map(masked, value))
+        if not isinstance(value, dict):
+            return change.mask.within(value)
+        is_true_quote = "quote" in value and _locate(change, Evidence.model_validate(value), value["side"])
+        return value if is_true_quote else {key: masked(inner) for key, inner in value.items()}
+
+    return lambda given: masked(reply.model_validate(given).to_json())
 
 
 def ground_evidence(change: Change, quotes: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
@@ -40,6 +64,8 @@ def ground(change: Change, claim: Claim) -> Grounded:
         problems.append(f"{path} is not a file that can be read")
     start, end = claim.start_line, max(claim.end_line, claim.start_line)
     suggestion = claim.suggestion if claim.suggestion and len(claim.suggestion) <= MAX_SUGGESTION_CHARS else None
+    if suggestion and MASK in suggestion:
+        suggestion = None  # Committing it would put the mask in place of the real value.
     if source and not problems:
         start, end, exact = _placed(
             change, path, range(start, end + 1), list(zip(claim.evidence, evidence, strict=True))
@@ -55,7 +81,7 @@ def ground(change: Change, claim: Claim) -> Grounded:
 
 def side_of(change: Change, path: str) -> Side:
     """The side that a finding's own line numbers refer to: head, unless the file was deleted."""
-    return "base" if path in change.files and not change.files[path].new else "head"
+    return "base" if (file := change.files.get(path)) and not (file.new and file.new.is_file) else "head"
 
 
 def source_of(change: Change, path: str, side: Side | None = None) -> Source | None:
@@ -66,29 +92,34 @@ def source_of(change: Change, path: str, side: Side | None = None) -> Source | N
         return None
 
 
-def _placed(change: Change, path: str, said: range, quotes: list[tuple[Evidence, Evidence]]) -> tuple[int, int, bool]:
-    """The claim's first and last line, and whether a quote confirms them."""
+def _placed(change: Change, path: str, said: range, quotes: list[tuple[Evidence, Evidence]]) -> _Place:
+    """`quotes` pairs each as it was given with where it was found."""
     here = [(given, found) for given, found in quotes if found.path == path and found.side == side_of(change, path)]
-    if any(set(_lines(found)) & set(said[:500]) and given.line == found.line for given, found in here):
-        return said[0], said[-1], True
-    for given, found in here:
+    if place := _by_its_quotes(said, here):
+        return place
+    file = change.files.get(path)
+    hunks = change.hunks(file) if file and all(entry.is_file for entry in file.sides) else []
+    if any(hunk.added.start <= said.stop + 2 and said.start - 3 <= hunk.added.stop for hunk in hunks):
+        return _Place(said[0], said[-1])
+    if here:
+        return _Place(here[0][1].line, _lines(here[0][1])[-1])
+    # It quotes removed code only: stand where that code was.
+    old_path = path_at(change, path, "base")
+    removed = {found.line for _, found in quotes if (found.side, found.path) == ("base", old_path)}
+    line = next((hunk.added.start for hunk in hunks if removed.intersection(hunk.removed)), said[0])
+    return _Place(line, line)
+
+
+def _by_its_quotes(said: range, quotes: list[tuple[Evidence, Evidence]]) -> _Place | None:
+    """Where a quote is within the claim's lines, it confirms them, or moves them as far as it moved itself."""
+    if any(given.line == found.line and any(line in said for line in _lines(found)) for given, found in quotes):
+        return _Place(said[0], said[-1], exact=True)
+    for given, found in quotes:
         if given.line in said:
             shift = found.line - given.line
-            return said[0] + shift, said[-1] + shift, len(said) == len(_lines(found))
-    if inside := [found for _, found in here if found.line in said]:
-        return said[0], said[-1], _lines(inside[0]) == said
-    file = change.files.get(path)
-    hunks = change.hunks(file) if file and source_of(change, path) else []
-    if any(hunk.added.start <= said.stop + 2 and said.start - 3 <= hunk.added.stop for hunk in hunks):
-        return said[0], said[-1], False
-    if here:
-        return here[0][1].line, _lines(here[0][1])[-1], False
-    # It quotes removed code only: stand where that code was.
-    removed = {
-        found.line for _, found in quotes if found.side == "base" and found.path == path_at(change, path, "base")
-    }
-    line = next((hunk.added.start for hunk in hunks if removed.intersection(hunk.removed)), said[0])
-    return line, line, False
+            return _Place(said[0] + shift, said[-1] + shift, exact=said.stop - said.start == len(_lines(found)))
+    inside = next((found for _, found in quotes if found.line in said), None)
+    return _Place(said[0], said[-1], exact=_lines(inside) == said) if inside else None
 
 
 def _lines(evidence: Evidence) -> range:
@@ -109,3 +140,12 @@ def _problem(change: Change, evidence: Evidence) -> str:
     other: Side = "base" if evidence.side == "head" else "head"
     elsewhere = f" (it is there at {other})" if _locate(change, evidence, other) else ""
     return f"`{clip(' '.join(evidence.quote.split()), 100)}` is not in {evidence.path} at {evidence.side}{elsewhere}"
+
+
+def restated(change: Change, claim: C, evidence: Sequence[Evidence]) -> C:
+    """An old claim whose code was edited, now resting on what its verifier quoted."""
+    if not evidence or not ground(change, claim).problems:
+        return claim
+    first = next((quote for quote in evidence if quote.path == claim.path and quote.side == "head"), evidence[0])
+    place = {"path": first.path, "start_line": first.line, "end_line": _lines(first)[-1]}
+    return claim.model_copy(update={**place, "evidence": list(evidence), "suggestion": None})

@@ -10,6 +10,7 @@ from bot.review.findings import Claim, Finding
 from bot.review.grounding import source_of
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
+_NAMED = re.compile(r"`([^`]+)`")
 _FILLER = frozenset(
     """
     an the is are be was it its this that of to in on at by for from with and or so as if when now
@@ -33,19 +34,31 @@ def finding_id(change: Change, claim: Claim, taken: Collection[str]) -> str:
 
 def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
     """Leans towards no: a finding said twice is noise, but two faults joined would hide one."""
-    if known.path != claim.path or known.start_line > claim.end_line or claim.start_line > known.end_line:
+    if not _overlap(known, claim):
         return False
     title, said = _words(known.title), _words(f"{claim.title} {claim.explanation}")
     if known.source.startswith("analyzer:"):
         return not same_author and len(title & said) >= 0.6 * len(title)
     titles, explanations = _likeness(known.title, claim.title), _likeness(known.explanation, claim.explanation)
     if same_author:
-        return titles >= 0.85 and explanations >= 0.6
+        return titles == 1 and explanations >= 0.8
+    named, also_named = (set(_NAMED.findall(each.title)) for each in (known, claim))
+    if named - also_named and also_named - named:
+        return False
     return (
         titles >= 0.85
         or (titles >= 0.55 and explanations >= 0.35)
         or (titles >= 0.3 and explanations >= 0.6 and known.category == claim.category)
     )
+
+
+def may_be_reworded(known: Claim, claim: Claim) -> bool:
+    """Leans towards yes. Across rounds, a like claim at the same place is far more often the old one than a new one."""
+    return _overlap(known, claim) and (known.category == claim.category or _likeness(known.title, claim.title) >= 0.3)
+
+
+def _overlap(one: Claim, other: Claim) -> bool:
+    return one.path == other.path and one.start_line <= other.end_line and other.start_line <= one.end_line
 
 
 def _likeness(one: str, other: str) -> float:

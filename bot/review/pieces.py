@@ -1,12 +1,16 @@
 """A piece is a run of rows from one file's patch: the unit that is bundled, read, remembered and accounted for."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from bot.data import Data, clip, digest
+from bot.repo.credentials import MASK
 from bot.repo.patch import Row
 from bot.review.subject import Subject, one_line, unnumbered
 
 BUNDLE_CHARS = 48_000
+PIECE_CHARS = 6_000
+"""Past this, a patch is remembered in parts, so that one edited line does not have all of it read again."""
 MAX_IMPORT_LINES = 40
 _SMALLEST_HALF_ROWS = 10
 _MARGIN_CHARS = 8
@@ -26,17 +30,16 @@ def size_of(rows: Sequence[Row]) -> int:
 
 
 def pieces_of(subject: Subject, path: str) -> Iterator[Piece]:
-    """The whole patch, or for a huge one, runs that end between hunks where they can."""
-    start = size = gap = 0
+    """The whole patch, or for a long one, runs that end between hunks or between top-level definitions."""
+    start = size = 0
     rows = subject.patch(path)
     for index, row in enumerate(rows):
-        if row.sign == "…" or (not row.text and size_of(rows[gap:index]) > BUNDLE_CHARS / 8):
-            gap = index
-        size += len(row.text) + _MARGIN_CHARS
-        if size > BUNDLE_CHARS and index > start:
-            cut = gap if gap > start else index
-            yield Piece(path=path, start=start, stop=cut)
-            start, gap, size = cut, cut, size_of(rows[cut : index + 1])
+        at_top_level = index and not rows[index - 1].text and rows[index - 1].sign != "…" and row.text[:1].strip()
+        length = len(row.text) + _MARGIN_CHARS
+        if (size > PIECE_CHARS and (row.sign == "…" or at_top_level)) or (size and size + length > BUNDLE_CHARS):
+            yield Piece(path=path, start=start, stop=index)
+            start, size = index, 0
+        size += length
     yield Piece(path=path, start=start, stop=len(rows))
 
 
@@ -54,25 +57,37 @@ def halves(pieces: Sequence[Piece]) -> list[list[Piece]]:
 def content_key(subject: Subject, piece: Piece) -> str:
     """All that a reviewer's findings on it depend on, apart from the prompt. Line numbers are left out."""
     rows = piece.rows(subject)
-    return digest(piece.path, _state(subject, piece), unnumbered(rows), subject.definitions_used(piece.path, rows))
+    state = _state(subject, piece.path)
+    # An edit inside a masked value does not show in the rows.
+    hidden = [
+        entry.sha for entry in subject.change.files[piece.path].sides if any(MASK in r.text for r in rows if r.changed)
+    ]
+    return digest(piece.path, state, unnumbered(rows), hidden, subject.definitions_used(piece.path, rows))
 
 
-def render(subject: Subject, piece: Piece) -> str:
-    rows = piece.rows(subject)
-    imports = _imports(subject, piece.path, rows)
-    body = [*imports, *(["…"] if imports else []), *map(str, rows)]
-    return "\n".join([f"=== {one_line(f'{piece.path} ({_state(subject, piece)})')}", *body])
+def render(subject: Subject, pieces: Sequence[Piece]) -> str:
+    return "\n\n".join(_file(subject, path, list(own)) for path, own in groupby(pieces, key=lambda piece: piece.path))
 
 
-def _state(subject: Subject, piece: Piece) -> str:
-    file, total = subject.discovery.reviewable[piece.path], len(subject.patch(piece.path))
+def _file(subject: Subject, path: str, pieces: list[Piece]) -> str:
+    lines = _imports(subject, path, pieces[0].rows(subject))
+    shown_to = -1 if lines else pieces[0].start
+    for piece in pieces:
+        rows = [str(row) for row in piece.rows(subject)]
+        lines += rows if piece.start == shown_to or rows[:1] == ["…"] else ["…", *rows]
+        shown_to = piece.stop
+    whole = sum(piece.stop - piece.start for piece in pieces) == len(subject.patch(path))
+    state = _state(subject, path) + ("" if whole else "; part of a long diff, whose other parts are reviewed apart")
+    return "\n".join([f"=== {one_line(f'{path} ({state})')}", *lines])
+
+
+def _state(subject: Subject, path: str) -> str:
+    file = subject.discovery.reviewable[path]
     notes = [file.how]
     if file.old and file.new and file.old.mode != file.new.mode:
         notes.append(f"mode {file.old.mode[3:]} became {file.new.mode[3:]}")
-    if not total:
+    if not subject.patch(path):
         notes.append("only its line endings changed")
-    if piece.stop - piece.start < total:
-        notes.append("one part of a long diff, whose other parts have their own reviewers")
     return "; ".join(notes)
 
 

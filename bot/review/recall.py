@@ -1,28 +1,34 @@
 """Stores claims so that they can be put back at the right lines after the code around them has moved."""
 
 from collections.abc import Sequence
+from zlib import crc32
 
 from bot.data import Json
+from bot.repo.patch import Row
 from bot.review.findings import Claim
-from bot.review.grounding import ground
+from bot.review.grounding import Grounded, ground
 from bot.review.subject import Subject
 
 
 def pack(subject: Subject, claims: Sequence[Claim]) -> list[Json]:
-    packed = []
-    for claim in claims:
-        grounded = ground(subject.change, claim)
-        rows = [row for row in subject.patch(grounded.claim.path) if row.changed]
-        landmark = min(rows, key=lambda row: abs(row.at - grounded.claim.start_line), default=None)
-        alike = [row for row in rows if landmark and (row.sign, row.text) == (landmark.sign, landmark.text)]
-        packed.append(
-            {
-                "claim": grounded.claim.to_json(),
-                "grounded": not grounded.problems,
-                "landmark": landmark and [landmark.sign, landmark.text, alike.index(landmark), landmark.at],
-            }
-        )
-    return packed
+    checked = [ground(subject.change, claim) for claim in claims]
+    return [
+        {"claim": each.claim.to_json(), "grounded": not each.problems, "landmark": landmark_of(subject, each.claim)}
+        for each in checked
+    ]
+
+
+def landmark_of(subject: Subject, claim: Claim) -> Json:
+    """The changed row that is nearest to the claim: which one it is, and where it stands now."""
+    rows = [row for row in subject.patch(claim.path) if row.changed]
+    if not (nearest := min(rows, key=lambda row: abs(row.at - claim.start_line), default=None)):
+        return None
+    alike = [row for row in rows if (row.sign, row.text) == (nearest.sign, nearest.text)]
+    return [_name(nearest), alike.index(nearest), nearest.at]
+
+
+def put_back(subject: Subject, claim: Claim, landmark: Json) -> Grounded:
+    return ground(subject.change, _shifted(claim, _drift(subject, claim.path, landmark)))
 
 
 def unpack(subject: Subject, packed: list[Json] | None) -> list[Claim] | None:
@@ -31,8 +37,7 @@ def unpack(subject: Subject, packed: list[Json] | None) -> list[Claim] | None:
         return None
     claims = []
     for entry in packed:
-        claim = Claim.model_validate(entry["claim"])
-        grounded = ground(subject.change, _shifted(claim, _drift(subject, claim.path, entry["landmark"])))
+        grounded = put_back(subject, Claim.model_validate(entry["claim"]), entry["landmark"])
         if entry["grounded"] and grounded.problems:
             return None
         claims.append(grounded.claim)
@@ -40,12 +45,15 @@ def unpack(subject: Subject, packed: list[Json] | None) -> list[Claim] | None:
 
 
 def _drift(subject: Subject, path: str, landmark: Json) -> int:
-    """How far the changed row nearest to the claim has moved."""
     if not landmark:
         return 0
-    sign, text, occurrence, was_at = landmark
-    alike = [row.at for row in subject.patch(path) if (row.sign, row.text) == (sign, text)]
+    name, occurrence, was_at = landmark
+    alike = [row.at for row in subject.patch(path) if row.changed and _name(row) == name]
     return int(alike[occurrence] - was_at) if occurrence < len(alike) else 0
+
+
+def _name(row: Row) -> str:
+    return f"{crc32((row.sign + row.text).encode()):x}"
 
 
 def _shifted(claim: Claim, lines: int) -> Claim:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from pydantic import ValidationError
 
 from bot.data import Data, Json, count
+from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
-from bot.engine.verdicts import gather_findings
+from bot.engine.verdicts import UNCHECKED, gather_findings
 from bot.review.discovery import FileAccount
 from bot.review.findings import Finding, Severity, at_least
 from bot.review.subject import Subject
-from bot.spec.model import Prompted, ReduceNode, TransformNode, VerifyNode
+from bot.spec.model import Prompted, TransformNode, VerifyNode
 
 NO_KEY = "no API key"
 
@@ -31,6 +32,9 @@ class Report(Data):
     usage: Usage
     seconds: float
     block_on: Severity
+    complete: bool
+    """Every file was read and every step finished."""
+    over_budget: bool
     notes: list[str]
     """What went wrong or needs doing, apart from the findings."""
 
@@ -60,16 +64,18 @@ def build_report(
         for status in ("verified", "uncertain", "refuted")
     }
     files = list(_account(state, subject))
-    gaps = [*_failures(state), *malformed]
+    gaps = [*_failures(state), *_miswired(state, findings), *malformed]
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
     unread = sum(file.status == "unreviewed" for file in files)
+    rejections = [f"The gate '{task.id}' was {task.reason}." for task in state.nodes if task.status is Status.REJECTED]
+    reasons = [task.reason for task in state.tasks.values()] + [file.reason for file in files]
     if blockers:
         outcome = Outcome.BLOCKED
     elif state.open_gates:
         outcome = Outcome.WAITING
-    elif any(task.status is Status.REJECTED for task in state.nodes):
+    elif rejections:
         outcome = Outcome.BLOCKED
     else:
         outcome = Outcome.INCOMPLETE if unread or gaps else Outcome.PASSED
@@ -78,26 +84,28 @@ def build_report(
         run_id=state.id,
         base=subject.change.span.base,
         head=subject.change.span.head,
-        summary=_summary(groups, len(blockers), unread, bool(gaps)) if files else "There is no change to review.",
+        summary=summarize(len(groups["verified"]), len(blockers), len(groups["uncertain"]), unread, bool(gaps))
+        if files
+        else _nothing(subject),
         **groups,
         files=files,
         usage=state.usage,
         seconds=round(state.active_seconds, 2),
         block_on=block_on,
-        notes=[*gaps, *_advice(state, files), *notes],
+        complete=not (unread or gaps),
+        over_budget=any(OUT_OF_MONEY in str(reason) for reason in reasons),
+        notes=[*gaps, *rejections, *notes],
     )
 
 
 def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
-    """The final node's findings. If the run did not get that far, whatever the steps before it had."""
-    final = state.workflow.by_id[state.workflow.final.source]
-    reduced = isinstance(final, ReduceNode) and state.tasks[final.id].status is Status.COMPLETED
+    """From the steps themselves, so that none is lost when the run stops early or its last node leaves one out."""
     steps = [
         node.id
         for node in state.workflow.nodes
         if isinstance(node, VerifyNode) or (isinstance(node, TransformNode) and node.transform in ("analyze", "ground"))
     ]
-    listed = gather_findings(state, [final.id] if reduced else steps)
+    listed = gather_findings(state, steps)
     findings, malformed = [], 0
     for finding in listed:
         try:
@@ -157,25 +165,29 @@ def _failures(state: RunState) -> Iterator[str]:
         yield f"{who} failed: {reason}."
 
 
-def _advice(state: RunState, files: Sequence[FileAccount]) -> Iterator[str]:
-    reasons = [
-        task.reason or "" for task in state.tasks.values() if isinstance(state.workflow.by_id[task.node], Prompted)
-    ]
-    if any("the budget of" in reason for reason in [*reasons, *(file.reason or "" for file in files)]):
-        yield "Run it again to go on where the budget ended, or raise --max-usd. What was read is not paid for twice."
-    for gate in state.open_gates:
-        yield f"Waiting at '{gate.id}': {gate.reason} To go on: dagflow run approve {state.id} {gate.id}"
-    yield from (f"The gate '{task.id}' was {task.reason}." for task in state.nodes if task.status is Status.REJECTED)
+def _miswired(state: RunState, findings: Sequence[Finding]) -> Iterator[str]:
+    """A slip in a team's own workflow must not lose findings in silence."""
+    steps = [node for node in state.workflow.nodes if isinstance(node, TransformNode) and node.transform == "ground"]
+    grounded = {name for step in steps for name in step.depends_on}
+    for node in state.workflow.nodes:
+        if isinstance(node, Prompted) and node.output_schema == "findings" and node.id not in grounded:
+            yield f"The findings of '{node.id}' go nowhere. Add it to the 'dependsOn' of the 'ground' step."
+    if unchecked := sum(1 for each in findings if each.verification and each.verification.reason == UNCHECKED):
+        yield f"{count(unchecked, 'finding')} did not reach a verifier."
 
 
-def _summary(groups: dict[str, list[Finding]], blockers: int, unread: int, has_gaps: bool) -> str:
-    verified = len(groups["verified"])
+def summarize(verified: int, blockers: int, uncertain: int, unread: int, has_gaps: bool) -> str:
     found = count(verified, "verified finding") if verified else "No verified findings"
     parts = [f"{found}, {blockers or 'none'} blocking" if verified else found]
-    if groups["uncertain"]:
-        parts.append(f"{len(groups['uncertain'])} uncertain")
+    if uncertain:
+        parts.append(f"{uncertain} uncertain")
     if unread:
         parts.append(f"{count(unread, 'file')} not reviewed")
     elif has_gaps:
         parts.append("part of the review did not finish")
     return "; ".join(parts) + "."
+
+
+def _nothing(subject: Subject) -> str:
+    span = subject.change.span
+    return f"There is no change to review: nothing in {span.head_name} is new since {span.base_name}."

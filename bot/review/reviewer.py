@@ -6,19 +6,16 @@ from dataclasses import dataclass, field
 
 from bot.data import Json, digest
 from bot.engine.host import Result
-from bot.errors import Failure, TooLarge, Unanswered
+from bot.errors import Failure, Unanswered
 from bot.llm.question import Question
 from bot.repo.change import Change
 from bot.review.bundles import Bundle
 from bot.review.desk import Desk
 from bot.review.findings import Claim, Claims
-from bot.review.grounding import ground
+from bot.review.grounding import ground, parser
 from bot.review.memory import question_key
 from bot.review.pieces import Piece, content_key, halves, render
 from bot.review.recall import pack, unpack
-
-_SPLITS_AFTER_A_PAID_FAILURE = 2
-"""An overflow is free to find out about, but a refusal or a cut-off reply is paid for each time."""
 
 
 async def review(desk: Desk) -> Result:
@@ -36,7 +33,9 @@ async def review(desk: Desk) -> Result:
 async def _review_whole(desk: Desk) -> Result:
     """A question about the change as a whole, such as how its bundles fit together."""
     subject, item = desk.subject, desk.assignment.item
-    key = digest(question_key(subject, desk.assignment.prompt_for(item), desk.model), subject.fingerprint)
+    # Each patch has its own reviewer, so the pass across bundles is due again only when its outline changes.
+    content = None if isinstance(item, dict) and "outline" in item else subject.fingerprint
+    key = digest(question_key(subject, desk.assignment.prompt_for(item), desk.model), content)
     claims = await asyncio.to_thread(unpack, subject, desk.memory.get(key))
     if claims is None:
         claims = await _ask(desk, item)
@@ -54,15 +53,18 @@ class _Reading:
     keys: dict[Piece, str] = field(default_factory=dict)
     was_split: bool = False
 
-    async def read(self, pieces: Sequence[Piece], paid_failures: int = 0) -> None:
+    async def read(self, pieces: Sequence[Piece], splits: int = 0) -> None:
         unread = [piece for piece in pieces if not await self._recall(piece)]
         if not unread:
             return
-        diff = "\n\n".join(render(self.desk.subject, piece) for piece in unread)
+        diff = render(self.desk.subject, unread)
+        item = {**Bundle(pieces=unread).to_json(), "diff": diff}
         try:
-            claims = await _ask(self.desk, {**Bundle(pieces=unread).to_json(), "diff": diff})
+            if self.desk.assignment.prompt_for(item) == self.desk.assignment.prompt_for({**item, "diff": ""}):
+                raise Failure("the reviewer's prompt does not show the bundle's diff")
+            claims = await _ask(self.desk, item)
         except Failure as failure:
-            await self._recover(unread, failure, paid_failures + (not isinstance(failure, TooLarge)))
+            await self._recover(unread, failure, splits)
             return
         self.claims += claims
         for piece in unread:
@@ -71,14 +73,15 @@ class _Reading:
             self.desk.memory.put(self._key(piece), packed)
             self._note(piece, "reviewed")
 
-    async def _recover(self, pieces: list[Piece], failure: Failure, paid_failures: int) -> None:
-        may_split = isinstance(failure, Unanswered) and paid_failures <= _SPLITS_AFTER_A_PAID_FAILURE
+    async def _recover(self, pieces: list[Piece], failure: Failure, splits: int) -> None:
+        may_split = isinstance(failure, Unanswered) and splits < failure.splits
         if may_split and (parts := halves(pieces)):
             self.was_split = True
             for part in parts:
-                await self.read(part, paid_failures)
+                await self.read(part, splits + 1)
         else:
             self.failures.append(failure)
+            self.claims += _sound_claims(self.desk, failure.output) if failure.output else []
             for piece in pieces:
                 self._note(piece, "unreviewed", str(failure))
 
@@ -112,12 +115,16 @@ class _Reading:
 
 async def _ask(desk: Desk, item: Json) -> list[Claim]:
     critic = _QuoteCritic(desk.subject.change)
-    answer = await desk.ask(Question(desk.assignment.prompt_for(item), desk.tools, critic, _parse))
+    answer = await desk.ask(
+        Question(desk.assignment.prompt_for(item), desk.tools, critic, parser(desk.subject.change, Claims))
+    )
     return Claims.model_validate(answer).findings
 
 
-def _parse(reply: Json) -> Json:
-    return Claims.model_validate(reply).to_json()
+def _sound_claims(desk: Desk, answer: Json) -> list[Claim]:
+    return [
+        claim for claim in Claims.model_validate(answer).findings if not ground(desk.subject.change, claim).problems
+    ]
 
 
 @dataclass(frozen=True)

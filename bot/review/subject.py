@@ -12,6 +12,7 @@ from bot.repo.outline import Function
 from bot.repo.patch import Row, patch_of
 from bot.review.discovery import Discovery, discover
 from bot.review.exemptions import Exemptions
+from bot.review.findings import Earlier
 
 RULES_FOLDER = ".dagflow/rules/"
 MAX_DESCRIPTION_CHARS = 4_000
@@ -21,8 +22,8 @@ _COMMON_NAME_DEFINITIONS = 3
 
 
 class Subject:
-    def __init__(self, change: Change, ignore: Sequence[str]) -> None:
-        self.change = change
+    def __init__(self, change: Change, ignore: Sequence[str], earlier: Sequence[Earlier] = ()) -> None:
+        self.change, self.earlier = change, earlier
         self._ignore = ignore
         self._patches: dict[str, list[Row]] = {}
 

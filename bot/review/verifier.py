@@ -13,43 +13,56 @@ from bot.repo.change import Change
 from bot.review.desk import Desk
 from bot.review.excerpts import code_around
 from bot.review.findings import Claim, Severity, Verdict, at_least
-from bot.review.grounding import ground_evidence
+from bot.review.grounding import ground_evidence, parser, restated
 from bot.review.memory import question_key
 from bot.review.subject import one_line
 
-_NUMBERS = re.compile(r"^([ +-])\d+\|| lines? \d+(?:-\d+)?", re.MULTILINE)
+_NUMBERS = re.compile(r"^([ +-])\d+\||, lines? \d+(?:-\d+|:)$", re.MULTILINE)
+
+
+_ONCE_MORE = (
+    "This claim was verified at an earlier commit, and the author has pushed since. Judge the code as it is now. "
+    "Refute the claim if the fault has been fixed, here or elsewhere, and say what fixed it. If the fault is still "
+    "there, quote the lines that now hold it first: the quotes below may be out of date."
+)
 
 
 async def verify(desk: Desk, block_on: Severity) -> Result:
     subject, item = desk.subject, desk.assignment.item
     claim = Claim.model_validate(item)
-    code = await asyncio.to_thread(code_around, subject, claim)
-    brief = {**item, "claim": _described(claim), "code": code}
-    timeless = {**brief, "claim": _NUMBERS.sub("", brief["claim"]), "code": _NUMBERS.sub(r"\1", code)}
-    key = question_key(subject, desk.assignment.prompt_for(timeless), desk.model)
+    key = await asyncio.to_thread(_key, desk, claim)
     notes = {"by": desk.model.model}
-
-    if (earlier := desk.memory.get(key)) and (
-        held := await asyncio.to_thread(_if_it_holds, desk, claim, earlier, block_on)
-    ):
+    earlier = desk.memory.get(key)
+    if earlier and (held := await asyncio.to_thread(_if_it_holds, desk, claim, earlier, block_on)):
         return Result(held.to_json(), {**notes, "reused": True})
 
+    described = f"{_ONCE_MORE}\n\n{_described(claim)}" if item.get("carried") else _described(claim)
+    prompt = desk.assignment.prompt_for({**item, "claim": described, "code": code_around(subject, claim)})
     tools = _Recorded(desk.tools) if desk.tools else None
-    answer = await desk.ask(Question(desk.assignment.prompt_for(brief), tools, _QuoteCritic(subject.change), _parse))
+    answer = await desk.ask(Question(prompt, tools, _QuoteCritic(subject.change), parser(subject.change, Verdict)))
     verdict, problems = await asyncio.to_thread(_grounded, subject.change, answer)
     if problems:
         raise Failure(f"its evidence is not in the code: {problems[0]}")
-    desk.memory.put(
-        key, {"verdict": verdict.to_json(), "change": subject.fingerprint, "read": tools.seen if tools else []}
-    )
+    read = tools.seen if tools else []
+    entry = {"verdict": verdict.to_json(), "change": subject.fingerprint, "read": read, "suggestion": claim.suggestion}
+    for same in {key, _key(desk, restated(subject.change, claim, verdict.evidence))}:
+        desk.memory.put(same, entry)
     return Result(verdict.to_json(), notes)
+
+
+def _key(desk: Desk, claim: Claim) -> str:
+    """Leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion."""
+    described = _described(claim.model_copy(update={"severity": "low", "suggestion": None}))
+    timeless = {"claim": _NUMBERS.sub("", described), "code": _NUMBERS.sub(r"\1", code_around(desk.subject, claim))}
+    return question_key(desk.subject, desk.assignment.prompt_for({**desk.assignment.item, **timeless}), desk.model)
 
 
 def _if_it_holds(desk: Desk, claim: Claim, earlier: Json, block_on: Severity) -> Verdict | None:
     verdict, problems = _grounded(desk.subject.change, earlier["verdict"])
     # A blocker's fix may be anywhere, such as in a caller that its verifier never had reason to read.
     blocks = verdict.status != "refuted" and at_least(verdict.severity or claim.severity, block_on)
-    if problems or (blocks and earlier["change"] != desk.subject.fingerprint):
+    unchecked = claim.suggestion not in (None, earlier["suggestion"])
+    if problems or unchecked or (blocks and earlier["change"] != desk.subject.fingerprint):
         return None
     same = all(
         desk.tools and _seen(desk.tools, name, arguments) == result for name, arguments, result in earlier["read"]
@@ -61,10 +74,6 @@ def _grounded(change: Change, answer: Json) -> tuple[Verdict, list[str]]:
     verdict = Verdict.model_validate(answer)
     evidence, problems = ground_evidence(change, verdict.evidence)
     return verdict.model_copy(update={"evidence": evidence}), problems
-
-
-def _parse(reply: Json) -> Json:
-    return Verdict.model_validate(reply).to_json()
 
 
 def _described(claim: Claim) -> str:

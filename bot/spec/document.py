@@ -56,6 +56,7 @@ def read_document(name: str, content: bytes) -> Document:
         return Document(name, loader.construct_document(root) if root else None, root)
     except yaml.MarkedYAMLError as error:
         problem = ": ".join(filter(None, [error.context, error.problem]))
+        problem += ". Put a value that starts with * in quotes" if "alias" in problem else ""
         raise Invalid([_fault(name, error.problem_mark, "syntax", f"Not valid YAML or JSON: {problem}.")]) from error
     except yaml.reader.ReaderError as error:
         message = f"Not UTF-8 text ({error.reason}). Save the file as UTF-8."

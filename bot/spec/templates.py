@@ -7,7 +7,7 @@ from functools import lru_cache
 from bot.data import Json, as_text
 from bot.spec.selectors import Selector, selector
 
-PLACEHOLDER = re.compile(r"(?<!\\)\{\{\s*([^{}]*?)\s*\}\}")
+PLACEHOLDER = re.compile(r"(?<!\\)\{\{([^{}]*)\}\}")
 _DOTTED_NAME = re.compile(r"(\[[^\]]*\])|\.([\w-]+)")
 
 
@@ -43,7 +43,9 @@ def template(text: str) -> Template:
     """Raises ValueError for a placeholder with bad syntax."""
     pieces = PLACEHOLDER.split(text)
     return Template(
-        tuple(_selector(piece) if index % 2 else piece.replace("\\{{", "{{") for index, piece in enumerate(pieces))
+        tuple(
+            _selector(piece.strip()) if index % 2 else piece.replace("\\{{", "{{") for index, piece in enumerate(pieces)
+        )
     )
 
 

@@ -7,6 +7,7 @@ meta:
 inputs:
   base: null # The default branch.
   head: null # The working tree.
+  focus: (Nothing in particular.)
 limits:
   # The counts are high enough that money is the only limit a review meets.
   maxUsd: 5
@@ -32,6 +33,12 @@ nodes:
     dependsOn: [discover]
     continueOnError: true
 
+  - id: carry
+    description: On a pull request, the findings of earlier rounds, so that they are checked again and not posted again.
+    type: artifact_transform
+    transform: carry
+    dependsOn: [discover]
+
   - id: bundle
     type: artifact_transform
     transform: bundle
@@ -47,7 +54,6 @@ nodes:
     system: reviewer.md
     prompt: review-bundle.md
     outputSchema: findings
-    timeoutSeconds: 1800
     continueOnError: true
 
   - id: connect
@@ -60,13 +66,12 @@ nodes:
     system: reviewer.md
     prompt: review-seams.md
     outputSchema: findings
-    timeoutSeconds: 1800
     continueOnError: true
 
   - id: ground
     type: artifact_transform
     transform: ground
-    dependsOn: [analyze, review, connect]
+    dependsOn: [analyze, carry, review, connect]
     continueOnError: true
 
   - id: verify
@@ -77,7 +82,6 @@ nodes:
     system: verifier.md
     prompt: verify-finding.md
     outputSchema: verdict
-    timeoutSeconds: 900
 
   - id: report
     type: reduce_agent

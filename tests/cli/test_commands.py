@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.command import EXECUTABLE
 from tests.support.repos import Repo, claim, findings, module, quote
 
 PROFILE = Path(__file__).parents[2] / "profiles/pr-review"
@@ -233,3 +234,37 @@ def test_light_commands_do_not_import_heavy_libraries(model, arguments, unwanted
     code = f"import sys; from bot.cli.main import execute; execute({arguments}); sys.exit({unwanted!r} in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("right", "slip"),
+    [
+        ("[analyze, carry, review, connect]", "[analyze, carry, connect]"),
+        (".findings[?", ".finding[?"),
+        ("bundle.diff", "bundle.pieces"),
+    ],
+)
+def test_a_slip_in_a_teams_workflow_cannot_make_a_review_pass(buggy, dagflow, model, tmp_path, right, slip):
+    copy = Path(shutil.copytree(PROFILE, tmp_path / "mine"))
+    for path in copy.iterdir():
+        path.write_text(path.read_text().replace(right, slip))
+    model.reviewer = findings(claim())
+
+    assert dagflow.review("--profile", copy).code == 3
+
+
+def test_a_report_that_cannot_be_written_is_an_error(repo):
+    with Path("/dev/full").open("w") as full:
+        ran = subprocess.run([EXECUTABLE, "review"], cwd=repo.root, stdout=full, stderr=subprocess.PIPE, text=True)
+
+    assert (ran.returncode, "Cannot write the output" in ran.stderr) == (2, True)
+
+
+def test_a_review_that_began_with_a_key_is_not_spoiled_by_resuming_without_one(buggy, dagflow, model, monkeypatch):
+    with monkeypatch.context() as changed:
+        changed.setenv("ANTHROPIC_API_KEY", "wrong")
+        run = re.search(r"run (\S+):", dagflow("review").err)[1]
+        changed.delenv("ANTHROPIC_API_KEY")
+        refused(dagflow("run", "resume", run), "Set ANTHROPIC_API_KEY")
+
+    assert dagflow("run", "resume", run).code == 0

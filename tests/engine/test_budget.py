@@ -53,7 +53,7 @@ def test_a_change_beyond_the_budget_is_read_riskiest_first_and_does_not_pass(lar
     ran = dagflow.review("--max-usd", "1")
 
     assert (ran.code, ran.files["auth.py"], ran.files["m9.py"]) == (3, "reviewed", "unreviewed")
-    assert ran.reasons["m9.py"] == "the budget of $1 ran out"
+    assert ran.reasons["m9.py"] == "the budget ran out"
     assert 0.4 < ran.json["usage"]["usd"] <= 0.7
     assert "--max-usd" in ran.json["notes"][-1]
 

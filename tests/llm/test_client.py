@@ -9,8 +9,9 @@ import pytest
 import respx
 
 from bot.engine.budget import Budget
-from bot.errors import Failure, TooLarge, UsageError
+from bot.errors import Failure, Unanswered, UsageError
 from bot.llm.client import Client
+from bot.llm.providers import Provider
 
 URL = "http://127.0.0.1:9"
 REQUEST = {"model": "claude-sonnet-5-6", "max_tokens": 4000, "messages": [{"role": "user", "content": []}]}
@@ -25,7 +26,7 @@ def call(response):
         return httpx2.Response(reply.status_code, headers=reply.headers.raw, content=reply.read())
 
     http = httpx2.AsyncClient(transport=httpx2.MockTransport(through_respx))
-    client = Client(anthropic.AsyncAnthropic(api_key="dummy", base_url=URL, max_retries=0, http_client=http))
+    client = Client(Provider(anthropic.AsyncAnthropic(api_key="dummy", base_url=URL, max_retries=0, http_client=http)))
 
     async def send():
         with Budget(1, 0).purse(lambda kind, **data: None, verifying=False) as purse:
@@ -41,7 +42,7 @@ def call(response):
         (402, UsageError, "credit"),
         (403, UsageError, "permissions"),
         (404, UsageError, "no model 'claude-sonnet-5-6'"),
-        (413, TooLarge, "too large"),
+        (413, Unanswered, "too large"),
         (400, Failure, "needs data retention"),
     ],
 )

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.model import Refusal, Reply
-from tests.support.repos import claim, findings, module
+from tests.support.repos import claim, findings, module, quote
 
 BROKEN = {
     "cut off": Reply('{"findings": [', stop="max_tokens"),
@@ -143,3 +143,19 @@ def test_each_turn_reads_the_last_from_the_cache(buggy, dagflow, model):
 
     first, second, _ = (call.usage for call in model.calls)
     assert second["cache_read_input_tokens"] == first["cache_creation_input_tokens"]
+
+
+def test_a_correction_that_fails_keeps_the_sound_findings_and_is_not_taken_for_a_review(buggy, dagflow, model):
+    model.reviewer = findings(claim(severity="low"), claim(title="Another", evidence=[quote("not there", 5)]))
+    model.before_reply = lambda call: call.turn > 1 and Refusal(529)
+
+    for _ in range(2):
+        ran = dagflow.review()
+        assert (ran.code, len(ran.json["verified"]), ran.json["refuted"]) == (3, 1, [])
+
+
+def test_a_tight_budget_does_not_cut_a_reviewers_turns(buggy, dagflow, model):
+    model.reviewer = lambda call: Reply(tools=[("list", {})]) if call.turn < 4 else findings()
+
+    assert dagflow.review("--max-usd", "0.2").code == 0
+    assert not any("tool_choice" in call.body for call in model.calls)

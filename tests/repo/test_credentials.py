@@ -26,10 +26,38 @@ SECRETS = [
     f"os.environ['AWS_SECRET_ACCESS_KEY'] = '{VALUE}'",
     f"export SERVICE_TOKEN={VALUE}",
     f'token := "{VALUE}"',
+    f'url = "postgres://app:p%40{VALUE}@db"',
+    f'aws_secret_access_key = "/{VALUE}"',
+    f'DB_PASS = "${VALUE}"',
+    f'ENCRYPTION_KEY = """{VALUE}"""',
+    f'os.getenv("DB_PASSWORD", "{VALUE}")',
+    f"ENV API_KEY {VALUE}",
+    f"export db_password={VALUE}",
+    f'passphrase = "two words {VALUE}"',
+    f'connect("Server=db;User Id=sa;Password={VALUE}")',
+    f'get("https://host/x?user=a&api_key={VALUE}&b=1")',
+    f'open("root:{VALUE}@tcp(db)/x")',
+    f'url = "postgres://app:p@{VALUE}@db"',
+    f"mysql --password={VALUE}",
+    f"curl -u admin:{VALUE} host",
+    f'const dbPassword string = "{VALUE}"',
+    f'char password[] = "{VALUE}";',
+    f'"api_key = \\"{VALUE}\\"",',
+    f'API_KEY = (\n    "{VALUE}"\n)',
+    f'user.setPassword("{VALUE}")',
+    f"CREATE USER a WITH PASSWORD '{VALUE}'",
+    f'<add key="ApiKey" value="{VALUE}"/>',
     PEM,
     repr(PEM),
 ]
 HARMLESS = [
+    "app.update(SECRET_KEY=defaults.DEV_KEY, DEBUG=True)",
+    'PASSWORD_HASHER = "pbkdf2_sha256"',
+    'cache_key = "user-profile-v2:123"',
+    'fields = ["password", "username"]',
+    'tokenUrl = "oauth2/v2.0/token"',
+    "MAX_TOKENS=a.max_tokens_2 )",
+    'check_password("attempt")',
     "token = lexer.next_token()",
     "password = sha256_digest",
     'token_type = "access_token"',
@@ -49,7 +77,16 @@ def test_a_credential_is_masked(text):
     assert VALUE not in Masker()(text, code=True)
 
 
-@pytest.mark.parametrize("text", ["password: hunter2!x", "PASSWORD = 'letmein'", "id = AKIA" + "ABCDEFGHIJKLMNOP"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password: hunter2!x",
+        "- name: DB_PASSWORD\n  value: a,b(c)d1",
+        "<password>hunter2!",
+        "PASSWORD = 'letmein'",
+        "id = AKIA" + "ABCDEFGHIJKLMNOP",
+    ],
+)
 def test_short_credentials_are_masked_too(text):
     assert Masker()(text).rstrip("'").endswith("[masked]")
 
@@ -95,7 +132,7 @@ def test_no_credential_reaches_the_model_the_journal_or_a_report(repo, dagflow, 
 
 def test_a_search_cannot_be_used_to_guess_a_masked_value(buggy, dagflow, model):
     buggy.on_main({"conf.py": f'SECRET = "{VALUE}"\n'})
-    guesses = [("search", {"pattern": f'SECRET = "{start}'}) for start in (VALUE[:3], "nope")]
+    guesses = [("search", {"pattern": f'SECRET = "{start}|masked$'}) for start in (VALUE[:3], "nope")]
     model.reviewer = lambda call: Reply(tools=guesses) if call.turn == 1 else findings()
 
     dagflow.review()

@@ -14,7 +14,7 @@ def test_by_default_commits_edits_and_untracked_files_are_reviewed_and_nothing_i
 
     ran = dagflow.review(cwd=buggy.root / "sub")
 
-    assert sorted(ran.files) == ["calc.py", "staged.py", "sub/untracked.py"]
+    assert sorted(ran.files) == ["calc.py", "nested", "staged.py", "sub/untracked.py"]
     assert buggy.contents() == before
 
 
@@ -124,3 +124,9 @@ def test_a_linked_worktree_is_reviewed(buggy, dagflow, model, tmp_path):
     Repo(tmp_path / "linked: tree").write({"only_here.py": "x = 1\n"})
 
     assert list(dagflow.review(cwd=tmp_path / "linked: tree").files) == ["only_here.py"]
+
+
+def test_a_tag_does_not_stand_in_for_the_default_branch(buggy, dagflow, model):
+    buggy.git("tag", "main")
+
+    assert list(dagflow.review().files) == ["calc.py"]

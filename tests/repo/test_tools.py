@@ -29,6 +29,7 @@ def test_read_shows_either_side_in_pages(buggy, tool):
 
 def test_search_finds_callers_in_untouched_files_whatever_the_git_config(buggy, tool):
     buggy.on_main({"app/odd name.py": "from calc import mean\n\nprint(mean([]))\n", "notes.md": "mean(x)\n"})
+    buggy.write({".gitattributes": "*.py -diff\n"})
     for key, value in {"grep.patternType": "fixed", "grep.column": "true", "color.grep": "always"}.items():
         buggy.git("config", key, value)
 
@@ -43,7 +44,7 @@ def test_a_search_with_countless_matches_is_bounded_and_says_so(buggy, tool):
     found = tool("search", pattern="value")["content"]
 
     assert len(found) < 6_000
-    assert "31 files match in all" in found
+    assert "More files match" in found
 
 
 def test_list_and_diff(buggy, tool):

@@ -22,10 +22,10 @@ def test_a_file_is_reviewed_under_its_true_name(repo, dagflow, model, name):
 
 
 def test_names_that_are_not_text_or_span_lines_are_still_reviewed(repo, dagflow, model):
-    repo.commit({os.fsdecode(b"caf\xe9.py"): "x = 1\n", "two\n=== lines.py": "y = 2\n"})
+    repo.commit({os.fsdecode(b"caf\xe9.py"): "x = 1\n", "two\n=== lines.py": "y = 2\n", "caf\\xe9.py": "z = 3\n"})
 
-    assert dagflow.review().files == {"caf\\xe9.py": "reviewed", "two\n=== lines.py": "reviewed"}
-    assert len(model.calls[0].files) == 2
+    assert list(dagflow.review().files.values()) == ["reviewed"] * 3
+    assert len(model.calls[0].files) == 3
 
 
 def test_lines_that_look_like_diff_syntax_are_ordinary_lines(repo, dagflow, model):
@@ -136,6 +136,8 @@ def test_one_huge_data_file_is_skipped_and_the_source_around_it_is_reviewed(repo
         ("vendor/lib/a.go", "vendored"),
         ("static/app.min.js", "generated"),
         ("deploy/.env.production", "credentials file, never read"),
+        (".env-prod", "credentials file, never read"),
+        ("secrets.prod.yml.bak", "credentials file, never read"),
         ("server.PEM", "credentials file, never read"),
     ],
 )
@@ -201,3 +203,24 @@ def test_a_file_that_replaces_a_link_is_read_as_new(repo, dagflow, model):
 
     assert dagflow.review("--base", "HEAD").files == {"tool.py": "reviewed"}
     assert "+1| x = 1" in model.calls[0].own
+
+
+def test_source_cannot_hide_as_a_credentials_file_a_link_or_a_binary(repo, dagflow, model):
+    repo.on_main({"test.env": module("env")})
+    repo.write({"calc.py": None})
+    (repo.root / "calc.py").symlink_to("elsewhere.py")
+    repo.commit(
+        {
+            "test.env": None,
+            "settings.py": module("env") + "run()\n",
+            ".github/workflows/secrets.yml": "on: push\n",
+            "bin/deploy": "#!/bin/sh\n# \0\n",
+            "drop.sql": "DROP TABLE users;".encode("utf-16"),
+        }
+    )
+
+    assert dagflow.review().files == {
+        **dict.fromkeys([".github/workflows/secrets.yml", "calc.py"], "reviewed"),
+        **dict.fromkeys(["bin/deploy", "drop.sql", "settings.py"], "unreviewed"),
+    }
+    assert "-4| def mean(values):" in model.calls[0].own

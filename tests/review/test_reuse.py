@@ -132,3 +132,20 @@ def test_a_failure_is_not_remembered(buggy, dagflow, model):
     ran = dagflow.review()
 
     assert (ran.code, ran.files) == (1, {"calc.py": "reused"})
+
+
+def test_an_edit_inside_a_masked_value_is_read_again(repo, dagflow, model):
+    for value in ("first-Value-1", "second-Value-2"):
+        repo.commit({"run.sh": f"PASSWORD={value}\n"})
+        assert dagflow.review().files == {"run.sh": "reviewed"}
+
+
+def test_one_edit_in_a_long_patch_has_only_its_part_read_again(repo, dagflow, model):
+    text = "".join(f"def f{n}():\n    return {'x' * 200!r}\n\n\n" for n in range(150))
+    repo.commit({"long.py": text})
+    dagflow.review()
+    repo.commit({"long.py": text.replace("def f70():", "def f70(a=1):")})
+
+    assert dagflow.review().files == {"long.py": "reviewed"}
+    assert "f70(a=1)" in model.calls[1].own
+    assert len(model.calls[1].own) < len(model.calls[0].own) / 4

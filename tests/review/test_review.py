@@ -264,3 +264,14 @@ class TestIdentity:
 
         assert [f["source"] for f in dagflow.review().json["verified"]] == ["analyzer:ruff"]
         assert not model.calls_by("verifier")
+
+    def test_like_claims_about_different_names_are_each_verified(self, buggy, dagflow, model):
+        model.reviewer = findings(*(claim(title=f"Parameter `{name}` reaches the query unchecked") for name in "xy"))
+
+        assert len(dagflow.review().json["verified"]) == 2
+
+    def test_a_graver_twin_is_not_lost_with_a_refuted_milder_one(self, buggy, dagflow, model):
+        model.reviewer = findings(claim(severity="low"), claim(severity="critical"))
+        model.verifier = lambda call: confirm(call) | ({"status": "refuted"} if "severity: low" in call.own else {})
+
+        assert [finding["severity"] for finding in dagflow.review().json["verified"]] == ["critical"]

@@ -18,6 +18,7 @@ _RAISES = """
     PLE0115 PLE0117 PLE0118 PLE1132 B016 B030
     """.split()
 _MISBEHAVES = "F601 F602 F631 F632 F634 F822 B002 B006 B012 B025 B029 PLE1205 PLE1206".split()
+_OFTEN_INJECTED = ("_", "ngettext", "tags", "get_config", "get_ipython", "display", "spark", "dbutils", "snakemake")
 _SYNTAX = "invalid-syntax"
 _SECONDS = 120
 
@@ -31,6 +32,8 @@ def check(files: Mapping[str, bytes]) -> Iterator[Diagnostic]:
         path, code = paths[number], said["code"]
         # After a syntax error the parser is guessing, so only the first counts.
         if path in broken or code not in (_SYNTAX, *_RAISES, *_MISBEHAVES):
+            continue
+        if code == "F821" and said["message"].split("`")[1] in _OFTEN_INJECTED:
             continue
         if code == _SYNTAX:
             broken.add(path)

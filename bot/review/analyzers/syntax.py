@@ -2,10 +2,10 @@
 
 import json
 import re
-import tomllib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 
+import tomli
 import yaml
 from pathspec import GitIgnoreSpec
 
@@ -53,12 +53,12 @@ def _shallow(events: Iterator[yaml.Event]) -> Iterator[yaml.Event]:
 
 
 def _toml(content: bytes) -> tuple[int, str] | None:
+    if re.search(rb"(?m)^(?:[^.=\n]{0,200}\.){%d}" % _MAX_NESTING, content):
+        return None  # The parser's memory grows with the square of a key's depth.
     try:
-        tomllib.loads(content.decode("utf-8-sig", "replace"))
-    except tomllib.TOMLDecodeError as error:
-        problem, _, where = str(error).partition(" (at ")
-        line = re.match(r"line (\d+)", where)
-        return int(line[1]) if line else content.count(b"\n"), problem
+        tomli.loads(content.decode("utf-8-sig", "replace"))
+    except tomli.TOMLDecodeError as error:
+        return error.lineno, error.msg
     return None
 
 
@@ -77,8 +77,8 @@ def check(files: Mapping[str, bytes]) -> Iterator[Diagnostic]:
         language, parse = _PARSERS[suffix_of(path)]
         try:
             failure = parse(content)
-        except RecursionError:
-            continue  # Too deep for our parser, which does not make it wrong.
+        except (RecursionError, ValueError):
+            continue  # Too deep, or a number too long, for our parser, which does not make it wrong.
         if failure and not _is_template(content):
             yield Diagnostic(
                 path,

@@ -23,7 +23,7 @@ def render(report: Report) -> str:
 
 def _sections(report: Report) -> Iterator[str]:
     yield f"## dagflow: {HEADINGS[report.outcome]}"
-    yield report.summary
+    yield inline(report.summary)
     yield from (f"> {inline(note)}" for note in report.notes)
     for finding in report.verified:
         yield from _in_full(finding)

@@ -1,0 +1,66 @@
+"""Searches a commit's files as agents see them: masked."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bot.errors import Failure
+from bot.repo.git import Git, GitError, path_name
+from bot.repo.languages import is_code, is_test
+from bot.repo.source import Source
+from bot.repo.tree import Tree, Unreadable
+
+SECONDS = 20
+_BATCH_FILES = 30
+# --text, because a change's own attributes could otherwise call its files binary.
+_PLAIN = ("-z", "--text", "--no-column", "--no-color", "--no-textconv", "--no-recurse-submodules", "--no-full-name")
+
+
+def search(tree: Tree, pattern: str, where: str, most_in_a_file: int) -> Iterator[tuple[Source, list[int]]]:
+    """Files with their matching lines, source before tests before the rest.
+
+    git names the candidates, and then their masked text is searched. A match inside a credential would otherwise give
+    it away, letter by letter.
+    """
+    paths = files_matching(tree, "-E", "-e", pattern, where=where)
+    paths.sort(key=lambda path: (not is_code(path), is_test(path)))
+    for start in range(0, len(paths), _BATCH_FILES):
+        sources = readable(tree, paths[start : start + _BATCH_FILES])
+        with tempfile.TemporaryDirectory() as folder:
+            for number, source in enumerate(sources):
+                Path(folder, str(number)).write_text("\n".join(source.lines), encoding="utf-8")
+            options = ("--no-index", "-n", f"--max-count={most_in_a_file}", "-E", "-e", pattern)
+            found = _grep(tree.git, "-C", folder, "grep", *_PLAIN, *options)
+        lines: dict[int, list[int]] = {}
+        for record in found.split(b"\n")[:-1]:
+            name, line, _ = record.split(b"\0", 2)
+            lines.setdefault(int(name), []).append(int(line))
+        yield from ((sources[number], lines[number]) for number in sorted(lines))
+
+
+def files_matching(tree: Tree, *patterns: str, where: str = "") -> list[str]:
+    listed = _grep(
+        tree.git, "grep", *_PLAIN, "-l", *patterns, tree.commit, "--", *([f":(top){where}"] if where else [])
+    )
+    return [path_name(record).partition(":")[2] for record in listed.split(b"\0")[:-1]]
+
+
+def readable(tree: Tree, paths: list[str]) -> list[Source]:
+    tree.measure([tree.entries[path] for path in paths])
+    sources = []
+    for path in paths:
+        with suppress(Unreadable):
+            sources.append(tree.source(path))
+    return sources
+
+
+def _grep(git: Git, *arguments: str) -> bytes:
+    try:
+        return git.run(*arguments, timeout=SECONDS)
+    except GitError as error:
+        if error.status == 1:
+            return b""
+        raise Failure(f"The search failed: {error.said}") from error
+    except ValueError as error:
+        raise Failure(f"The search failed: {error}") from error

@@ -1,0 +1,63 @@
+"""Decides which of a reviewer's claims become findings, and under which id."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.data import Json
+from bot.repo.change import Change
+from bot.review.findings import Finding, Verification, at_least
+from bot.review.grounding import Grounded
+from bot.review.identity import finding_id, may_be_reworded, same_fault
+
+GROUNDING = "grounding"
+
+
+@dataclass(frozen=True)
+class _Known:
+    finding: Finding
+    carried: str | None
+    """For a finding of an earlier round: whether its quotes are `intact` or `stale`."""
+    same_author: bool = False
+
+
+def admit(change: Change, claims: Sequence[Grounded], earlier: Sequence[Json], source: str) -> list[Json]:
+    known = [_Known(Finding.model_validate(each), each.get("carried")) for each in earlier]
+    repeated = {each.finding.id for each in known for grounded in claims if _repeats(each, grounded)}
+    admitted: list[Json] = []
+    for grounded in claims:
+        twin = next((each for each in known if _repeats(each, grounded)), None)
+        if twin and _adds_nothing(grounded, twin):
+            continue
+        if not twin and not grounded.problems and (twin := _reworded(grounded, known, repeated)):
+            repeated.add(twin.finding.id)
+            # It may be another fault after all, so it is verified. But it will not be posted a second time.
+            if twin.finding.verification and at_least(twin.finding.severity, grounded.claim.severity):
+                continue
+        name = twin.finding.id if twin else finding_id(change, grounded.claim, {each.finding.id for each in known})
+        reason = f"Its evidence is not in the code: {'; '.join(grounded.problems)}."
+        refuted = Verification(status="refuted", reason=reason, by=GROUNDING) if grounded.problems else None
+        finding = Finding(**dict(grounded.claim), id=name, source=source, verification=refuted)
+        known.append(_Known(finding, None, same_author=True))
+        admitted.append(finding.as_item())
+    return admitted
+
+
+def _repeats(known: _Known, grounded: Grounded) -> bool:
+    # A claim that was thrown out for a bad quote must not swallow a sound one.
+    thrown_out = known.finding.verification is not None and known.finding.verification.by == GROUNDING
+    if thrown_out and not grounded.problems:
+        return False
+    return same_fault(known.finding, grounded.claim, same_author=known.same_author)
+
+
+def _adds_nothing(grounded: Grounded, twin: _Known) -> bool:
+    if grounded.problems:
+        return True
+    # A graver claim gets a verifier of its own, in case the milder one is refuted for what it left out.
+    is_milder = at_least(twin.finding.severity, grounded.claim.severity)
+    return is_milder and (twin.finding.verification is not None or twin.carried != "stale")
+
+
+def _reworded(grounded: Grounded, known: Sequence[_Known], repeated: set[str]) -> _Known | None:
+    free = (each for each in known if each.carried and each.finding.id not in repeated)
+    return next((each for each in free if may_be_reworded(each.finding, grounded.claim)), None)

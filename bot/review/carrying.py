@@ -1,0 +1,36 @@
+"""Brings a finding of an earlier round into this one, so that it is checked whether or not a reviewer repeats it."""
+
+from bot.data import Json
+from bot.review.findings import Earlier, Finding, Verification
+from bot.review.grounding import source_of
+from bot.review.recall import put_back
+from bot.review.subject import Subject
+
+DISMISSAL = "dismissal"
+
+
+def carried(subject: Subject, earlier: Earlier) -> Json:
+    finding = _renamed(subject, earlier.finding)
+    grounded = put_back(subject, finding, earlier.landmark)
+    paths = {finding.path, *(quote.path for quote in finding.evidence)}
+    settled = None
+    if earlier.dismissed:
+        settled = Verification(status="refuted", reason="A person dismissed it.", by=DISMISSAL)
+    elif grounded.problems and paths.isdisjoint(subject.change.files):
+        settled = Verification(status="refuted", reason="Its code is no longer part of the change.", by="dagflow")
+    update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
+    return {**finding.model_copy(update=update).as_item(), "carried": "stale" if grounded.problems else "intact"}
+
+
+def _renamed(subject: Subject, finding: Finding) -> Finding:
+    """If its file is gone, the finding follows its code to another file of the change."""
+    if finding.path in subject.change.head.entries:
+        return finding
+    quotes = [quote for quote in finding.evidence if quote.path == finding.path and quote.side == "head"]
+    for path, file in subject.discovery.reviewable.items():
+        source = source_of(subject.change, path) if file.new else None
+        moved = file.old is not None and file.old.path == finding.path
+        if source and (moved or (quotes and all(source.find(quote.quote, quote.line) for quote in quotes))):
+            evidence = [q.model_copy(update={"path": path}) if q in quotes else q for q in finding.evidence]
+            return finding.model_copy(update={"path": path, "evidence": evidence})
+    return finding
