@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock bench
+.PHONY: demo test check lock bench tools
 
 demo: .venv/installed
 	$(BIN)/dagflow demo
@@ -17,11 +17,25 @@ check: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.action
 
+COMPILE = $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: .venv/installed-dev
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements/base.txt
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements/dev.txt \
-		--extra dev -c requirements/base.txt
+	$(COMPILE) -o requirements/base.txt
+	$(COMPILE) -o requirements/clouds.txt -c requirements/base.txt --extra bedrock --extra vertex
+	$(COMPILE) -o requirements/dev.txt -c requirements/clouds.txt --extra dev
+
+# GitHub's published specs and actionlint, for the tests that check against them. Needs npm and micromamba.
+tools: .tools/installed
+.tools/installed: Makefile
+	mkdir -p .tools
+	cd .tools && npm pack --silent @octokit/openapi@24.0.0 @octokit/openapi-webhooks@12.1.0 @octokit/graphql-schema@16.0.0
+	tar -xzOf .tools/octokit-openapi-24*.tgz package/generated/api.github.com.json > .tools/rest.json
+	tar -xzOf .tools/octokit-openapi-webhooks-*.tgz package/generated/api.github.com.json > .tools/webhooks.json
+	tar -xzOf .tools/octokit-graphql-schema-*.tgz package/schema.graphql > .tools/schema.graphql
+	rm -rf .tools/*.tgz .tools/conda
+	micromamba create -q -y -p "$(CURDIR)/.tools/conda" -c conda-forge actionlint=1.7.12
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dagflow needs Python 3.11+. Try: make PYTHON=python3.12")'

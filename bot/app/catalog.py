@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from platformdirs import user_config_path
@@ -58,8 +58,25 @@ def in_working_tree(directory: Path) -> Shelf:
     return on_disk(root / REPOSITORY_FOLDER)
 
 
+def is_path(name: str) -> bool:
+    return name.endswith(_SUFFIXES) or "/" in name
+
+
+def workflow_in(tree: Tree, path: str) -> Workflow:
+    path = posixpath.normpath(path if path.endswith(_SUFFIXES) else f"{path}/workflow.yml")
+    if (content := tree.raw(path)) is None:
+        raise UsageError(f"The base branch has no workflow at {path}.")
+    return load_workflow(path, content, partial(_beside, Shelf("", [], tree.raw), posixpath.dirname(path)), _VOCABULARY)
+
+
+@cache
+def built_in(path: str) -> Workflow:
+    """One of the workflows that are part of dagflow itself, which no repository can replace."""
+    return find_workflow(str(_profiles() / path), Shelf("", [], lambda path: None))
+
+
 def find_workflow(name: str, repository: Shelf) -> Workflow:
-    if name.endswith(_SUFFIXES) or "/" in name:
+    if is_path(name):
         file = Path(name) / "workflow.yml" if Path(name).is_dir() else Path(name)
         return load_workflow(str(file), read_file(file), partial(read_inside, file.parent), _VOCABULARY)
     shelves = [repository, on_disk(user_config_path("dagflow") / "workflows"), on_disk(_profiles())]

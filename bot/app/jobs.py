@@ -36,22 +36,28 @@ def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
     if options.head and options.staged:
         raise UsageError("--head and --staged each name what to review. Give only one.")
     change = _change(settings, store, options.directory, options.base, options.head, staged=options.staged)
-    workflow = catalog.find_workflow(options.profile, catalog.in_commit(change.tip))
-    if not is_review(workflow):
-        raise UsageError(
-            f"'{options.profile}' is not a review: it has no 'discover' step, so its files could not be accounted for. "
-            "Start from a copy of pr-review, or use 'dagflow workflow run'."
-        )
+    workflow = require_review(options.profile, catalog.find_workflow(options.profile, catalog.in_commit(change.tip)))
     config = read_config(options.config, change.tip)
-    notes = []
-    if edited := [path for path in change.files if path.startswith(".dagflow/") and not options.config]:
-        notes.append(
-            f"The change edits {', '.join(edited[:3])}, but settings, rules and workflows come from "
-            f"{change.span.base_name}. To try your own, pass --config FILE or --profile FILE."
-        )
+    notes = [] if options.config else settings_note(change, advise=True)
     setup = Setup(directory=change.git.root, span=change.span, config=config, full=options.full, notes=notes)
     inputs = {**workflow.inputs, "base": change.span.base, "head": change.span.head}
     return Job(settings, budgeted(workflow, settings, options.max_usd, config), inputs, setup, change)
+
+
+def require_review(name: str, workflow: Workflow) -> Workflow:
+    if not is_review(workflow):
+        raise UsageError(
+            f"'{name}' is not a review: it has no 'discover' step, so its files could not be accounted for. "
+            "Start from a copy of pr-review, or use 'dagflow workflow run'."
+        )
+    return workflow
+
+
+def settings_note(change: Change, *, advise: bool) -> list[str]:
+    edited = ", ".join([path for path in change.files if path.startswith(".dagflow/")][:3])
+    advice = " To try your own, pass --config FILE or --profile FILE." if advise else ""
+    note = f"The change edits {edited}, but settings, rules and workflows come from {change.span.base_name}.{advice}"
+    return [note] if edited else []
 
 
 def workflow_job(

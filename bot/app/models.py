@@ -58,5 +58,4 @@ class Claude:
         from bot.llm.client import Client
         from bot.llm.providers import connect
 
-        key = settings.api_key.get_secret_value() if settings.api_key else None
-        return Client(connect(settings.provider, key, settings.base_url))
+        return Client(connect(settings.provider, settings.key, settings.base_url))

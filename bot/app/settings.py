@@ -23,6 +23,7 @@ class Settings(BaseSettings):
 
     provider: Literal["anthropic", "bedrock", "vertex"] = Field("anthropic", alias="DAGFLOW_PROVIDER")
     state_key: SecretStr | None = Field(None, alias="DAGFLOW_STATE_KEY")
+    save_seconds: float = Field(30, alias="DAGFLOW_SAVE_SECONDS", gt=0)
     github_token: SecretStr | None = Field(None, alias="GITHUB_TOKEN")
     github_server_url: str = Field("https://github.com", alias="GITHUB_SERVER_URL", pattern=_URL)
     github_api_url: str | None = Field(None, alias="GITHUB_API_URL", pattern=_URL)
@@ -46,6 +47,10 @@ class Settings(BaseSettings):
         return [secret.get_secret_value() for secret in (self.api_key, self.state_key, self.github_token) if secret]
 
     @property
+    def key(self) -> str | None:
+        return self.api_key.get_secret_value() if self.api_key else None
+
+    @property
     def has_model(self) -> bool:
         return self.provider != "anthropic" or self.api_key is not None
 
@@ -67,5 +72,10 @@ def from_environment(model: type[S]) -> S:
     try:
         return model()
     except ValidationError as invalid:
-        problems = (f"{error['loc'][0]} in the environment is wrong: {error['msg']}." for error in invalid.errors())
+        problems = (
+            f"{error['loc'][0]} is not set."
+            if error["type"] == "missing"
+            else f"{error['loc'][0]} in the environment is wrong: {error['msg']}."
+            for error in invalid.errors()
+        )
         raise UsageError("\n".join(problems)) from None

@@ -15,7 +15,7 @@ def demo(form: AsReport = ReportFormat.TEXT, max_usd: MaxUsd = 1) -> None:
     """Make a small repository with real bugs, and review it."""
     from bot.app.demo import make_demo_repository
     from bot.app.jobs import ReviewOptions, review_job
-    from bot.cli.reports import print_report
+    from bot.cli.reports import print_review
     from bot.cli.session import session
 
     root = make_demo_repository()
@@ -23,7 +23,7 @@ def demo(form: AsReport = ReportFormat.TEXT, max_usd: MaxUsd = 1) -> None:
     with session(asks_a_model=True) as runs:
         job = review_job(runs.settings, runs.store, ReviewOptions(root, base="main", max_usd=max_usd))
         state = runs.start(job)
-    print_report(job, state, form)
+    print_review(job, state, form)
     sys.stdout.flush()
     if not runs.settings.has_model:
         print(f"\n{_WHAT_A_KEY_ADDS}", file=sys.stderr)

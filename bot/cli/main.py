@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from bot.cli import demo, review, run, workflow
+from bot.cli import action, demo, review, run, setup, workflow
 from bot.errors import Interrupted, UsageError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ app = typer.Typer(
 )
 app.command()(review.review)
 app.command()(demo.demo)
+app.command()(setup.init)
+app.command()(setup.doctor)
+app.command()(action.action)
 app.add_typer(workflow.app, name="workflow")
 app.add_typer(run.app, name="run")
 

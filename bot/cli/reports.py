@@ -8,14 +8,20 @@ from bot.cli.options import DataFormat, ReportFormat
 from bot.cli.output import EXIT_CODES, print_json, run_as_json, run_as_text, show
 from bot.data import count
 from bot.engine.state import RunState
+from bot.repo.change import Change
 from bot.review.render import markdown, sarif
 from bot.review.render.escaping import printable
+from bot.review.report import Report
 
 
-def print_report(job: Job, state: RunState, form: ReportFormat) -> int:
-    """Gives the exit code."""
+def print_review(job: Job, state: RunState, form: ReportFormat) -> int:
     report = job.report_of(state)
     assert report and job.change
+    return print_report(report, job.change, form)
+
+
+def print_report(report: Report, change: Change, form: ReportFormat) -> int:
+    """Gives the exit code."""
     match form:
         case ReportFormat.JSON:
             print_json(report.to_json())
@@ -26,7 +32,7 @@ def print_report(job: Job, state: RunState, form: ReportFormat) -> int:
         case ReportFormat.TEXT:
             from bot.review.render import text
 
-            show(text.render(report, job.change))
+            show(text.render(report, change))
     return EXIT_CODES[report.outcome]
 
 
@@ -36,7 +42,7 @@ def print_run(job: Job, state: RunState, form: DataFormat) -> int:
     if form is DataFormat.JSON:
         print_json(run_as_json(state, state.outcome))
     elif job.subject:
-        print_report(job, state, ReportFormat.TEXT)
+        print_review(job, state, ReportFormat.TEXT)
     else:
         show(run_as_text(state, state.outcome))
     return EXIT_CODES[state.outcome]

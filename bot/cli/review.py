@@ -17,6 +17,8 @@ def review(
         str | None, typer.Option(metavar="REF", help="Review this commit. Default: the working tree.")
     ] = None,
     staged: Annotated[bool, typer.Option("--staged", help="Review what is staged, against HEAD or --base.")] = False,
+    pr: Annotated[str | None, typer.Option(metavar="URL", help="Review this pull request, and post nothing.")] = None,
+    post: Annotated[bool, typer.Option("--post", help="With --pr: publish the review there.")] = False,
     form: AsReport = ReportFormat.TEXT,
     max_usd: MaxUsd = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and spend nothing.")] = False,
@@ -32,16 +34,24 @@ def review(
     """
     from bot.app import estimate as estimating
     from bot.app.jobs import ReviewOptions, review_job
-    from bot.cli.reports import print_estimate, print_report
+    from bot.cli.reports import print_estimate, print_review
     from bot.cli.session import session
 
     if estimate and form is ReportFormat.SARIF:
         raise UsageError("An estimate has no findings to put in SARIF. Use --format json.")
     options = ReviewOptions(Path.cwd(), base, head, staged, profile, config, max_usd, full)
+    if (post and not pr) or (estimate and pr):
+        raise UsageError(
+            "--post needs --pr." if post else "--estimate works on a local change. Check the branch out first."
+        )
+    if pr:
+        from bot.cli.pull_request import review_pull_request
+
+        raise typer.Exit(review_pull_request(pr, options, form, post=post))
     with session(asks_a_model=not estimate) as runs:
         job = review_job(runs.settings, runs.store, options)
         if estimate:
             print_estimate(estimating.estimate(job, runs.store), as_json=form is ReportFormat.JSON)
             return
         state = runs.start(job)
-    raise typer.Exit(print_report(job, state, form))
+    raise typer.Exit(print_review(job, state, form))

@@ -84,7 +84,7 @@ class Client:
             async with self._warmer.turn(_cached_prefix(request)) as release, self._throttle.slot():
                 message = await self._stream(sent, meter, release)
         except anthropic.APIError as error:
-            raise explain(error, model, self.provider) from error
+            raise _explain(error, model, self.provider) from error
         finally:
             purse.settle(meter.usage(), meter.unreported_usd())
         return Reply(message, cramped=room < wanted)
@@ -153,7 +153,7 @@ def _cached_prefix(request: dict[str, Json]) -> str:
     return digest([request.get(key) for key in ("model", "output_config", "tools", "system")], shared)
 
 
-def explain(error: anthropic.APIError, model: str, provider: Provider) -> Exception:
+def _explain(error: anthropic.APIError, model: str, provider: Provider) -> Exception:
     if not isinstance(error, anthropic.APIStatusError):
         return _Busy("the model's service could not be reached")
     said = clip(_message_of(error), 300)

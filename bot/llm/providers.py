@@ -1,5 +1,6 @@
 """Where Claude is served, and how each place differs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -37,4 +38,27 @@ def connect(name: str, key: str | None, base_url: str | None) -> Provider:
         vertex = anthropic.AsyncAnthropicVertex(max_retries=0, open_telemetry=False)
     except (anthropic.AnthropicError, ValueError) as error:
         raise UsageError(f"Cannot use {name}: {error}") from error
+    if not vertex.project_id:
+        raise UsageError("Cannot use vertex: set ANTHROPIC_VERTEX_PROJECT_ID to your Google Cloud project.")
     return Provider(vertex, "the Google Cloud credentials", markup=1 if vertex.region == "global" else _REGIONAL_MARKUP)
+
+
+async def look_up(provider: Provider, models: Sequence[str]) -> dict[str, str | None]:
+    """What is wrong with each model, if anything. Only Anthropic's own API can be asked at no cost."""
+    found: dict[str, str | None] = {}
+    if not isinstance(provider.sdk, anthropic.AsyncAnthropic):
+        return found
+    async with provider.sdk as sdk:
+        for model in models:
+            try:
+                info = await sdk.models.retrieve(model, timeout=20)
+                found[model] = "is retired" if info.lifecycle == "retired" else None
+            except anthropic.NotFoundError:
+                found[model] = "is not available to this key"
+            except (anthropic.AuthenticationError, anthropic.PermissionDeniedError) as error:
+                raise UsageError(f"The model's API refused the key. Check {provider.credentials}.") from error
+            except anthropic.APIError as error:
+                raise UsageError(
+                    f"The model's API did not answer ({error.message}). Check ANTHROPIC_BASE_URL."
+                ) from error
+    return found

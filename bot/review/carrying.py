@@ -13,10 +13,10 @@ def carried(subject: Subject, earlier: Earlier) -> Json:
     finding = _renamed(subject, earlier.finding)
     grounded = put_back(subject, finding, earlier.landmark)
     paths = {finding.path, *(quote.path for quote in finding.evidence)}
-    settled = None
+    settled = None  # A landmark shows that its file was part of the change when it was found.
     if earlier.dismissed:
         settled = Verification(status="refuted", reason="A person dismissed it.", by=DISMISSAL)
-    elif grounded.problems and paths.isdisjoint(subject.change.files):
+    elif (grounded.problems or earlier.landmark or not subject.change.files) and paths.isdisjoint(subject.change.files):
         settled = Verification(status="refuted", reason="Its code is no longer part of the change.", by="dagflow")
     update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
     return {**finding.model_copy(update=update).as_item(), "carried": "stale" if grounded.problems else "intact"}

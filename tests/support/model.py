@@ -63,6 +63,8 @@ class Call:
     @property
     def role(self):
         fields = (self.schema or {}).get("properties", {})
+        if self.model.startswith("anthropic."):  # On Bedrock the schema is in the system prompt.
+            fields = json.loads(self.body["system"][0]["text"].rpartition("\n")[2])["properties"]
         return "reviewer" if "findings" in fields else "verifier" if "status" in fields else "other"
 
     @property
@@ -111,7 +113,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.reviewer, self.verifier, self.other = {"findings": []}, confirm, {}
         self.calls, self.faults = [], []
-        self.cached = set()
+        self.cached, self.unavailable = set(), set()
         self.lock = threading.Lock()
         self.in_flight = self.most_in_flight = 0
         self.before_reply = lambda call: None
@@ -156,6 +158,20 @@ class Model(ThreadingHTTPServer):
             "cache_creation_input_tokens": marked - read,
         }
         return usage, written
+
+
+def _endpoint_faults(path, call):
+    if vertex := re.fullmatch(
+        r"/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/(.+):streamRawPredict", path
+    ):
+        call.body["model"] = vertex[1]
+        if not call.body.pop("anthropic_version", None):
+            yield "Vertex needs anthropic_version"
+    elif path == "/anthropic/v1/messages":
+        if call.schema or not call.model.startswith("anthropic."):
+            yield "Bedrock takes prefixed model names, and no output_config.format"
+    elif path != "/v1/messages":
+        yield "unknown path"
 
 
 def _request_faults(call):
@@ -204,12 +220,24 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def do_POST(self):
-        model = self.server
-        call = Call(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+    def do_GET(self):
+        name = self.path.removeprefix("/v1/models/")
         if self.headers["authorization"] != f"Bearer {KEY}":
             return self._refuse(Refusal(401, "invalid key"))
-        if faults := [*_request_faults(call), *([] if self.path == "/v1/messages" else ["unknown path"])]:
+        if name in self.server.unavailable:
+            return self._refuse(Refusal(404))
+        return self._json(200, {"id": name, "type": "model", "lifecycle": "active"})
+
+    def do_POST(self):
+        model = self.server
+        content = self.rfile.read(int(self.headers["content-length"]))
+        if self.path == "/token":  # Google's exchange of a service account's assertion.
+            return self._json(200, {"access_token": KEY, "expires_in": 3600})
+        call = Call(json.loads(content))
+        signed = self.path == "/anthropic/v1/messages" and "Credential=dummy/" in self.headers["authorization"]
+        if not signed and self.headers["authorization"] != f"Bearer {KEY}":
+            return self._refuse(Refusal(401, "invalid key"))
+        if faults := [*_endpoint_faults(self.path, call), *_request_faults(call)]:
             model.faults += faults
             return self._refuse(Refusal(400, faults[0]))
         with model.lock:
@@ -231,10 +259,15 @@ class _Handler(BaseHTTPRequestHandler):
         return self._finish(call, reply if isinstance(reply, Reply) else Reply(reply))
 
     def _refuse(self, refusal):
-        body = json.dumps({"type": "error", "error": {"type": "error", "message": refusal.message}}).encode()
-        self.send_response(refusal.status)
-        for name, value in {"content-type": "application/json", "content-length": len(body), **refusal.headers}.items():
-            self.send_header(name, str(value))
+        self._json(
+            refusal.status, {"type": "error", "error": {"type": "error", "message": refusal.message}}, refusal.headers
+        )
+
+    def _json(self, status, value, headers=None):
+        body = json.dumps(value).encode()
+        self.send_response(status)
+        for name, text in {"content-type": "application/json", "content-length": len(body), **(headers or {})}.items():
+            self.send_header(name, str(text))
         self.end_headers()
         self.wfile.write(body)
 

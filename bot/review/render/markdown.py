@@ -32,11 +32,11 @@ def _sections(report: Report) -> Iterator[str]:
         yield _listed(would_block)
     if unread := [file for file in report.files if file.status == "unreviewed"]:
         yield "### Not reviewed"
-        yield _files(unread)
+        yield file_list(unread)
     doubtful = [finding for finding in report.uncertain if not report.blocks(finding)]
     yield from folded(f"{len(doubtful)} uncertain", _listed(doubtful))
     yield from folded(f"{len(report.refuted)} refuted", _listed(report.refuted))
-    yield from folded(report.file_counts, _files(report.files))
+    yield from folded(report.file_counts, file_list(report.files))
     yield f"<sub>{report.base[:7]}..{report.head[:7]} · {report.cost}</sub>"
 
 
@@ -72,7 +72,7 @@ def _listed(findings: Sequence[Finding]) -> str:
     )
 
 
-def _files(files: Sequence[FileAccount]) -> str:
+def file_list(files: Sequence[FileAccount]) -> str:
     return "\n".join(
         f"- {code(file.path)}: {file.status}{f', {inline(file.reason)}' if file.reason else ''}" for file in files
     )

@@ -1,0 +1,89 @@
+name: dagflow
+description: Reviews pull requests, verifies each finding, and posts one comment with the verified findings first.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  anthropic-api-key:
+    description: The Anthropic API key. Not needed with another provider.
+  github-token:
+    description: Needs to read contents, and to write pull requests and checks.
+    default: ${{ github.token }}
+  profile:
+    description: The workflow that reviews, by name or by its path on the base branch.
+    default: pr-review
+  name:
+    description: Tells two dagflow jobs on one repository apart. Each then has its own comment and check run.
+  provider:
+    description: anthropic, bedrock or vertex.
+    default: anthropic
+  state-key:
+    description: The secret that seals dagflow's state in its comment. By default it is derived from the API key.
+  max-usd:
+    description: A ceiling on what one run of a review may spend, which no config can raise.
+
+outputs:
+  outcome:
+    description: passed, blocked, incomplete, waiting, skipped or error.
+    value: ${{ steps.dagflow.outputs.outcome }}
+  verified:
+    description: How many verified findings are open.
+    value: ${{ steps.dagflow.outputs.verified }}
+  blocking:
+    description: How many of them block.
+    value: ${{ steps.dagflow.outputs.blocking }}
+  uncertain:
+    description: How many findings are uncertain.
+    value: ${{ steps.dagflow.outputs.uncertain }}
+  unreviewed:
+    description: How many files were not read.
+    value: ${{ steps.dagflow.outputs.unreviewed }}
+  cost-usd:
+    description: What the current round has cost, in dollars.
+    value: ${{ steps.dagflow.outputs.cost-usd }}
+  report-json:
+    description: The path of the report as JSON.
+    value: ${{ steps.dagflow.outputs.report-json }}
+  report-sarif:
+    description: The path of the report as SARIF.
+    value: ${{ steps.dagflow.outputs.report-sarif }}
+  report-markdown:
+    description: The path of the report as Markdown.
+    value: ${{ steps.dagflow.outputs.report-markdown }}
+
+runs:
+  using: composite
+  # Every step works in the action's own folder or a temporary one: the workspace may hold a pull request's files.
+  steps:
+    - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      with:
+        version: 0.14.0
+        enable-cache: false
+        working-directory: ${{ github.action_path }}
+
+    - name: Install dagflow
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      env:
+        PROVIDER: ${{ inputs.provider }}
+      run: |
+        case "$PROVIDER" in bedrock | vertex) locked=clouds ;; *) locked=base ;; esac
+        uv venv --quiet --clear --no-project --python '>=3.11' "$RUNNER_TEMP/dagflow-venv"
+        uv pip install --quiet --python "$RUNNER_TEMP/dagflow-venv" --no-deps -r "requirements/$locked.txt" .
+
+    - name: Review
+      id: dagflow
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+        DAGFLOW_PROFILE: ${{ inputs.profile }}
+        DAGFLOW_NAME: ${{ inputs.name }}
+        DAGFLOW_PROVIDER: ${{ inputs.provider }}
+        DAGFLOW_STATE_KEY: ${{ inputs.state-key || env.DAGFLOW_STATE_KEY }}
+        DAGFLOW_MAX_USD: ${{ inputs.max-usd || env.DAGFLOW_MAX_USD }}
+        DAGFLOW_HOME: ${{ runner.temp }}/dagflow-home
+      # exec, so that a cancelled job's signal reaches dagflow, which then saves its work.
+      run: exec "$RUNNER_TEMP/dagflow-venv/bin/dagflow" action

@@ -1,0 +1,122 @@
+"""The GitHub Action: takes the event from the runner, advances its pull request, and writes the job's outputs."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.app.pull_request.advance import Advanced, Visit, advance_pull_request
+from bot.app.pull_request.connect import connect
+from bot.app.pull_request.queue import carry_over
+from bot.app.settings import from_environment, read_settings
+from bot.engine.events import Outcome
+from bot.errors import UsageError
+from bot.github.events import Trigger, trigger_of
+from bot.loop.standing import report_of
+from bot.review.render import markdown, sarif
+from bot.review.render.escaping import block
+
+_NO_SECRETS = (
+    "GitHub gives this run no secrets, because it comes from a fork or from Dependabot. "
+    "A maintainer starts the review by commenting `/dagflow review` on the pull request's conversation."
+)
+
+
+class Runner(BaseSettings):
+    model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, case_sensitive=True)
+
+    event_name: str = Field(alias="GITHUB_EVENT_NAME")
+    event_path: Path = Field(alias="GITHUB_EVENT_PATH")
+    repository: str | None = Field(None, alias="GITHUB_REPOSITORY")
+    outputs: Path | None = Field(None, alias="GITHUB_OUTPUT")
+    job_summary: Path | None = Field(None, alias="GITHUB_STEP_SUMMARY")
+    temp: Path | None = Field(None, alias="RUNNER_TEMP")
+    profile: str = Field("pr-review", alias="DAGFLOW_PROFILE")
+    name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[\w -]{0,40}$")
+
+    def tell(self, text: str) -> None:
+        _append(self.job_summary, f"{text}\n")
+
+    def set_outputs(self, **values: object) -> None:
+        _append(self.outputs, "".join(f"{name.replace('_', '-')}={value}\n" for name, value in values.items()))
+
+
+def run_action() -> int:
+    """The job fails only on an error or an incomplete review. The check run carries the rest."""
+    runner = from_environment(Runner)
+    try:
+        return _run(runner, *_event(runner))
+    except KeyboardInterrupt:
+        print("dagflow: cancelled. Finished work is saved for the next job.", file=sys.stderr)
+        return 130
+    except UsageError as error:
+        runner.tell(f"## dagflow could not finish\n\n{block(str(error))}")
+        runner.set_outputs(outcome="error")
+        # On one line, so that no part of a message can pose as a command to the runner.
+        print(
+            f"::error title=dagflow::{str(error).replace('%', '%25').replace(chr(13), '%0D').replace(chr(10), '%0A')}"
+        )
+        return 2
+
+
+def _event(runner: Runner) -> tuple[str, Trigger | None]:
+    try:
+        payload = json.loads(runner.event_path.read_bytes())
+        return runner.repository or payload["repository"]["full_name"], trigger_of(runner.event_name, payload)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"Cannot read the event at GITHUB_EVENT_PATH: {error}") from error
+
+
+def _run(runner: Runner, repository: str, trigger: Trigger | None) -> int:
+    settings = read_settings()
+    if not trigger or (trigger.lacks_secrets and not (settings.api_key or settings.state_key)):
+        runner.tell(_NO_SECRETS if trigger else "This event is not about a pull request, so there is nothing to do.")
+        runner.set_outputs(outcome="skipped")
+        return 0
+    api, token = connect(settings, repository, trigger.number)
+    visit = Visit(runner.profile, runner.name, trigger.comment)
+    if trigger.queue_head:
+        outcome = carry_over(settings, api, visit, trigger.queue_head)
+        runner.tell(f"The merge queue gets the outcome of pull request {trigger.number}: {outcome}.")
+        runner.set_outputs(outcome=outcome)
+    else:
+        outcome = _report(runner, advance_pull_request(settings, api, token, visit))
+    print(f"dagflow: pull request {trigger.number}: {outcome}", file=sys.stderr)
+    return 3 if outcome is Outcome.INCOMPLETE else 0
+
+
+def _report(runner: Runner, advanced: Advanced) -> Outcome:
+    loop, report = advanced.loop, report_of(advanced.loop)
+    advanced.checkout.close()
+    runner.tell(advanced.summary)
+    folder = Path(tempfile.mkdtemp(prefix="dagflow-", dir=runner.temp))
+    files = {
+        "json": json.dumps(report.to_json()),
+        "sarif": json.dumps(sarif.render(report)),
+        "md": markdown.render(report),
+    }
+    for suffix, text in files.items():
+        (folder / f"review.{suffix}").write_text(text, encoding="utf-8")
+    runner.set_outputs(
+        verified=len(report.verified),
+        blocking=len(loop.blockers),
+        uncertain=len(report.uncertain),
+        unreviewed=sum(file.status == "unreviewed" for file in report.files),
+        cost_usd=f"{loop.current.spent if loop.current else 0:.4f}",
+        report_json=folder / "review.json",
+        report_sarif=folder / "review.sarif",
+        report_markdown=folder / "review.md",
+    )
+    if problems := [*filter(None, [loop.problem]), *map(str, advanced.errors)]:
+        raise UsageError("\n".join(problems))
+    runner.set_outputs(outcome=report.outcome)
+    return report.outcome
+
+
+def _append(path: Path | None, text: str) -> None:
+    if path:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(text)

@@ -1,0 +1,1 @@
+"""Advances a pull request."""

@@ -1,0 +1,242 @@
+"""The one function that advances a pull request: read it live, do what is due, save, and publish."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bot.app import catalog
+from bot.app.job import Job, Setup
+from bot.app.jobs import budgeted, require_review, settings_note
+from bot.app.models import preload_sdk
+from bot.app.pull_request import answers
+from bot.app.pull_request.checkout import Checkout, HeadMoved
+from bot.app.pull_request.gates import settle_gates
+from bot.app.pull_request.rounds import LoopMemory, Watch, run_paid, run_round
+from bot.app.settings import Settings
+from bot.data import Json
+from bot.errors import UsageError
+from bot.github.api import PullRequestApi
+from bot.github.board import Board
+from bot.github.inbox import signals
+from bot.github.markers import Markers
+from bot.github.publisher import Publisher
+from bot.github.transport import GitHubError
+from bot.github.vault import Vault
+from bot.loop import schedule
+from bot.loop.commands import STANDING
+from bot.loop.ledger import to_carry
+from bot.loop.state import Loop, Request, Response
+from bot.loop.steering import Signal, obey, restore
+from bot.review.memory import Memory
+from bot.spec.model import Workflow
+
+
+@dataclass(frozen=True)
+class Visit:
+    """Who has come to the pull request, and why."""
+
+    profile: str = "pr-review"
+    name: str = ""
+    """Tells two dagflow workflows on one repository apart."""
+    comment: int | None = None
+    """The comment that prompted it."""
+    in_person: bool = False
+    """Someone at a terminal, with their own key, who wants this commit reviewed whatever a bot would wait for."""
+    dry_run: bool = False
+    full: bool = False
+    max_usd: float | None = None
+    config: Path | None = None
+    memory: Memory | None = None
+
+    @property
+    def title(self) -> str:
+        return f"dagflow ({self.name})" if self.name else "dagflow"
+
+
+@dataclass(frozen=True)
+class Advanced:
+    loop: Loop
+    summary: str
+    checkout: Checkout
+    errors: list[GitHubError]
+    """What could not be published."""
+    superseded: bool
+
+
+def open_board(settings: Settings, api: PullRequestApi, visit: Visit) -> Board:
+    secret = settings.state_key or settings.api_key
+    # A dry run writes no state, so it can do without a key to seal it with.
+    vault = Vault(secret.get_secret_value() if secret else "unused" if visit.dry_run else "")
+    return Board(api, vault, Markers(visit.name or visit.profile))
+
+
+def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callable[[], str], visit: Visit) -> Advanced:
+    """An event is only a prompt to look. One that is lost, doubled or late loses nothing and doubles nothing."""
+    job = _Advance(settings, open_board(settings, api, visit), token, visit)
+    superseded = False
+    try:
+        job.do_what_is_due()
+    except HeadMoved:
+        superseded = True
+        job.stand_down()
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        job.stand_down()
+        raise KeyboardInterrupt from None
+    else:
+        job.publish()
+    return Advanced(job.loop, job.publisher.summary(job.loop).render(), job.checkout, job.publisher.errors, superseded)
+
+
+class _Advance:
+    def __init__(self, settings: Settings, board: Board, token: Callable[[], str], visit: Visit) -> None:
+        self.settings, self.board, self.visit = settings, board, visit
+        self.publisher = Publisher(board, visit.title, dry_run=visit.dry_run)
+        self.checkout = Checkout(
+            settings, board.api.address, board.pull, token, lambda: board.api.pull().head.sha, visit.config
+        )
+        saved = board.load()
+        self.loop = saved or Loop(rebuilt=board.has_our_trace)
+        self._earlier = set() if saved else self._written_before()
+        self._memory = LoopMemory(self.loop, board.vault.short_name, visit.memory)
+        self._watch = Watch(settings.save_seconds, self._save_progress)
+        self._in_a_round = False
+
+    def do_what_is_due(self) -> None:
+        loop = self.loop
+        self._look()
+        if loop.ended and not self.board.summary and not self.visit.in_person:
+            return
+        try:
+            self._steer()
+            if self.visit.in_person:
+                self._request_in_person()
+            if self._settle(may_retry=self.visit.comment is None) and not schedule.stop_at_limit(loop, self._limits()):
+                self._review()
+                self._look()
+                self._steer()  # What was said meanwhile cannot answer this round's gates: none is published yet.
+                self._settle(may_retry=False)
+        except GitHubError:
+            self.publisher.save(loop)
+            raise
+        except UsageError as error:
+            loop.problem = self.checkout.mask(str(error))
+
+    def publish(self) -> None:
+        if self.board.summary or not self.loop.ended:
+            self.publisher.publish(self.loop)
+
+    def stand_down(self) -> None:
+        """Keeps the finished work for the next job, and posts nothing about a commit that is no longer the head."""
+        self.loop.failure_streak -= self._in_a_round
+        with suppress(GitHubError):
+            self.board.pull = self.board.api.pull()
+        self._look()
+        self.publisher.save(self.loop)
+
+    def _look(self) -> None:
+        pull = self.board.pull
+        ended = None if self.visit.dry_run else pull.ended
+        schedule.look_at(self.loop, pull.head.sha, pull.base.ref, draft=bool(pull.draft), ended=ended)
+
+    def _written_before(self) -> set[int]:
+        """With no state, nothing says which commands were obeyed. Those before the one that prompted this job were."""
+        comments = [*self.board.comments, *self.board.review_comments]
+        fresh = [c for c in comments if c.id == self.visit.comment and not (c.reactions and c.reactions.total_count)]
+        return {c.id for c in comments if not fresh or (c.created_at, c.id) < (fresh[0].created_at, fresh[0].id)}
+
+    def _steer(self) -> None:
+        loop = self.loop
+        for comment, signal in signals(self.board, loop, lambda: self.checkout.config.approvers):
+            if comment.id in self._earlier:
+                if signal.command.verb in STANDING:
+                    restore(loop, signal, {finding.id: finding.severity for finding in self.board.posted})
+            elif signal.command.verb == "ask":
+                loop.outbox.append(self._answer(signal))
+            else:
+                loop.outbox.append(obey(loop, signal))
+                self._settle_decisions(signal)
+        loop.outbox = [response for response in loop.outbox if response.comment not in self._earlier]
+
+    def _settle_decisions(self, signal: Signal) -> None:
+        """An acceptance covers what its gate named, so it takes effect before a later command changes that."""
+        if signal.command.verb == "approve" and self.loop.current:
+            settle_gates(self.loop, outsider=False)
+
+    def _request_in_person(self) -> None:
+        current = self.loop.current
+        if self.visit.full or self.visit.dry_run or not (current and current.result and current.result.complete):
+            self.loop.request = Request(by="", at=datetime.now(UTC), sha=self.loop.head, full=self.visit.full)
+
+    def _settle(self, *, may_retry: bool) -> bool:
+        """Brings the gates up to date, and says whether a round is due and admitted."""
+        loop = self.loop
+        if loop.problem:  # It is raised again if it is still there.
+            loop.block_on, loop.problem = self.checkout.config.block_on, None
+        unasked = schedule.wants_round(loop, may_retry=may_retry) and not loop.request and not loop.current
+        admitted = settle_gates(loop, outsider=unasked and not self._author_may_write())
+        return admitted and schedule.wants_round(loop, may_retry=may_retry)
+
+    def _author_may_write(self) -> bool:
+        author = self.board.pull.user
+        with suppress(GitHubError):
+            return author is not None and self.board.api.may_write(author.login)
+        return False
+
+    def _workflow(self) -> Workflow:
+        workflow = self.checkout.workflow(self.visit.profile, may_be_local=self.visit.in_person)
+        return require_review(self.visit.profile, workflow)
+
+    def _limits(self) -> schedule.Limits:
+        if self.settings.has_model:
+            preload_sdk()
+        config = self.checkout.config
+        per_round = budgeted(self._workflow(), self.settings, self.visit.max_usd, config).limits.max_usd
+        total = float("inf") if self.visit.in_person else config.max_pull_request_usd
+        return schedule.Limits(per_round, total, config.max_rounds)
+
+    def _review(self) -> None:
+        loop = self.loop
+        loop.block_on = self.checkout.config.block_on
+        current = schedule.begin_round(loop, self._limits())
+        self._in_a_round, loop.gates = True, []
+        focus = {"focus": loop.focus} if loop.focus else {}
+        job = self._job(self._workflow(), max(current.allowance - current.spent, 0), focus)
+        if self.publisher.save(loop, "reading the change."):
+            self.publisher.respond(loop, only_reactions=True)
+        run_round(job, loop, current, self.board, self._memory, self._watch)
+        self._in_a_round = False
+        schedule.stop_at_failures(loop)
+
+    def _answer(self, signal: Signal) -> Response:
+        loop, config = self.loop, self.checkout.config
+        if not signal.command.text or self.visit.dry_run:
+            return signal.reply("Ask something: `/dagflow ask TEXT`.")
+        workflow = catalog.built_in("pull-request/ask.yml")
+        usd = max(min(workflow.limits.max_usd, config.max_pull_request_usd - loop.spent_since_resume), 0)
+        tracked = loop.findings.get(signal.finding or signal.command.first)
+        inputs = {"question": signal.command.text, "finding": answers.about(tracked.finding if tracked else None)}
+        job = self._job(workflow, usd, inputs)
+        try:
+            state = run_paid(job, loop, self._memory, Watch(self._watch.seconds, lambda *_: None), loop.charge)
+        except UsageError as error:
+            return signal.reply(f"There is no answer: {error}")
+        return signal.reply(answers.render_answer(state, self.checkout.change, self.board.api.address))
+
+    def _job(self, workflow: Workflow, usd: float, inputs: dict[str, Json]) -> Job:
+        change, config = self.checkout.change, self.checkout.config
+        notes = settings_note(change, advise=False)
+        setup = Setup(directory=change.git.root, span=change.span, config=config, pull_request=True, notes=notes)
+        given = {**workflow.inputs, "base": change.span.base, "head": change.span.head, **change.mask.within(inputs)}
+        return Job(
+            self.settings, budgeted(workflow, self.settings, usd, config), given, setup, change, to_carry(self.loop)
+        )
+
+    def _save_progress(self, loop: Loop, progress: str) -> None:
+        with suppress(GitHubError):
+            pull = self.board.api.pull()
+            if (pull.head.sha, pull.base.ref) != (loop.head, loop.target):
+                raise HeadMoved
+        self.publisher.save(loop, progress)

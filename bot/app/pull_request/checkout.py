@@ -1,0 +1,115 @@
+"""The pull request's commits, fetched into a bare mirror. Nothing is checked out, so nothing of it can run."""
+
+import base64
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import git as gitpython
+
+from bot.app import catalog
+from bot.app.config import Config, read_config
+from bot.app.settings import Settings
+from bot.data import digest
+from bot.errors import UsageError
+from bot.github.api import Address
+from bot.github.models import Pull
+from bot.repo.change import Change
+from bot.repo.credentials import Masker
+from bot.repo.git import Git, GitError
+from bot.repo.refs import resolve_span
+from bot.spec.model import Workflow
+
+_DEPTH = 20
+_WAITS_FOR_THE_REF = (1, 3, 0)
+
+
+class HeadMoved(Exception):
+    """The pull request is no longer at the commit that the job began with."""
+
+
+class Checkout:
+    """Fetches on first use: a job with nothing to do needs no code."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        address: Address,
+        pull: Pull,
+        token: Callable[[], str],
+        live_head: Callable[[], str],
+        config_file: Path | None = None,
+    ) -> None:
+        self._settings, self._address, self._pull = settings, address, pull
+        self._token, self._live_head, self._config_file = token, live_head, config_file
+        self.mask = Masker([*settings.secrets, token()])
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self._config_file, self.change.tip)
+
+    def workflow(self, profile: str, *, may_be_local: bool) -> Workflow:
+        """On a runner a path is read from the base commit, never from a disk that may hold the pull request."""
+        if catalog.is_path(profile) and not may_be_local:
+            return catalog.workflow_in(self.change.tip, profile)
+        return catalog.find_workflow(profile, catalog.in_commit(self.change.tip))
+
+    @cached_property
+    def change(self) -> Change:
+        git, pull, mask = self._mirror(), self._pull, self.mask
+        refs = {f"refs/heads/{pull.base.ref}": f"refs/dagflow/{pull.number}/base"}
+        refs[f"refs/pull/{pull.number}/head"] = f"refs/dagflow/{pull.number}/head"
+        base, head = refs.values()
+        # GitHub moves the pull request's ref a moment after its API shows the push.
+        for wait in _WAITS_FOR_THE_REF:
+            self._fetch(git, [f"+{theirs}:{ours}" for theirs, ours in refs.items()])
+            if git.text("rev-parse", head) == pull.head.sha:
+                break
+            if self._live_head() != pull.head.sha:
+                raise HeadMoved
+            time.sleep(wait)
+        else:
+            raise UsageError(
+                f"GitHub's refs/pull/{pull.number}/head is not at {pull.head.sha[:7]} yet. Try again shortly."
+            )
+        span = resolve_span(git, base, pull.head.sha)
+        description = mask(f"Title: {pull.title}\n{(pull.body or '')[:3_000]}\n{span.description}")
+        names = {"base_name": pull.base.ref, "head_name": "this pull request"}
+        return Change(git, span.model_copy(update={**names, "description": description}), mask)
+
+    def close(self) -> None:
+        if "change" in vars(self):
+            self.change.git.close()
+
+    def _mirror(self) -> Git:
+        home = self._settings.home
+        folder = home / "mirrors" / digest(self._address.url)[:16]
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (folder / "config").exists():
+            gitpython.Git().init("--bare", "--template=", str(folder))
+        git = Git(folder, home / "objects")
+        git.run("config", "remote.origin.url", f"{self._address.url}.git")
+        git.credentials = self._credentials
+        return git
+
+    def _credentials(self) -> dict[str, str]:
+        """In the environment of one call: in no file, and in no argument that others could see."""
+        basic = base64.b64encode(f"x-access-token:{self._token()}".encode()).decode()
+        settings = {
+            f"http.{self._address.url}.git.extraHeader": f"Authorization: Basic {basic}",
+            "credential.helper": "",
+        }
+        environment = {"GIT_CONFIG_COUNT": str(len(settings))}
+        for number, (key, value) in enumerate(settings.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return environment
+
+    def _fetch(self, git: Git, refspecs: list[str]) -> None:
+        options = (f"--depth={_DEPTH}", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
+        try:
+            git.run("fetch", *options, "origin", *refspecs, env=git.credentials(), timeout=900)
+        except GitError as error:
+            raise UsageError(
+                f"Cannot fetch the pull request; the token needs 'contents: read'. git said: {error.said}"
+            ) from error

@@ -1,0 +1,150 @@
+"""One round of review on a pull request: run the workflow, save as it goes, and fold the result into the loop."""
+
+import asyncio
+import math
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.app.job import Job
+from bot.app.models import Claude
+from bot.app.pull_request.checkout import HeadMoved
+from bot.app.pull_request.gates import deciding_from, open_gates
+from bot.app.store import scratch_database
+from bot.data import Json
+from bot.engine.events import Status
+from bot.engine.host import Host
+from bot.engine.journal import Journal
+from bot.engine.scheduler import advance
+from bot.engine.state import RunState
+from bot.github import inline
+from bot.github.board import Board
+from bot.loop.ledger import reconcile, without_tracked
+from bot.loop.state import Loop, Round
+from bot.review.grounding import restated
+from bot.review.memory import Memory
+from bot.review.pieces import size_of
+from bot.review.recall import landmark_of
+from bot.review.report import Report
+from bot.review.subject import Subject
+from bot.spec.model import TransformNode
+
+_USD_FOR_A_MILLION_CHARS = 5
+"""A generous guess at the cost of a review, where a round gives nothing to go by."""
+
+
+@dataclass
+class LoopMemory:
+    """Remembered work, kept in the loop's state. On a person's own machine `beside` holds it too."""
+
+    loop: Loop
+    short_name: Callable[[str], str]
+    beside: Memory | None = None
+    used: set[str] = field(default_factory=set)
+
+    def get(self, key: str) -> Json:
+        self.used.add(name := self.short_name(key))
+        if name not in self.loop.memory and self.beside and (value := self.beside.get(key)) is not None:
+            self.loop.memory[name] = value
+        return self.loop.memory.get(name)
+
+    def put(self, key: str, value: Json) -> None:
+        self.used.add(name := self.short_name(key))
+        self.loop.memory[name] = value
+        if self.beside:
+            self.beside.put(key, value)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What a long run does now and then. `save` gets a copy of the loop, and raises HeadMoved to stop the run."""
+
+    seconds: float
+    save: Callable[[Loop, str], None]
+
+
+def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callable[[float], None]) -> RunState:
+    """Runs a job's workflow. All that it may have cost is charged, however it ends."""
+    charged = 0.0
+
+    def settle(state: RunState) -> None:
+        nonlocal charged
+        committed = sum(task.committed_usd for task in state.tasks.values())
+        charge(committed - charged)
+        charged = committed
+
+    async def watched(state: RunState, journal: Journal, host: Host) -> None:
+        running = asyncio.create_task(advance(state, journal, host))
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
+        try:
+            while not (await asyncio.wait([running], timeout=watch.seconds))[0]:
+                settle(state)
+                await asyncio.to_thread(watch.save, loop.model_copy(deep=True), _progress(state))
+            await running
+        finally:
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+            await claude.close()
+
+    claude = Claude(job.settings)
+    with scratch_database() as connection:
+        journal = Journal(connection)
+        state = journal.start(job.workflow, job.inputs, {})
+        try:
+            asyncio.run(
+                watched(state, journal, deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model)))
+            )
+        finally:
+            settle(state)
+    return state
+
+
+def run_round(job: Job, loop: Loop, current: Round, board: Board, memory: LoopMemory, watch: Watch) -> None:
+    def charge(usd: float) -> None:
+        loop.paid_rounds += current.spent == 0 and usd > 0
+        current.spent += usd
+        loop.charge(usd)
+
+    state = run_paid(job, loop, memory, watch, charge)
+    board.refresh()
+    if (board.pull.head.sha, board.pull.base.ref) != (loop.head, loop.target):
+        raise HeadMoved
+    report = job.report_of(state)
+    assert report and job.subject
+    change = job.subject.change
+    verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
+    report = report.model_copy(update={"verified": verified})
+    analyzers = [n.id for n in job.workflow.nodes if isinstance(n, TransformNode) and n.transform == "analyze"]
+    analyzed = all(state.tasks[name].status is Status.COMPLETED for name in analyzers)
+    new = reconcile(loop, report, analyzed=analyzed, posted=board.posted, landmark=partial(landmark_of, job.subject))
+    # Also those whose comment an earlier job meant to post, on a commit that is no longer the head.
+    unposted = [each for each in loop.those("open") if (each in new or each.anchor) and each.sha == loop.head]
+    inline.anchor(change, unposted)
+
+    current.result, current.file_counts = without_tracked(loop, report), report.file_counts
+    current.own_gates, current.goes_on = open_gates(loop, state), False
+    current.stopped_by_rejection = any(task.status is Status.REJECTED for task in state.nodes)
+    current.rest_usd = _rest_usd(job.subject, report, job.settings.capped) if report.over_budget else 0
+    # A file that can never be read is the change's fault, and trying again will not help.
+    if not any(task.status is Status.FAILED for task in state.tasks.values()) or report.over_budget:
+        loop.failure_streak = 0
+    if report.complete:
+        loop.memory = {name: value for name, value in loop.memory.items() if name in memory.used}
+
+
+def _rest_usd(subject: Subject, report: Report, capped: Callable[[float], float]) -> float:
+    def chars(status: str) -> int:
+        return sum(size_of(subject.patch(file.path)) for file in report.files if file.status == status)
+
+    rate = max(1.5 * report.usage.usd / chars("reviewed") if chars("reviewed") else 0, _USD_FOR_A_MILLION_CHARS / 1e6)
+    return capped(math.ceil(rate * chars("unreviewed") + 0.25 * len(report.uncertain) + 0.5))
+
+
+def _progress(state: RunState) -> str:
+    done = {
+        task.id: f"{sum(child.status.ended for child in task.children)} of {len(task.children)}"
+        for task in state.nodes
+        if task.children and not isinstance(state.workflow.by_id[task.id], TransformNode)
+    }
+    return " · ".join(f"{name} {tally}" for name, tally in done.items()) or "reading the change."

@@ -1,0 +1,10 @@
+"""`dagflow action`."""
+
+import typer
+
+
+def action() -> None:
+    """Advance the pull request of a GitHub Actions event. The Action runs this."""
+    from bot.action import run_action
+
+    raise typer.Exit(run_action())

@@ -1,0 +1,46 @@
+"""`dagflow review --pr`."""
+
+import sys
+import time
+
+from bot.app.jobs import ReviewOptions
+from bot.app.pull_request.advance import Visit, advance_pull_request
+from bot.app.pull_request.connect import connect_to_url
+from bot.app.settings import read_settings
+from bot.app.store import StoredMemory, open_store
+from bot.cli.options import ReportFormat
+from bot.cli.reports import print_report
+from bot.errors import UsageError
+from bot.loop.standing import report_of
+
+
+def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *, post: bool) -> int:
+    """Gives the exit code."""
+    if options.base or options.head or options.staged:
+        raise UsageError("A pull request has its own base and head. Leave out --base, --head and --staged.")
+    settings = read_settings()
+    api, token = connect_to_url(settings, url)
+    print(f"Reviewing {url}{'' if post else '. Nothing is posted without --post.'}", file=sys.stderr)
+    with open_store(settings.home) as store:
+        memory = StoredMemory(store.connection, api.address.url, since=time.time() if options.full else 0)
+        visit = Visit(
+            options.profile,
+            in_person=True,
+            dry_run=not post,
+            full=options.full,
+            max_usd=options.max_usd,
+            config=options.config,
+            memory=memory,
+        )
+        advanced = advance_pull_request(settings, api, token, visit)
+    if advanced.superseded:
+        raise UsageError("The pull request got a new commit meanwhile. Run this again; finished work is reused.")
+    if advanced.loop.problem:
+        raise UsageError(advanced.loop.problem)
+    code = print_report(report_of(advanced.loop), advanced.checkout.change, form)
+    errors = [str(error) for error in advanced.errors if "checks: write" not in str(error)]
+    if len(errors) < len(advanced.errors):
+        print("No check run was set: GitHub lets only Apps and Actions set one.", file=sys.stderr)
+    if errors:
+        raise UsageError("\n".join(errors))
+    return code

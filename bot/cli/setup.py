@@ -1,0 +1,53 @@
+"""`dagflow init` and `dagflow doctor`."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import AsData, DataFormat
+
+
+def _a_reference(action: str | None) -> str | None:
+    if action and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+", action):
+        raise typer.BadParameter("write it as OWNER/NAME@COMMIT")
+    return action
+
+
+def init(
+    action: Annotated[
+        str | None,
+        typer.Option(metavar="OWNER/NAME@COMMIT", callback=_a_reference, help="Default: where this dagflow came from."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the workflow file if there is one.")] = False,
+) -> None:
+    """Write the GitHub workflow file and a starter config."""
+    from bot.app.init import initialize
+    from bot.app.settings import read_settings
+    from bot.repo.git import Git
+
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Git(Path.cwd(), Path(scratch)).root
+    for line in initialize(root, read_settings(), action, force=force):
+        print(line)
+
+
+def doctor(form: AsData = DataFormat.TEXT) -> None:
+    """Check the key, the models, the token, the workflow's permissions and the config. Exits 2 if one fails."""
+    from bot.app.doctor import examine
+    from bot.app.settings import read_settings
+    from bot.cli.output import print_json
+    from bot.repo.git import Git
+    from bot.review.render.escaping import printable
+
+    with tempfile.TemporaryDirectory() as scratch:
+        checks = examine(read_settings(), Git(Path.cwd(), Path(scratch)))
+    healthy = all(check.status != "failed" for check in checks)
+    if form is DataFormat.JSON:
+        print_json({"ok": healthy, "checks": [check.to_json() for check in checks]})
+    else:
+        marks = {"ok": "✓", "failed": "✗", "skipped": "–"}
+        print(printable("\n".join(f"{marks[check.status]} {check.name}: {check.detail}" for check in checks)))
+    raise typer.Exit(0 if healthy else 2)

@@ -1,0 +1,124 @@
+"""The calls that dagflow makes about one pull request."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import quote
+
+from bot.data import Json
+from bot.github.models import Comment, Pull
+from bot.github.transport import GitHubError, Transport
+
+_READ, _WRITE = "pull-requests: read", "pull-requests: write"
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { id isResolved viewerCanResolve viewerCanUnresolve comments(first: 1) { nodes { id } } }
+      }
+    }
+  }
+}"""
+_RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+_UNRESOLVE = "mutation($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+_EDITED = "query($id: ID!) { node(id: $id) { ... on PullRequestReviewComment { lastEditedAt } } }"
+
+
+@dataclass(frozen=True)
+class Address:
+    server: str
+    repository: str
+    """As `owner/name`."""
+    number: int
+
+    @property
+    def url(self) -> str:
+        return f"{self.server.rstrip('/')}/{self.repository}"
+
+
+class PullRequestApi:
+    def __init__(self, transport: Transport, address: Address) -> None:
+        self.address, self._transport = address, transport
+        self._repo = f"/repos/{address.repository}"
+        self._pull = f"{self._repo}/pulls/{address.number}"
+        self._conversation = f"{self._repo}/issues/{address.number}/comments"
+        self._writers: dict[str, bool] = {}
+
+    def pull(self) -> Pull:
+        return Pull.model_validate(self._transport.send("GET", self._pull, needs=_READ))
+
+    def comments(self) -> list[Comment]:
+        return list(map(Comment.model_validate, self._transport.pages(self._conversation, needs=_READ)))
+
+    def review_comments(self) -> list[Comment]:
+        return list(map(Comment.model_validate, self._transport.pages(f"{self._pull}/comments", needs=_READ)))
+
+    def may_write(self, login: str) -> bool:
+        """Raises GitHubError if GitHub does not say."""
+        if login not in self._writers:
+            path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"
+            try:
+                permission = self._transport.send("GET", path, needs="metadata: read")["permission"]
+            except GitHubError as error:
+                if error.status != 404:
+                    raise
+                permission = "none"
+            self._writers[login] = permission in ("admin", "write")
+        return self._writers[login]
+
+    @cached_property
+    def own_login(self) -> str:
+        """`GET /user` is refused for the Actions token and for an App's. GraphQL answers for those."""
+        with suppress(GitHubError):
+            return str(self._transport.send("GET", "/user", needs="")["login"])
+        with suppress(GitHubError):
+            return (
+                f"{self._transport.graphql('query { viewer { login } }')['viewer']['login'].removesuffix('[bot]')}[bot]"
+            )
+        return "github-actions[bot]"
+
+    def was_edited(self, comment: Comment) -> bool:
+        if comment.updated_at == comment.created_at:
+            return False
+        if comment.path:  # Submitting the review that it belongs to also moves `updated_at`.
+            with suppress(GitHubError):
+                return self._transport.graphql(_EDITED, id=comment.node_id)["node"]["lastEditedAt"] is not None
+        return True
+
+    def post_comment(self, body: str, thread: int | None, landed: Callable[[], Comment | None]) -> Comment:
+        path = f"{self._pull}/comments/{thread}/replies" if thread else self._conversation
+        return Comment.model_validate(self._transport.send("POST", path, {"body": body}, needs=_WRITE, landed=landed))
+
+    def edit_comment(self, comment: Comment, body: str) -> Comment:
+        path = f"{self._repo}/{'pulls' if comment.path else 'issues'}/comments/{comment.id}"
+        return Comment.model_validate(self._transport.send("PATCH", path, {"body": body}, needs=_WRITE))
+
+    def react(self, comment: int, reaction: str, *, in_thread: bool) -> None:
+        path = f"{self._repo}/{'pulls' if in_thread else 'issues'}/comments/{comment}/reactions"
+        self._transport.send("POST", path, {"content": reaction}, needs=_WRITE)
+
+    def post_review(self, sha: str, body: str, comments: list[Json], landed: Callable[[], bool]) -> None:
+        review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": comments}
+        self._transport.send("POST", f"{self._pull}/reviews", review, needs=_WRITE, landed=landed)
+
+    def post_check(self, check: dict[str, Json]) -> None:
+        """Always a new one: the Actions token may not change the conclusion of an earlier job's."""
+        self._transport.send("POST", f"{self._repo}/check-runs", check, needs="checks: write")
+
+    def threads(self) -> Iterator[tuple[str, Json]]:
+        """Each with the node id of its first comment."""
+        owner, name = self.address.repository.split("/")
+        page = {"hasNextPage": True, "endCursor": None}
+        while page["hasNextPage"]:
+            data = self._transport.graphql(
+                _THREADS, owner=owner, name=name, number=self.address.number, after=page["endCursor"]
+            )
+            listed = data["repository"]["pullRequest"]["reviewThreads"]
+            yield from ((first["id"], thread) for thread in listed["nodes"] for first in thread["comments"]["nodes"])
+            page = listed["pageInfo"]
+
+    def set_resolved(self, thread: str, resolved: bool) -> None:
+        self._transport.graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread)

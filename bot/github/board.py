@@ -1,0 +1,84 @@
+"""The pull request as it stands on GitHub: its comments, which of them are ours, and the state in our summary."""
+
+import re
+from typing import get_args
+from urllib.parse import unquote
+
+from bot.github.api import PullRequestApi
+from bot.github.markers import Markers, sealed_in
+from bot.github.models import Comment
+from bot.github.vault import Vault
+from bot.loop.state import Loop
+from bot.review.findings import Finding, Severity
+
+
+class Board:
+    def __init__(self, api: PullRequestApi, vault: Vault, markers: Markers) -> None:
+        self.api, self.vault, self.markers = api, vault, markers
+        self.summary: Comment | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.pull = self.api.pull()
+        self.comments = self.api.comments()
+        self.review_comments = self.api.review_comments()
+        if self.summary:
+            self.summary = next((comment for comment in self.comments if comment.id == self.summary.id), None)
+
+    def load(self) -> Loop | None:
+        """The state, if there is one that verifies. Either way this finds our summary, if we have one."""
+        marked = [comment for comment in self.comments if self.markers.read("summary", comment.text) is not None]
+        for comment in marked:
+            if loop := self.vault.open(sealed_in(comment.text), self.place_of(comment)):
+                self.summary = comment
+                for gate in loop.gates:
+                    gate.published_at = gate.published_at or comment.updated_at
+                return loop
+        self.summary = next(filter(self.is_ours, marked), None)
+        return None
+
+    def place_of(self, comment: Comment) -> str:
+        """A copy of a genuine state, pasted into another comment, does not verify."""
+        repository = self.pull.base.repo.id if self.pull.base.repo else self.api.address.repository
+        return f"{repository} {self.pull.number} {self.markers.instance} {comment.id} {comment.author}"
+
+    def is_ours(self, comment: Comment) -> bool:
+        known = self.summary is not None and comment.author == self.summary.author
+        return known or comment.author.lower() == self.api.own_login.lower()
+
+    @property
+    def threads(self) -> dict[str, Comment]:
+        """Our inline comments, by the id of their finding."""
+        marked = ((self.markers.read("finding", comment.text), comment) for comment in self.review_comments)
+        return {fields[0]: comment for fields, comment in marked if fields and self.is_ours(comment)}
+
+    @property
+    def posted(self) -> list[Finding]:
+        """What our inline comments say of their findings: enough to know them again if the state is lost."""
+        findings = []
+        for name, comment in self.threads.items():
+            _, severity, category, *_ = [*(self.markers.read("finding", comment.text) or []), "", ""]
+            line = comment.line or comment.original_line or 1
+            title = re.search(r"\*\*\w+: (.*)\*\*", comment.text)
+            if severity in get_args(Severity):
+                place = {"path": comment.path, "startLine": comment.start_line or line, "endLine": line}
+                said = {"severity": severity, "category": unquote(category), "title": title[1] if title else ""}
+                findings.append(
+                    Finding.model_validate(
+                        {"id": name, "source": "", "explanation": "", "evidence": [], **place, **said}
+                    )
+                )
+        return findings
+
+    def reply_to(self, comment: int) -> Comment | None:
+        replies = (
+            each
+            for each in (*self.comments, *self.review_comments)
+            if self.markers.read("reply", each.text) == [str(comment)]
+        )
+        return next(filter(self.is_ours, replies), None)
+
+    @property
+    def has_our_trace(self) -> bool:
+        replies = (each for each in self.comments if self.markers.read("reply", each.text))
+        return bool(self.summary or self.threads or any(map(self.is_ours, replies)))

@@ -1,0 +1,76 @@
+"""The parts of GitHub's payloads that dagflow reads. Whatever GitHub can send as null is optional here."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class User(Payload):
+    login: str
+    type: str = "User"
+
+
+class Repository(Payload):
+    id: int
+
+
+class Branch(Payload):
+    ref: str
+    sha: str
+    repo: Repository | None = None
+    """None if the fork was deleted."""
+
+
+class Pull(Payload):
+    number: int
+    title: str
+    body: str | None = None
+    user: User | None = None
+    state: str
+    draft: bool | None = False
+    merged: bool | None = False
+    head: Branch
+    base: Branch
+
+    @property
+    def ended(self) -> Literal["merged", "closed"] | None:
+        return None if self.state == "open" else "merged" if self.merged else "closed"
+
+
+class Reactions(Payload):
+    total_count: int = 0
+
+
+class Comment(Payload):
+    """On the conversation, or, with a `path`, in a thread on the diff."""
+
+    id: int
+    node_id: str = ""
+    body: str | None = None
+    user: User | None = None
+    created_at: datetime
+    updated_at: datetime
+    html_url: str = ""
+    reactions: Reactions | None = None
+    path: str | None = None
+    line: int | None = None
+    start_line: int | None = None
+    original_line: int | None = None
+    in_reply_to_id: int | None = None
+
+    @property
+    def text(self) -> str:
+        return self.body or ""
+
+    @property
+    def author(self) -> str:
+        return self.user.login if self.user else ""
+
+    @property
+    def thread(self) -> int | None:
+        return self.in_reply_to_id or self.id if self.path else None

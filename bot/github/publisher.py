@@ -1,0 +1,192 @@
+"""Brings GitHub in line with the state. Each step looks first, so a job that is run again doubles nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import groupby
+from typing import TypeVar
+
+from bot.data import count, digest
+from bot.engine.events import Outcome
+from bot.github.board import Board
+from bot.github.inline import review_comment
+from bot.github.markers import state_line
+from bot.github.models import Comment
+from bot.github.summary import Summary
+from bot.github.transport import GitHubError
+from bot.loop.standing import outcome_of, report_of
+from bot.loop.state import Loop, Response, Tracked
+from bot.review.render.escaping import code
+
+T = TypeVar("T")
+
+MAX_COMMENT_BYTES = 65_000
+CONCLUSIONS = {
+    Outcome.PASSED: "success",
+    Outcome.BLOCKED: "failure",
+    Outcome.INCOMPLETE: "failure",
+    Outcome.WAITING: "action_required",
+}
+
+
+class Publisher:
+    def __init__(self, board: Board, title: str, *, dry_run: bool = False) -> None:
+        self._board, self._api, self._title, self._dry_run = board, board.api, title, dry_run
+        self.errors: list[GitHubError] = []
+        """What could not be written. The work goes on, so that its result can be shown elsewhere."""
+
+    def summary(self, loop: Loop) -> Summary:
+        return Summary(loop, self._api.address, self._title)
+
+    def save(self, loop: Loop, progress: str | None = None) -> bool:
+        """Writes the summary with the state in it, and says whether that worked."""
+        if self._dry_run:
+            return False
+        board = self._board
+        visible = f"{board.markers.write('summary')}\n{self.summary(loop).render(progress)}\n\n"
+        with self._noting_errors():
+            # The state is bound to the comment's id, so the comment must exist first.
+            board.summary = board.summary or self._api.post_comment(visible, None, self._own_summary)
+            room = MAX_COMMENT_BYTES - len(visible.encode())
+            body = visible + state_line(board.vault.seal(loop, board.place_of(board.summary), room))
+            if body != board.summary.text:
+                board.summary = self._api.edit_comment(board.summary, body)
+            for gate in loop.gates if not progress else []:
+                gate.published_at = gate.published_at or board.summary.updated_at
+            return True
+        return False
+
+    def publish(self, loop: Loop) -> None:
+        if self._dry_run:
+            return
+        # Nothing is posted that the state does not know of, or the next job would post it again.
+        if saved := self.save(loop):
+            for step in (self._post_findings, self._update_threads, self.respond):
+                with self._noting_errors():
+                    step(loop)
+        with self._noting_errors():
+            self._post_check(loop)
+        if saved:
+            self.save(loop)
+
+    def respond(self, loop: Loop, *, only_reactions: bool = False) -> None:
+        for comment, group in groupby(list(loop.outbox) if not self._dry_run else [], key=lambda each: each.comment):
+            responses = list(group)
+            if only_reactions and not all(each.reaction for each in responses):
+                continue
+            with self._noting_errors(), _unless_deleted():
+                self._respond_to(loop, comment, responses)
+            loop.outbox = [each for each in loop.outbox if each.comment != comment or self.errors]
+
+    def _respond_to(self, loop: Loop, comment: int, responses: list[Response]) -> None:
+        thread, summary = responses[0].thread, self.summary(loop)
+        for reaction in {each.reaction for each in responses if each.reaction}:
+            self._api.react(comment, reaction, in_thread=thread is not None)
+        endings = {"status": summary.status(), "gates": "\n\n".join(summary.gates()), None: ""}
+        parts = dict.fromkeys(filter(None, (part for each in responses for part in (each.text, endings[each.then]))))
+        if parts and not self._board.reply_to(comment):
+            body = "\n\n".join([self._board.markers.write("reply", str(comment)), *parts])
+            self._api.post_comment(
+                body[: MAX_COMMENT_BYTES // 4], thread, self._after_looking(lambda: self._board.reply_to(comment))
+            )
+
+    def _post_findings(self, loop: Loop) -> None:
+        board, threads = self._board, self._board.threads
+        for name, tracked in loop.findings.items():
+            if name in threads:
+                tracked.anchor, tracked.thread_shows = None, tracked.thread_shows or "open"
+        due = [(t, t.anchor) for t in loop.those("open") if t.anchor and t.anchor.sha == loop.head and not loop.ended]
+        if not due:
+            return
+        comments = [review_comment(t.finding, at, self._marker_of(t), self._api.address) for t, at in due]
+        landed = self._after_looking(lambda: due[0][0].finding.id in board.threads)
+        body = f"{self._title} verified {count(len(due), 'new finding')} in {code(loop.head[:7])}."
+        try:
+            self._api.post_review(loop.head, body, comments, lambda: bool(landed()))
+            posted = True
+        except GitHubError as error:
+            if error.status != 422:
+                raise
+            # GitHub does not say which line it refused, and shows no diff at all for a very large file.
+            posted = bool(landed())
+        for tracked, _ in due:
+            tracked.anchor, tracked.thread_shows = None, "open" if posted else None
+
+    def _marker_of(self, tracked: Tracked) -> str:
+        return self._board.markers.write(
+            "finding", tracked.finding.id, tracked.finding.severity, tracked.finding.category
+        )
+
+    def _update_threads(self, loop: Loop) -> None:
+        comments = self._board.threads
+        stale = [
+            (t, comments[n]) for n, t in loop.findings.items() if n in comments and t.thread_shows != loop.status_of(t)
+        ]
+        threads = {}
+        with suppress(GitHubError):
+            threads = dict(self._api.threads()) if stale else {}
+        for tracked, comment in stale:
+            status = loop.status_of(tracked)
+            with _unless_deleted():
+                self._mark(
+                    comment,
+                    {"fixed": f"✅ Fixed in {code(str(tracked.fixed_in)[:7])}.", "dismissed": "☑️ Dismissed."}.get(
+                        status
+                    ),
+                )
+            thread, closed = threads.get(comment.node_id), status != "open"
+            if (
+                thread
+                and thread["isResolved"] != closed
+                and thread["viewerCanResolve" if closed else "viewerCanUnresolve"]
+            ):
+                with suppress(GitHubError):  # Resolving needs `contents: write`. The mark stands in for it.
+                    self._api.set_resolved(thread["id"], closed)
+            tracked.thread_shows = status
+
+    def _mark(self, comment: Comment, mark: str | None) -> None:
+        marker, *rest = comment.text.split("\n\n")
+        rest = rest[1:] if rest and rest[0].startswith(("> ✅", "> ☑️")) else rest
+        if (body := "\n\n".join([marker, *([f"> {mark}"] if mark else []), *rest])) != comment.text:
+            self._api.edit_comment(comment, body)
+
+    def _post_check(self, loop: Loop) -> None:
+        conclusion = "failure" if loop.problem else CONCLUSIONS[outcome_of(loop)]
+        title = "dagflow could not finish" if loop.problem else report_of(loop).summary.replace("`", "")
+        if not loop.ended and loop.check != (posted := digest(loop.head, conclusion, title)[:12]):
+            self.post_check(loop.head, conclusion, title, self.summary(loop).render())
+            loop.check = posted
+
+    def post_check(self, sha: str, conclusion: str, title: str, text: str) -> None:
+        address = self._api.address
+        check = {"name": self._title, "head_sha": sha, "status": "completed", "conclusion": conclusion}
+        details = (self._board.summary and self._board.summary.html_url) or f"{address.url}/pull/{address.number}"
+        self._api.post_check({**check, "details_url": details, "output": {"title": title, "summary": text}})
+
+    def _own_summary(self) -> Comment | None:
+        self._board.refresh()
+        self._board.load()
+        return self._board.summary
+
+    def _after_looking(self, find: Callable[[], T]) -> Callable[[], T]:
+        def look() -> T:
+            self._board.refresh()
+            return find()
+
+        return look
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except GitHubError as error:
+            if str(error) not in map(str, self.errors):
+                self.errors.append(error)
+
+
+@contextmanager
+def _unless_deleted() -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        if error.status != 404:
+            raise

@@ -1,0 +1,190 @@
+"""The summary comment, the check run's text and replies, all drawn from the loop's state."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.data import clip, count
+from bot.engine.events import Outcome
+from bot.github.api import Address
+from bot.github.inline import headline, link
+from bot.loop.standing import outcome_of, report_of, why_waiting
+from bot.loop.state import Act, Loop, Tracked
+from bot.review.findings import Finding
+from bot.review.render.escaping import block, code, inline
+from bot.review.render.markdown import HEADINGS, file_list, folded
+from bot.review.report import Report
+
+MAX_BYTES = 24_000
+"""A comment holds 65,536. The rest is for the state."""
+
+
+@dataclass(frozen=True)
+class _Detail:
+    findings: int
+    explained: int
+    in_a_fold: int
+
+
+_EVER_LESS = [_Detail(500, 500, 300), _Detail(500, 500, 20), _Detail(100, 15, 5), _Detail(40, 3, 0), _Detail(5, 0, 0)]
+
+
+@dataclass(frozen=True)
+class Summary:
+    loop: Loop
+    address: Address
+    title: str
+
+    def render(self, progress: str | None = None) -> str:
+        """What does not fit is left out, the least important first."""
+        for detail in _EVER_LESS:
+            if len((text := "\n\n".join(self._sections(detail, progress))).encode()) <= MAX_BYTES:
+                break
+        return text
+
+    def status(self) -> str:
+        loop = self.loop
+        lines = [
+            f"**{self.heading}.** {self._verdict(report_of(loop))}",
+            *self._notices(),
+            *self.gates(),
+            self._footer(),
+        ]
+        return "\n\n".join(lines)
+
+    @property
+    def heading(self) -> str:
+        return "❗ Needs attention" if self.loop.problem else HEADINGS[outcome_of(self.loop)]
+
+    def gates(self) -> Iterator[str]:
+        for gate in self.loop.gates:
+            yield (
+                f"> [!IMPORTANT]\n> {inline(clip(gate.reason, 1_000))}\n>\n"
+                f"> ```\n> /dagflow approve {gate.id}\n> ```\n> Or `/dagflow reject {gate.id}`."
+            )
+
+    def _sections(self, detail: _Detail, progress: str | None) -> Iterator[str]:
+        loop, report = self.loop, report_of(self.loop)
+        if progress:
+            yield f"## {self.title}: ⏳ Reviewing\n\n{self._commit(loop.head)}: {progress}"
+        else:
+            yield f"## {self.title}: {self.heading}"
+            yield from self._closeout()
+            yield self._verdict(report)
+            yield from self._notices()
+        yield from self._open_findings(detail)
+        if not progress:
+            yield from self.gates()
+            yield from self._the_rest(report, detail)
+        yield self._footer()
+
+    def _verdict(self, report: Report) -> str:
+        if self.loop.problem:
+            problem = block(clip(self.loop.problem, 3_000))
+            return f"dagflow could not finish. Put this right, then comment `/dagflow review`:\n\n{problem}"
+        return why_waiting(self.loop) if report.outcome is Outcome.WAITING else inline(report.summary)
+
+    def _closeout(self) -> Iterator[str]:
+        loop = self.loop
+        if loop.ended or loop.closed_by:
+            how = (
+                f"Closed by {code(loop.closed_by.by)}"
+                if loop.closed_by and not loop.ended
+                else str(loop.ended).capitalize()
+            )
+            tally = ", ".join(f"{len(loop.those(status))} {status}" for status in ("fixed", "dismissed", "open"))
+            rounds = count(loop.round.number if loop.round else 0, "round")
+            when = f"at {self._commit(loop.head)}, after {rounds} and ${loop.spent:.2f}"
+            yield f"**Closeout.** {how} {when}. Findings: {tally}."
+
+    def _notices(self) -> Iterator[str]:
+        loop = self.loop
+        if loop.paused and not loop.ended:
+            yield f"> {loop.paused} `/dagflow resume` starts automatic rounds again."
+        if loop.rebuilt and loop.round and loop.round.number == 1:
+            yield (
+                "> The saved state was missing or did not verify, as after a change of key, so it was rebuilt and the "
+                "change reviewed afresh. Dismissals, the focus and pauses were read again. Approvals were not."
+            )
+        if loop.current and loop.current.result:
+            yield from (f"> {inline(clip(note, 400))}" for note in loop.current.result.notes[:5])
+        for each in loop.decisions[-20:]:
+            if each.sha == loop.head and (each.node == "accept" or not each.approved):
+                what = "Blocking findings accepted" if each.approved else f"{code(each.gate)} rejected"
+                yield f"> {what} {self._by(each)}"
+
+    def _open_findings(self, detail: _Detail) -> Iterator[str]:
+        found = self.loop.those("open")
+        if found and not (self.loop.current and self.loop.current.result):
+            yield "Still open from the last round:"
+        if found:
+            lines = [self._finding(each, explained=number < detail.explained) for number, each in enumerate(found)]
+            yield _cut(lines, detail.findings)
+
+    def _finding(self, tracked: Tracked, *, explained: bool) -> str:
+        finding = tracked.finding
+        lines = [self._line(finding, tracked.sha)]
+        if explained:
+            is_inline = tracked.thread_shows or tracked.anchor
+            fix = f" **Fix:** {inline(finding.recommendation)}" if finding.recommendation and not is_inline else ""
+            lines.append(inline(clip(finding.explanation, 300 if is_inline else 1_000)) + fix)
+        return "\\\n  ".join(filter(None, lines))
+
+    def _line(self, finding: Finding, sha: str) -> str:
+        where = link(self.address, sha, finding.path, finding.start_line, finding.end_line)
+        return f"- {headline(finding)} · {where} · {code(finding.id)}"
+
+    def _the_rest(self, report: Report, detail: _Detail) -> Iterator[str]:
+        loop = self.loop
+
+        def judged(findings: Sequence[Finding]) -> list[str]:
+            reasons = (inline(clip(f.verification.reason if f.verification else "", 300)) for f in findings)
+            return [
+                "\\\n  ".join(filter(None, [self._line(f, report.head), why]))
+                for f, why in zip(findings, reasons, strict=True)
+            ]
+
+        if would_block := judged([finding for finding in report.uncertain if report.blocks(finding)]):
+            yield f"**Uncertain, and would block if true**\n\n{_cut(would_block, detail.explained)}"
+        if unread := [file for file in report.files if file.status == "unreviewed"]:
+            yield f"**Not reviewed**\n\n{_cut(file_list(unread).splitlines(), min(detail.findings, 20))}"
+        folds = {
+            "uncertain": judged([finding for finding in report.uncertain if not report.blocks(finding)]),
+            "fixed": [
+                f"{self._line(t.finding, t.sha)}, in {self._commit(t.fixed_in or '')}" for t in loop.those("fixed")
+            ],
+            "dismissed": [
+                f"{self._line(t.finding, t.sha)}, {self._by(loop.dismissals[t.finding.id])}"
+                for t in loop.those("dismissed")
+            ],
+            "refuted": judged(report.refuted),
+            "decided": [
+                f"- {code(d.gate)} {'approved' if d.approved else 'rejected'} {self._by(d)}"
+                for d in reversed(loop.decisions)
+            ],
+        }
+        for label, lines in folds.items():
+            yield from folded(f"{len(lines)} {label}", _cut(lines, detail.in_a_fold))
+        if loop.current and loop.current.result:
+            files = _cut(file_list(report.files).splitlines(), detail.in_a_fold)
+            yield from folded(loop.current.file_counts, files or "The list is in the job's report.")
+
+    def _footer(self) -> str:
+        loop, parts = self.loop, []
+        if loop.round:
+            parts += [f"Round {loop.round.number}", self._commit(loop.round.head)]
+            parts.append(f"${loop.round.spent:.2f}" + (f" (${loop.spent:.2f} in all)" if loop.round.number > 1 else ""))
+            parts += [f"{loop.round.result.seconds:.0f} s"] if loop.round.result else []
+        parts += [f"focus: {inline(clip(loop.focus, 100))}"] if loop.focus else []
+        return f"<sub>{' · '.join([*parts, '`/dagflow help`'])}</sub>"
+
+    def _by(self, act: Act) -> str:
+        why = f": {inline(act.note)}" if act.note else ""
+        return f"by {code(act.by)} on {act.at:%Y-%m-%d %H:%M} UTC, at {self._commit(act.sha)}{why}"
+
+    def _commit(self, sha: str) -> str:
+        return f"[`{sha[:7]}`]({self.address.url}/commit/{sha})"
+
+
+def _cut(lines: Sequence[str], most: int) -> str:
+    more = [f"- … and {len(lines) - most:,} more, left out for lack of room"] if len(lines) > most else []
+    return "\n".join([*lines[:most], *more])

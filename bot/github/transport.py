@@ -1,0 +1,109 @@
+"""Requests to GitHub through PyGithub: bounded retries, and errors sorted by what can be done next."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import github
+import requests
+from github.Auth import Auth
+
+from bot.data import Json, clip
+from bot.errors import UsageError
+
+ATTEMPTS = 4
+LONGEST_WAIT_SECONDS = 120
+PAGE = 100
+
+
+class GitHubError(UsageError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Denied(GitHubError):
+    """The token lacks a permission."""
+
+
+class Transport:
+    def __init__(self, auth: Auth, api_url: str, graphql_url: str | None = None) -> None:
+        # PyGithub's own retries would repeat a POST that may have gone through.
+        client = github.Github(
+            auth=auth,
+            base_url=api_url,
+            retry=None,
+            timeout=30,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        )
+        self._requester = client.requester
+        self._graphql_url = graphql_url or self._requester.graphql_url
+        self._lock = threading.Lock()  # PyGithub is not safe across threads.
+
+    def send(
+        self, verb: str, path: str, body: Json = None, *, needs: str, landed: Callable[[], Json] | None = None
+    ) -> Json:
+        """`needs` names the permission. For a write that must not happen twice, `landed` looks for its effect."""
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                with self._lock:
+                    return self._requester.requestJsonAndCheck(verb, path, input=body)[1]
+            except github.GithubException as error:
+                status, said, wait = error.status, _message(error), _rate_limit_wait(error)
+            except (requests.RequestException, ValueError) as error:
+                status, said, wait = 0, type(error).__name__, None
+            if wait is None and 0 < status < 500:
+                raise _refusal(status, said, f"{verb} {path.partition('?')[0]}", needs)
+            if wait is None and landed and (effect := landed()):
+                return effect
+            if attempt == ATTEMPTS or (wait or 0) > LONGEST_WAIT_SECONDS:
+                break
+            time.sleep(0.25 * 2**attempt if wait is None else wait)
+        raise GitHubError(
+            f"GitHub is not answering {verb} {path.partition('?')[0]} ({status}: {said}). Try again later.", status
+        )
+
+    def pages(self, path: str, *, needs: str) -> Iterator[Json]:
+        page = 1
+        while True:
+            items = self.send("GET", f"{path}?per_page={PAGE}&page={page}", needs=needs)
+            yield from items
+            if len(items) < PAGE:
+                return
+            page += 1
+
+    def graphql(self, query: str, **variables: Json) -> Json:
+        reply = self.send(
+            "POST", self._graphql_url, {"query": query, "variables": variables}, needs="pull-requests: read"
+        )
+        if reply.get("errors") or not reply.get("data"):
+            raise GitHubError(f"GitHub refused a GraphQL request: {clip(str(reply.get('errors')), 200)}")
+        return reply["data"]
+
+
+def _message(error: github.GithubException) -> str:
+    return clip(str(error.data.get("message", "") if isinstance(error.data, dict) else ""), 200)
+
+
+def _rate_limit_wait(error: github.GithubException) -> float | None:
+    headers = error.headers or {}
+    if error.status not in (403, 429):
+        return None
+    if str(headers.get("retry-after", "")).isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0":
+        return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 1)
+    return 60 if error.status == 429 or isinstance(error, github.RateLimitExceededException) else None
+
+
+def _refusal(status: int, said: str, request: str, needs: str) -> GitHubError:
+    if status == 401:
+        return GitHubError("GitHub refused the token. Check GITHUB_TOKEN.", status)
+    if status == 403:
+        return Denied(f"The token may not {request}. Give it the permission '{needs}'.", status)
+    if status == 404:
+        return GitHubError(
+            f"GitHub found nothing at {request}. Check the address, and that the token has '{needs}'.", status
+        )
+    return GitHubError(f"GitHub refused {request} ({status}: {said}).", status)

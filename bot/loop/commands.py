@@ -1,0 +1,81 @@
+"""The grammar of `/dagflow` commands. It is closed: no command can set an option."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+from bot.data import clip
+
+HELP = {
+    "review": ("review [full]", "Starts a new round. `full` reads everything again."),
+    "approve": ("approve [GATE]", "Answers a gate with yes."),
+    "reject": ("reject [GATE] [why]", "Answers a gate with no."),
+    "dismiss": ("dismiss ID [why]", "Closes a finding for good. In its thread, leave out the id."),
+    "focus": ("focus TEXT", "Tells reviewers what to look at in later rounds. `focus off` clears it."),
+    "ask": ("ask TEXT", "Answers a question from the code. In a thread, it is about that finding."),
+    "pause": ("pause", "Stops automatic rounds."),
+    "resume": ("resume", "Starts them again, and resets the limits on rounds and spending."),
+    "status": ("status", "Shows how things stand."),
+    "close": ("close", "Writes the closeout, and stops automatic rounds."),
+    "help": ("help", "Shows this list."),
+}
+STANDING = frozenset(["dismiss", "focus", "pause", "resume", "close"])
+"""Commands that hold until they are undone, and so are read again when the state is rebuilt."""
+MAX_IN_A_COMMENT = 20
+MAX_TEXT_CHARS = 2_000
+
+_COMMAND = re.compile(r"/dagflow(?![\w/.-])[\s:,]*(\S*)\s*(.*)", re.IGNORECASE | re.DOTALL)
+_QUOTED_MAIL = re.compile(
+    r"^(On .{0,300}\n?.{0,300}wrote:|-{2,} ?Original Message.*|_{10,}|-- |From: .*\n(Sent|Date|To): .*)\s*$",
+    re.MULTILINE,
+)
+_HTML_QUOTE = re.compile(r"<(blockquote|pre|code|details)\b.*?(</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: str
+    """In lower case, and not necessarily a known one."""
+    text: str
+
+    @property
+    def first(self) -> str:
+        """Its first argument, as an id."""
+        return "".join(self.text.split()[:1]).strip("`'\".,:;!#").lower()
+
+    @property
+    def rest(self) -> str:
+        return "".join(self.text.split(maxsplit=1)[1:])
+
+
+def commands_in(body: str) -> list[Command]:
+    """Those that start a line of ordinary text: not in a quote, a list, code, HTML or a quoted e-mail."""
+    if "/dagflow" not in body.lower():
+        return []
+    own = _QUOTED_MAIL.split(body.replace("\r\n", "\n"), maxsplit=1)[0]
+    found = []
+    for line in _command_lines(_HTML_QUOTE.sub(lambda quoted: quoted[0] if "\n" not in quoted[0] else "<>", own)):
+        if parts := _COMMAND.match(line):
+            text = clip(" ".join(parts[2].split()), MAX_TEXT_CHARS)
+            found.append(Command(clip(parts[1].lower().rstrip(".,:;!"), 40) or "help", text))
+    return found[:MAX_IN_A_COMMENT]
+
+
+def _command_lines(text: str) -> Iterator[str]:
+    # Without setext headings, a signature's "--" under a command does not turn it into a title.
+    for opening, token in pairwise(MarkdownIt("commonmark").disable("lheading").parse(text)):
+        if opening.type != "paragraph_open" or opening.level or not token.children:
+            continue
+        starts = [
+            token.children[0],
+            *(b for a, b in pairwise(token.children) if "break" in a.type),
+        ]
+        plain = sum(start.type == "text" and bool(_COMMAND.match(start.content.lstrip())) for start in starts)
+        lines = re.split(r"(?im)^[^\S\n]*(?=/dagflow)", token.content)[1:]
+        if plain < len(lines):
+            continue  # One of them is inside a code span or a tag that runs over several lines.
+        for line in lines:
+            yield line if re.match(r"(?i)/dagflow\W+(ask|focus)", line) else line.partition("\n")[0]

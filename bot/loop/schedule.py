@@ -1,0 +1,70 @@
+"""What is due: whether a round should run, and with how much money."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.loop.state import Loop, Round
+
+FAILURES_TO_PAUSE = 3
+
+
+@dataclass(frozen=True)
+class Limits:
+    round_usd: float
+    total_usd: float
+    rounds: int
+
+
+def look_at(loop: Loop, head: str, target: str, *, draft: bool, ended: Literal["merged", "closed"] | None) -> None:
+    """Takes in the pull request as it is now. What was asked about another commit, or another base, lapses."""
+    if (head, target) != (loop.head, loop.target) or ended:
+        loop.gates, loop.request = [], None
+    loop.head, loop.target, loop.draft, loop.ended = head, target, draft, ended
+
+
+def wants_round(loop: Loop, *, may_retry: bool) -> bool:
+    """`may_retry` lets a round that failed be tried again, as when someone re-runs its job."""
+    if loop.ended or loop.request:
+        return not loop.ended
+    if loop.paused or loop.closed_by:
+        return False
+    if current := loop.current:
+        return current.goes_on or (may_retry and current.failed)
+    return not loop.draft
+
+
+def stop_at_limit(loop: Loop, limits: Limits) -> bool:
+    """Pauses the loop if a limit says so. A person's request passes every limit but the one on money."""
+    is_new = loop.request is not None or loop.current is None
+    if is_new and limits.total_usd - loop.spent_since_resume < min(0.25, limits.total_usd / 2):
+        loop.paused = f"Paused: this pull request has reached its limit of ${limits.total_usd:g} (`maxPullRequestUsd`)."
+    elif loop.request:
+        return False
+    elif is_new and loop.paid_rounds >= limits.rounds:
+        loop.paused = f"Paused: this pull request has reached its limit of {limits.rounds} rounds (`maxRounds`)."
+    else:
+        return stop_at_failures(loop)
+    loop.request = None
+    return True
+
+
+def stop_at_failures(loop: Loop) -> bool:
+    if loop.failure_streak >= FAILURES_TO_PAUSE:
+        loop.paused = f"Paused: {loop.failure_streak} attempts in a row did not finish."
+    return loop.failure_streak >= FAILURES_TO_PAUSE
+
+
+def begin_round(loop: Loop, limits: Limits) -> Round:
+    """A new round, or the current one again with what is left of its money."""
+    current = loop.current
+    if loop.request or not current:
+        allowance = max(min(limits.round_usd, limits.total_usd - loop.spent_since_resume), 0)
+        number = loop.round.number + 1 if loop.round else 1
+        accepted = current.accepted if current else []
+        current = Round(number=number, head=loop.head, target=loop.target, allowance=allowance, accepted=accepted)
+    if loop.request and loop.request.full:
+        loop.memory.clear()
+    loop.round, loop.request = current, None
+    current.goes_on = True
+    loop.failure_streak += 1  # Until it proves otherwise: an attempt that is killed cannot report.
+    return current

@@ -1,0 +1,71 @@
+"""Makes the state smaller when it must fit somewhere: caches go first, and never a decision or an open blocker."""
+
+from collections.abc import Callable, Iterator
+
+from bot.data import clip
+from bot.loop.state import Loop
+from bot.review.findings import Finding, Verification
+
+
+def ever_smaller(loop: Loop) -> Iterator[Loop]:
+    """The loop, then a copy with one more thing shed each time."""
+    yield loop
+    smaller = loop.model_copy(deep=True)
+    for shed in _IN_ORDER:
+        shed(smaller)
+        yield smaller
+
+
+def _lists_of_files(loop: Loop) -> None:
+    if loop.round and (result := loop.round.result):
+        unread = [file for file in result.files if file.status == "unreviewed"]
+        loop.round.result = result.model_copy(update={"files": unread, "refuted": []})
+
+
+def _fixed_findings(loop: Loop) -> None:
+    for tracked in loop.those("fixed"):
+        tracked.finding = _shortened(tracked.finding, 0)
+
+
+def _remembered_findings(loop: Loop) -> None:
+    """A piece in which nothing was found costs only its key, so those stay."""
+    loop.memory = {key: value for key, value in loop.memory.items() if not value}
+
+
+def _prose(limit: int) -> Callable[[Loop], None]:
+    def shorten(loop: Loop) -> None:
+        for tracked in loop.findings.values():
+            tracked.finding = _shortened(tracked.finding, limit)
+        if loop.round and (result := loop.round.result):
+            uncertain = [_shortened(finding, limit) for finding in result.uncertain[:30]]
+            loop.round.result = result.model_copy(update={"uncertain": uncertain, "files": result.files[:200]})
+
+    return shorten
+
+
+def _half_the_memory(loop: Loop) -> None:
+    loop.memory = dict(list(loop.memory.items())[: len(loop.memory) // 2])
+
+
+def _all_but_blockers(loop: Loop) -> None:
+    kept = {*loop.blockers, *(loop.current.accepted if loop.current else [])}
+    loop.memory, loop.findings = {}, {name: tracked for name, tracked in loop.findings.items() if name in kept}
+
+
+def _quotes(loop: Loop) -> None:
+    for tracked in loop.findings.values():
+        tracked.landmark = tracked.anchor = None
+        tracked.finding = tracked.finding.model_copy(update={"evidence": [], "title": clip(tracked.finding.title, 50)})
+
+
+def _shortened(finding: Finding, limit: int) -> Finding:
+    checked = finding.verification and Verification(status=finding.verification.status, reason="", by="")
+    evidence = [quote.model_copy(update={"quote": quote.quote.strip()[:80]}) for quote in finding.evidence[:1]]
+    prose = {"explanation": clip(finding.explanation, limit) if limit else "", "recommendation": "", "suggestion": None}
+    return finding.model_copy(update={**prose, "evidence": evidence, "verification": checked})
+
+
+_IN_ORDER = (
+    *(_lists_of_files, _fixed_findings, _remembered_findings, _half_the_memory, _half_the_memory),
+    *(_prose(200), _prose(0), _all_but_blockers, _quotes),
+)

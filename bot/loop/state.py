@@ -1,0 +1,167 @@
+"""All that is known about one pull request between jobs."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from bot.data import Data, Json, Record
+from bot.review.findings import Finding, Severity, at_least
+from bot.review.report import Report
+
+FORMAT = 1
+
+
+class Anchor(Data):
+    """Where an inline comment can go in the diff of one commit."""
+
+    sha: str
+    start_line: int
+    line: int
+    side: Literal["LEFT", "RIGHT"]
+
+
+class Tracked(Record):
+    finding: Finding
+    landmark: Json = None
+    sha: str
+    """The commit that its line numbers refer to."""
+    fixed_in: str | None = None
+    anchor: Anchor | None = None
+    """Set while its inline comment is still to be posted."""
+    thread_shows: Literal["open", "fixed", "dismissed"] | None = None
+    """None if it has no thread."""
+
+
+class Act(Data):
+    """Who did something, when, and on which commit."""
+
+    by: str
+    at: datetime
+    sha: str
+    note: str = ""
+
+
+class Dismissal(Act):
+    severity: Severity | None
+    """Of the finding when it was dismissed. None if that was lost with the state."""
+
+
+class Gate(Record):
+    id: str
+    node: str
+    reason: str
+    published_at: datetime | None = None
+
+
+class Decision(Act):
+    gate: str
+    node: str
+    approved: bool
+
+
+class Request(Act):
+    full: bool = False
+
+
+class Round(Record):
+    number: int
+    head: str
+    target: str
+    """The base branch."""
+    allowance: float
+    spent: float = 0
+    result: Report | None = None
+    """Without its verified findings, which are tracked across rounds."""
+    file_counts: str = ""
+    rest_usd: int | float = 0
+    """If the money ran out, about how much more it needs."""
+    goes_on: bool = True
+    """It was begun and has not ended, or a person's decision lets it continue."""
+    own_gates: list[Gate] = Field(default_factory=list)
+    """Where the team's own workflow stopped."""
+    stopped_by_rejection: bool = False
+    accepted: list[str] = Field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        result = self.result
+        return result is not None and not (
+            result.complete or result.over_budget or self.own_gates or self.stopped_by_rejection
+        )
+
+
+class Response(Data):
+    """What is owed to a command: a reaction, or a reply."""
+
+    comment: int
+    thread: int | None
+    reaction: str | None = None
+    text: str = ""
+    then: Literal["status", "gates"] | None = None
+    """Added when it is sent, so that it tells how things stand by then."""
+
+
+class Loop(Record):
+    format: int = FORMAT
+    head: str = ""
+    target: str = ""
+    draft: bool = False
+    ended: Literal["merged", "closed"] | None = None
+    """How the pull request itself ended."""
+    closed_by: Act | None = None
+    paused: str | None = None
+    """Why."""
+    problem: str | None = None
+    """An error that only a person can put right."""
+    rebuilt: bool = False
+    focus: str = ""
+    block_on: Severity = "high"
+
+    request: Request | None = None
+    round: Round | None = None
+    spent: float = 0
+    paid_rounds: int = 0
+    spent_since_resume: float = 0
+    """With `paid_rounds`, what the limits count. `resume` sets both back."""
+    failure_streak: int = 0
+
+    findings: dict[str, Tracked] = Field(default_factory=dict)
+    dismissals: dict[str, Dismissal] = Field(default_factory=dict)
+    gates: list[Gate] = Field(default_factory=list)
+    gates_ever: int = 0
+    decisions: list[Decision] = Field(default_factory=list)
+
+    handled: list[int] = Field(default_factory=list)
+    """Comments whose commands were dealt with."""
+    outbox: list[Response] = Field(default_factory=list)
+    check: str = ""
+    """A digest of the check run that was last posted."""
+    memory: dict[str, Json] = Field(default_factory=dict)
+
+    @property
+    def current(self) -> Round | None:
+        """The last round, if it is about the pull request as it is now."""
+        return self.round if self.round and (self.round.head, self.round.target) == (self.head, self.target) else None
+
+    def status_of(self, tracked: Tracked) -> Literal["open", "fixed", "dismissed"]:
+        if self.is_dismissed(tracked.finding):
+            return "dismissed"
+        return "fixed" if tracked.fixed_in else "open"
+
+    def is_dismissed(self, finding: Finding) -> bool:
+        dismissal = self.dismissals.get(finding.id)
+        return dismissal is not None and at_least(dismissal.severity or "critical", finding.severity)
+
+    def those(self, status: Literal["open", "fixed", "dismissed"]) -> list[Tracked]:
+        return [tracked for tracked in self.findings.values() if self.status_of(tracked) == status]
+
+    @property
+    def blockers(self) -> list[str]:
+        accepted = self.current.accepted if self.current else []
+        open_findings = [tracked.finding for tracked in self.those("open")]
+        return [f.id for f in open_findings if at_least(f.severity, self.block_on) and f.id not in accepted]
+
+    def charge(self, usd: float) -> None:
+        self.spent += usd
+        self.spent_since_resume += usd

@@ -1,0 +1,154 @@
+"""What each command does to the loop, and what it is answered with. Nothing here acts on the outside world."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.errors import suggestion
+from bot.loop.commands import HELP, Command
+from bot.loop.state import Act, Decision, Dismissal, Gate, Loop, Request, Response, Tracked
+from bot.review.findings import Severity
+from bot.review.render.escaping import code
+
+FINDING_ID = re.compile(r"[0-9a-f]{8}")
+_GATE_ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{6}")
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A command from someone who may give it."""
+
+    command: Command
+    comment: int
+    by: str
+    at: datetime
+    thread: int | None = None
+    finding: str | None = None
+    """The finding in whose thread it stands."""
+
+    def act(self, loop: Loop, note: str = "") -> Act:
+        return Act(by=self.by, at=self.at, sha=loop.head, note=note[:300])
+
+    def react(self, reaction: str = "+1") -> Response:
+        return Response(comment=self.comment, thread=self.thread, reaction=reaction)
+
+    def reply(self, text: str = "", then: str | None = None) -> Response:
+        return Response.model_validate({"comment": self.comment, "thread": self.thread, "text": text, "then": then})
+
+
+def obey(loop: Loop, signal: Signal) -> Response:
+    """Every command but `ask`, which needs a model."""
+    verb = signal.command.verb
+    if verb not in _HANDLERS:
+        return signal.reply(f"{code(verb)} is not a command. {suggestion(verb, HELP)} `/dagflow help` explains them.")
+    return _HANDLERS[verb](loop, signal)
+
+
+def restore(loop: Loop, signal: Signal, posted: dict[str, Severity]) -> None:
+    """Replays a standing command into a rebuilt state, which does not know its findings yet."""
+    if signal.command.verb != "dismiss":
+        obey(loop, signal)
+    elif name := _finding_named(signal):
+        loop.dismissals[name] = Dismissal(**dict(signal.act(loop, _why(signal))), severity=posted.get(name))
+
+
+def _review(loop: Loop, signal: Signal) -> Response:
+    if loop.ended:
+        return signal.reply(f"This pull request is {loop.ended}, so there is nothing to review.")
+    loop.request = Request(**dict(signal.act(loop)), full=signal.command.first == "full")
+    loop.closed_by = None
+    return signal.react("eyes")
+
+
+def _answer_gate(loop: Loop, signal: Signal) -> Response:
+    command = signal.command
+    approved = command.verb == "approve"
+    gate = _gate_meant(loop, signal)
+    if isinstance(gate, str):
+        return signal.reply(f"Nothing was {'approved' if approved else 'rejected'}: {gate}", then="gates")
+    act = signal.act(loop, command.rest if command.first == gate.id else command.text)
+    loop.decisions.append(Decision(**dict(act), gate=gate.id, node=gate.node, approved=approved))
+    loop.gates.remove(gate)
+    return signal.react()
+
+
+def _gate_meant(loop: Loop, signal: Signal) -> Gate | str:
+    """The gate, or why the command does not settle on one."""
+    name = signal.command.first
+    gates = [gate for gate in loop.gates if gate.id == name] if _GATE_ID.fullmatch(name) else loop.gates
+    if not gates:
+        return f"the gate {code(name)} is not open." if _GATE_ID.fullmatch(name) else "no gate was open."
+    if not all(gate.published_at and gate.published_at <= signal.at for gate in gates):
+        return "this was written before the gate was shown."
+    if gates[0].id != name and (loop.gates_ever > 1 or loop.rebuilt or re.search(r"\w-\w", name)):
+        return "please name the gate, so that it cannot be mistaken for another."
+    return gates[0]
+
+
+def _dismiss(loop: Loop, signal: Signal) -> Response:
+    name = _finding_named(signal)
+    result = loop.round.result if loop.round else None
+    uncertain = next((finding for finding in (result.uncertain if result else []) if finding.id == name), None)
+    if name and name not in loop.findings and uncertain and result:
+        loop.findings[name] = Tracked(finding=uncertain, sha=result.head)
+    if name not in loop.findings:
+        known = ", ".join(code(tracked.finding.id) for tracked in loop.those("open")[:20])
+        problem = f"There is no finding {code(name)}." if name else "Name the finding: `/dagflow dismiss ID why`."
+        return signal.reply(f"{problem} {f'Open now: {known}.' if known else 'None is open.'}")
+    severity = loop.findings[name].finding.severity
+    loop.dismissals[name] = Dismissal(**dict(signal.act(loop, _why(signal))), severity=severity)
+    return signal.react()
+
+
+def _finding_named(signal: Signal) -> str | None:
+    return signal.command.first if FINDING_ID.fullmatch(signal.command.first) else signal.finding
+
+
+def _why(signal: Signal) -> str:
+    return signal.command.rest if FINDING_ID.fullmatch(signal.command.first) else signal.command.text
+
+
+def _focus(loop: Loop, signal: Signal) -> Response:
+    if not signal.command.text:
+        return signal.reply("Say what to look at: `/dagflow focus TEXT`. To clear it: `/dagflow focus off`.")
+    loop.focus = "" if signal.command.text.lower() == "off" else signal.command.text
+    return signal.react()
+
+
+def _pause(loop: Loop, signal: Signal) -> Response:
+    loop.paused = f"Paused by {code(signal.by)}."
+    return signal.react()
+
+
+def _resume(loop: Loop, signal: Signal) -> Response:
+    loop.paused = loop.closed_by = None
+    loop.failure_streak = loop.paid_rounds = 0
+    loop.spent_since_resume = 0
+    if loop.current and loop.current.failed:
+        loop.current.goes_on = True
+    return signal.react()
+
+
+def _close(loop: Loop, signal: Signal) -> Response:
+    loop.closed_by, loop.request = signal.act(loop), None
+    return signal.react()
+
+
+def _help(loop: Loop, signal: Signal) -> Response:
+    rows = [f"| `/dagflow {usage}` | {meaning} |" for usage, meaning in HELP.values()]
+    return signal.reply("\n".join(["| Command | Effect |", "|---|---|", *rows]))
+
+
+_HANDLERS: dict[str, Callable[[Loop, Signal], Response]] = {
+    "review": _review,
+    "approve": _answer_gate,
+    "reject": _answer_gate,
+    "dismiss": _dismiss,
+    "focus": _focus,
+    "pause": _pause,
+    "resume": _resume,
+    "status": lambda loop, signal: signal.reply(then="status"),
+    "close": _close,
+    "help": _help,
+}

@@ -1,0 +1,361 @@
+"""A stateful stand-in for GitHub Enterprise Server on loopback: one repository, one pull request, and git.
+
+It pages its lists, and refuses what GitHub refuses: missing permissions, long bodies and lines outside the diff.
+"""
+
+import base64
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from tests.support.repos import Repo
+
+TOKEN = "dummy-github-token"
+BOT = "github-actions[bot]"
+NAME, NUMBER = "acme/shop", 7
+
+
+class Refused(Exception):
+    def __init__(self, status, message="Refused", headers=None):
+        self.status, self.message, self.headers = status, message, headers or {}
+
+
+@dataclass
+class Request:
+    verb: str
+    path: str
+    query: dict
+    body: object
+    status: int = 0
+    answer: object = None
+
+    def __str__(self):
+        return f"{self.verb} {self.path}"
+
+
+def user(login):
+    return login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+class GitHub(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self, repo, folder):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repo, self.folder = repo, folder
+        repo.git("init", "--quiet", "--bare", "--template=", folder / f"{NAME}.git")
+        self.bare = Repo(folder / f"{NAME}.git")
+        self.login, self.tokens = BOT, {TOKEN}
+        self.scopes = {"contents": "read", "pull-requests": "write", "checks": "write"}
+        self.permissions = {"author": "write", "maintainer": "admin", "reader": "read"}
+        self.pull = {
+            "number": NUMBER,
+            "title": "Simplify mean",
+            "body": None,
+            "user": user("author"),
+            "state": "open",
+            "draft": False,
+            "merged": False,
+            "head": {"ref": "feature", "sha": "", "repo": {"id": 1}},
+            "base": {"ref": "main", "sha": repo.git("rev-parse", "main"), "repo": {"id": 1}},
+        }
+        self.comments, self.review_comments, self.reviews, self.checks = [], [], [], []
+        self.reactions, self.resolved, self.edited = set(), set(), set()
+        self.requests, self.faults = [], []
+        self.before = self.after = lambda request: None
+        """Hooks around each API request. They may raise `Refused`; `after` runs once the request has taken effect."""
+        self._ids, self._ticks = itertools.count(5_000_000_000), itertools.count()
+        self.push()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            self.faults.append(repr(sys.exception()))
+
+    # What people do
+
+    def push(self, files=None):
+        """Commits the files, if any. As for a fork, the head is reachable only through the pull request's ref."""
+        if files:
+            self.repo.commit(files)
+        self.repo.git("push", "--quiet", "--force", self.bare.root, "main", f"HEAD:refs/pull/{NUMBER}/head")
+        self.pull["head"]["sha"] = self.repo.git("rev-parse", "HEAD")
+        return self.head
+
+    def say(self, body, by="maintainer", under=None):
+        return self._add_comment(body, by, **self._in_thread(under["id"]) if under else {})
+
+    def edit(self, comment, body):
+        if len(body) > 65_536:
+            raise Refused(422, "Body is too long")
+        self.edited.add(comment["node_id"])
+        comment.update(body=body, updated_at=self.now())
+        return comment
+
+    def now(self):
+        return f"{datetime(2027, 1, 1, tzinfo=UTC) + timedelta(seconds=next(self._ticks)):%Y-%m-%dT%H:%M:%SZ}"
+
+    # What people see
+
+    @property
+    def head(self):
+        return self.pull["head"]["sha"]
+
+    @property
+    def summaries(self):
+        return [
+            c for c in self.comments if c["body"].startswith("<!-- dagflow:summary") and c["user"] == user(self.login)
+        ]
+
+    @property
+    def summary(self):
+        (only,) = self.summaries
+        return only["body"].partition("<!-- dagflow:state")[0]
+
+    @property
+    def inline(self):
+        return [comment for comment in self.review_comments if "in_reply_to_id" not in comment]
+
+    @property
+    def replies(self):
+        return [
+            c["body"] for c in (*self.comments, *self.review_comments) if c["body"].startswith("<!-- dagflow:reply")
+        ]
+
+    @property
+    def conclusion(self):
+        """Of the newest check run on the head."""
+        return next(
+            (c["conclusion"] for c in reversed(self.checks) if (c["head_sha"], c["name"]) == (self.head, "dagflow")),
+            None,
+        )
+
+    @property
+    def gates(self):
+        return {name.partition("-")[0]: name for name in re.findall(r"/dagflow approve (\S+)", self.summary)}
+
+    @property
+    def writes(self):
+        return [str(request) for request in self.requests if request.verb != "GET" and request.path != "/graphql"]
+
+    # The API
+
+    def answer(self, request):
+        for pattern, scope, handle in self._routes():
+            if found := re.fullmatch(pattern, str(request).replace(f"/repos/{NAME}", "", 1)):
+                if scope and self.scopes.get(scope) != "write":
+                    raise Refused(403, "Resource not accessible by integration")
+                return handle(request, *found.groups())
+        raise Refused(404, "Not Found")
+
+    def _routes(self):
+        pull, write = f"/pulls/{NUMBER}", "pull-requests"
+        return [
+            ("GET /user", None, self._whoami),
+            ("GET ", None, lambda _: {"id": 1, "permissions": {"push": True}}),
+            ("GET /pulls", None, lambda _: []),
+            (f"GET {pull}", None, lambda _: self.pull),
+            (f"GET /issues/{NUMBER}/comments", None, lambda request: self._page(request, self.comments)),
+            (f"GET {pull}/comments", None, lambda request: self._page(request, self.review_comments)),
+            ("GET /collaborators/(.+)/permission", None, self._permission),
+            (
+                f"POST /issues/{NUMBER}/comments",
+                write,
+                lambda request: self._add_comment(request.body["body"], self.login),
+            ),
+            (rf"POST {pull}/comments/(\d+)/replies", write, self._reply),
+            (
+                r"PATCH /(issues|pulls)/comments/(\d+)",
+                write,
+                lambda r, *at: self.edit(self._comment(*at), r.body["body"]),
+            ),
+            (r"POST /(issues|pulls)/comments/(\d+)/reactions", write, self._react),
+            (f"POST {pull}/reviews", write, self._review),
+            ("POST /check-runs", "checks", self._check),
+            ("POST /graphql", None, self._graphql),
+        ]
+
+    def _whoami(self, _):
+        if self.login.endswith("[bot]"):
+            raise Refused(403, "Resource not accessible by integration")
+        return user(self.login)
+
+    def _page(self, request, items):
+        size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
+        counted = (c | {"reactions": {"total_count": sum(on == c["id"] for on, _ in self.reactions)}} for c in items)
+        return list(counted)[(page - 1) * size : page * size]
+
+    def _permission(self, _, login):
+        if login not in self.permissions:
+            raise Refused(404, "Not Found")
+        return {"permission": self.permissions[login]}
+
+    def _add_comment(self, body, by, **place):
+        if not body.strip() or len(body) > 65_536:
+            raise Refused(422, "Body is empty or too long")
+        number, now = next(self._ids), self.now()
+        comment = {
+            "id": number,
+            "node_id": f"C_{number}",
+            "body": body,
+            "user": user(by),
+            "created_at": now,
+            "updated_at": now,
+        }
+        comment |= {"html_url": f"{self.url}/{NAME}/pull/{NUMBER}#comment-{number}", **place}
+        (self.review_comments if place else self.comments).append(comment)
+        return comment
+
+    def _comment(self, kind, number):
+        for comment in self.comments if kind == "issues" else self.review_comments:
+            if comment["id"] == int(number):
+                return comment
+        raise Refused(404, "Not Found")
+
+    def _in_thread(self, number):
+        first = self._comment("pulls", number)
+        if "in_reply_to_id" in first:
+            raise Refused(422, "Replies to replies are not supported")
+        return {"path": first["path"], "line": first["line"], "in_reply_to_id": first["id"]}
+
+    def _reply(self, request, number):
+        return self._add_comment(request.body["body"], self.login, **self._in_thread(number))
+
+    def _react(self, request, *at):
+        self.reactions.add((self._comment(*at)["id"], request.body["content"]))
+        return {"content": request.body["content"]}
+
+    def _review(self, request):
+        review = request.body
+        if review.get("event") != "COMMENT" or not review.get("body"):
+            raise Refused(422, "It would be pending, or lacks a body")
+        if not all(
+            self._is_in_diff(comment, review["commit_id"]) and len(comment["body"]) <= 65_536
+            for comment in review["comments"]
+        ):
+            raise Refused(422, "Line could not be resolved")
+        for comment in review["comments"]:
+            place = {key: comment[key] for key in ("path", "line", "side", "start_line") if key in comment}
+            self._add_comment(comment["body"], self.login, **place)
+        self.reviews.append(review)
+        return {"id": next(self._ids)}
+
+    def _is_in_diff(self, comment, sha):
+        diff = self.bare.git("-c", "core.quotePath=false", "diff", f"{self.pull['base']['ref']}...{sha}")
+        header = (
+            rf"^(?:\+\+\+ b/{re.escape(comment['path'])}|--- a/{re.escape(comment['path'])}\t?\n\+\+\+ /dev/null)\t?$"
+        )
+        own = next((part for part in diff.split("\ndiff --git ") if re.search(header, part, re.MULTILINE)), "")
+        first, last = comment.get("start_line", comment["line"] - 1), comment["line"]
+        for old, new in re.findall(r"^@@ -(\S+) \+(\S+) @@", own, re.MULTILINE):
+            start, length, *_ = [*map(int, (new if comment["side"] == "RIGHT" else old).split(",")), 1]
+            if first < last and start <= comment.get("start_line", last) and last < start + length:
+                return True
+        return False
+
+    def _check(self, request):
+        if len(request.body["output"]["summary"].encode()) > 65_535:
+            raise Refused(422, "Summary is too long")
+        self.checks.append(request.body)
+        return {"id": next(self._ids)}
+
+    def _graphql(self, request):
+        query, variables = request.body["query"], request.body["variables"]
+        may_resolve = self.scopes["contents"] == "write"
+        if "viewer {" in query:
+            return {"data": {"viewer": {"login": self.login}}}
+        if "lastEditedAt" in query:
+            return {"data": {"node": {"lastEditedAt": self.now() if variables["id"] in self.edited else None}}}
+        if "reviewThreads" in query:
+            start = int(variables["after"] or 0)
+            can = {"viewerCanResolve": may_resolve, "viewerCanUnresolve": may_resolve}
+            nodes = [
+                {
+                    "id": f"T_{c['id']}",
+                    "isResolved": f"T_{c['id']}" in self.resolved,
+                    **can,
+                    "comments": {"nodes": [{"id": c["node_id"]}]},
+                }
+                for c in self.inline[start : start + 100]
+            ]
+            page = {"hasNextPage": len(self.inline) > start + 100, "endCursor": str(start + 100)}
+            return {"data": {"repository": {"pullRequest": {"reviewThreads": {"pageInfo": page, "nodes": nodes}}}}}
+        if not may_resolve:
+            return {
+                "data": None,
+                "errors": [{"type": "FORBIDDEN", "message": "Resource not accessible by integration"}],
+            }
+        (self.resolved.discard if "unresolve" in query else self.resolved.add)(variables["id"])
+        return {"data": {"thread": {"id": variables["id"]}}}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def _serve(self):
+        address = urlsplit(self.path)
+        content = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if address.path.startswith(f"/{NAME}.git/"):
+            return self._git(address, content)
+        if not address.path.startswith(("/api/v3/", "/api/graphql")):
+            self.server.faults.append(f"a request for {address.path}")
+        path = unquote(address.path).removeprefix("/api").removeprefix("/v3")
+        request = Request(self.command, path, dict(parse_qsl(address.query)), json.loads(content) if content else None)
+        self.server.requests.append(request)
+        headers = {}
+        try:
+            if self.headers.get("authorization", "").partition(" ")[2] not in self.server.tokens:
+                raise Refused(401, "Bad credentials")
+            self.server.before(request)
+            request.answer = json.loads(json.dumps(self.server.answer(request)))
+            request.status = 201 if request.verb == "POST" and not path.endswith(("/reviews", "/graphql")) else 200
+            self.server.after(request)
+        except Refused as refused:
+            request.status, request.answer, headers = refused.status, {"message": refused.message}, refused.headers
+        return self._send(
+            request.status, {"content-type": "application/json", **headers}, json.dumps(request.answer).encode()
+        )
+
+    do_GET = do_POST = do_PATCH = _serve
+
+    def _git(self, address, content):
+        given = base64.b64decode(self.headers.get("authorization", "").removeprefix("Basic ")).decode()
+        if given.removeprefix("x-access-token:") not in self.server.tokens or "contents" not in self.server.scopes:
+            return self._send(403, {}, b"")
+        environment = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": str(self.server.folder),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": address.path,
+            "QUERY_STRING": address.query,
+            "CONTENT_TYPE": self.headers.get("content-type", ""),
+            "GIT_PROTOCOL": self.headers.get("git-protocol", ""),
+            "HTTP_CONTENT_ENCODING": self.headers.get("content-encoding", ""),
+        }
+        output = subprocess.run(["git", "http-backend"], input=content, env=environment, capture_output=True).stdout
+        head, _, body = output.partition(b"\r\n\r\n")
+        return self._send(200, dict(line.split(": ", 1) for line in head.decode().splitlines()), body)
+
+    def _send(self, status, headers, body):
+        self.send_response(status)
+        for name, value in {**headers, "content-length": len(body)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
