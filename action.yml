@@ -15,6 +15,8 @@ inputs:
     default: pr-review
   name:
     description: Tells two dagflow jobs on one repository apart. Each then has its own comment and check run.
+  sarif:
+    description: SARIF files from earlier steps, one a line. Their results on changed lines are verified like the rest.
   provider:
     description: anthropic, bedrock or vertex.
     default: anthropic
@@ -80,6 +82,7 @@ runs:
         ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         DAGFLOW_PROFILE: ${{ inputs.profile }}
+        DAGFLOW_SARIF: ${{ inputs.sarif }}
         DAGFLOW_NAME: ${{ inputs.name }}
         DAGFLOW_PROVIDER: ${{ inputs.provider }}
         DAGFLOW_STATE_KEY: ${{ inputs.state-key || env.DAGFLOW_STATE_KEY }}

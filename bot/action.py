@@ -35,6 +35,8 @@ class Runner(BaseSettings):
     job_summary: Path | None = Field(None, alias="GITHUB_STEP_SUMMARY")
     temp: Path | None = Field(None, alias="RUNNER_TEMP")
     profile: str = Field("pr-review", alias="DAGFLOW_PROFILE")
+    sarif: str = Field("", alias="DAGFLOW_SARIF")
+    workspace: Path = Field(Path(), alias="GITHUB_WORKSPACE")
     name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[\w -]{0,40}$")
 
     def tell(self, text: str) -> None:
@@ -77,7 +79,12 @@ def _run(runner: Runner, repository: str, trigger: Trigger | None) -> int:
         runner.set_outputs(outcome="skipped")
         return 0
     api, token = connect(settings, repository, trigger.number)
-    visit = Visit(runner.profile, runner.name, trigger.comment)
+    visit = Visit(
+        runner.profile,
+        runner.name,
+        trigger.comment,
+        sarif=[runner.workspace / line.strip() for line in runner.sarif.splitlines() if line.strip()],
+    )
     if trigger.queue_head:
         outcome = carry_over(settings, api, visit, trigger.queue_head)
         runner.tell(f"The merge queue gets the outcome of pull request {trigger.number}: {outcome}.")

@@ -13,9 +13,10 @@ from bot.review.desk import Desk
 from bot.review.memory import Memory
 from bot.review.report import NO_KEY
 from bot.review.reviewer import review
-from bot.review.subject import Subject
+from bot.review.summarizer import summarize_change
+from bot.review.survey import Survey
 from bot.review.verifier import verify
-from bot.spec.model import MapNode, VerifyNode
+from bot.spec.model import AgentNode, MapNode, VerifyNode
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Agents:
     config: Config
     mask: Masker
     tools: Tools | None
-    subject: Subject | None
+    survey: Survey | None
     """The change, if the workflow is a review."""
     memory: Memory
     has_key: bool
@@ -35,12 +36,14 @@ class Agents:
         async def ask(question: Question) -> Json:
             return await self.answerer.ask(model, assignment, question)
 
-        if self.subject:
+        if self.survey:
             if not self.has_key:
                 raise Failure(NO_KEY)
-            desk = Desk(self.subject, assignment, model, ask, self.tools, self.memory)
+            desk = Desk(self.survey, assignment, model, ask, self.tools, self.memory)
             if isinstance(node, MapNode) and node.output_schema == "findings":
                 return await review(desk)
+            if isinstance(node, AgentNode) and node.output_schema == "summary":
+                return await summarize_change(desk)
             if isinstance(node, VerifyNode) and node.output_schema == "verdict":
                 return await verify(desk, self.config.block_on)
         output = await ask(Question(assignment.prompt_for(assignment.item), self.tools))

@@ -1,5 +1,6 @@
 """A repository's own settings: `.dagflow/config.yml`."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from bot.engine.events import Usage
 from bot.errors import UsageError
 from bot.llm.question import ModelChoice
 from bot.repo.tree import Tree
+from bot.review.diagnostic import Diagnostic
 from bot.review.findings import Severity
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
@@ -19,6 +21,7 @@ from bot.spec.model import Prompted, VerifyNode
 from bot.spec.parsing import parse
 
 CONFIG_PATHS = (".dagflow/config.yml", ".dagflow/config.yaml")
+Depth = Literal["fast", "standard", "deep"]
 _DEFAULTS = {
     "reviewer": ModelChoice(model="claude-sonnet-5-6", effort="medium"),
     "verifier": ModelChoice(model="claude-opus-5-5", effort="medium"),
@@ -65,6 +68,7 @@ class Models(Written):
 class Config(Written):
     ignore: list[Annotated[str, AfterValidator(_is_a_pattern)]] = Field(default_factory=list)
     block_on: Severity = "high"
+    depth: Depth = "standard"
     max_usd: float | None = Field(None, ge=0)
     max_pull_request_usd: float = Field(25, ge=0)
     max_rounds: int = Field(30, ge=1)
@@ -76,6 +80,8 @@ class Config(Written):
     def model_for(self, node: Prompted) -> ModelChoice:
         usual = node.role if node.role in _DEFAULTS else "verifier" if isinstance(node, VerifyNode) else "reviewer"
         choice = _DEFAULTS[usual]
+        if node.role == "second-opinion" or (self.depth == "fast" and usual == "reviewer"):
+            choice = choice.model_copy(update={"effort": "low" if usual == "reviewer" else "high"})
         for role in (getattr(self.models, usual), self.roles.get(node.role, _Role())):
             # Not every model takes an effort, so one that was meant for another model is not carried over.
             inherited = choice.effort if role.model in (None, choice.model) else None
@@ -92,7 +98,8 @@ def read_config(file: Path | None, base: Tree | None) -> Config:
             try:
                 return _parsed(path, base.raw(path) or b"not a regular file")
             except Invalid as invalid:
-                where = f"That is the file as committed at {base.commit[:7]}. To use your own copy: --config {path}"
+                where = f"That is the file on the base branch, at {base.commit[:7]}. Its repair may need an "
+                where += f"admin to merge it. On your own machine, use another copy with: --config {path}"
                 raise UsageError(f"{invalid}\n{where}") from invalid
     return Config()
 
@@ -103,3 +110,16 @@ def _parsed(name: str, content: bytes) -> Config:
     if faults or config is None:
         raise Invalid(faults)
     return config
+
+
+def check_edits(files: Mapping[str, bytes]) -> Iterator[Diagnostic]:
+    """An analyzer. A broken config that was merged would stop every review, that of its own repair too."""
+    for path in files.keys() & set(CONFIG_PATHS):
+        try:
+            _parsed(path, files[path])
+        except Invalid as invalid:
+            for fault in invalid.faults:
+                effect = f"{fault.message} Once this is merged, dagflow cannot review anything."
+                yield Diagnostic(
+                    path, fault.line, fault.message, "high", "Invalid dagflow config", effect, "Mend the setting."
+                )

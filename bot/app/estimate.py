@@ -44,8 +44,8 @@ class _Tally:
     """For each: the model, and the tokens of the prompt's shared and own parts."""
 
     async def ask(self, choice: ModelChoice, assignment: Assignment, question: Question) -> Json:
-        if isinstance(assignment.node, VerifyNode):
-            raise Failure("a verdict cannot be estimated")
+        if assignment.node.output_schema != "findings":
+            raise Failure("only reviewers are measured")
         tools = question.tools.definitions if question.tools else []
         shared = question.prompt.system + question.prompt.shared + json.dumps([tools, assignment.schema])
         self.questions.append((choice.model, _tokens(shared), _tokens(question.prompt.own)))

@@ -1,9 +1,14 @@
 """Reads the files that users name."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.errors import UsageError
+from bot.repo.credentials import Masker
+from bot.review.sarif import Imported, read_sarif
 from bot.spec.document import MAX_BYTES
+
+MAX_SARIF_BYTES = 20_000_000
 
 
 def read_file(path: Path) -> bytes:
@@ -19,3 +24,18 @@ def read_inside(folder: Path, relative: str) -> bytes | None:
     """None if there is no such file, or if the path or a link leads out of the folder."""
     path = (folder / relative).resolve()
     return read_file(path) if path.is_relative_to(folder.resolve()) and path.is_file() else None
+
+
+def read_sarif_files(paths: Sequence[Path], mask: Masker) -> tuple[list[Imported], list[str]]:
+    """Their results, and a note for each file that could not be used. The review goes on without those."""
+    results, notes = [], []
+    for path in paths:
+        try:
+            if path.stat().st_size > MAX_SARIF_BYTES:
+                raise ValueError("it is over 20 MB")
+            results += read_sarif(path.read_bytes(), mask)
+        except OSError as error:
+            notes.append(f"{path} was not used: {error.strerror}.")
+        except ValueError as error:
+            notes.append(f"{path} was not used: {error}.")
+    return results, notes

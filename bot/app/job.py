@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from bot.app.agents import Agents
-from bot.app.config import Config
+from bot.app.config import Config, check_edits
 from bot.app.models import Answerer
 from bot.app.programs import Programs, refuse
 from bot.app.settings import Settings
@@ -23,7 +23,9 @@ from bot.review import steps
 from bot.review.findings import REPLIES, Earlier, schema_of
 from bot.review.memory import Memory
 from bot.review.report import Report, build_report
-from bot.review.subject import Subject
+from bot.review.sarif import Imported
+from bot.review.subject import Extras, Subject
+from bot.review.survey import Survey
 from bot.spec.model import TransformNode, Workflow
 
 
@@ -36,6 +38,7 @@ class Setup(Data):
     full: bool = False
     had_model: bool = False
     pull_request: bool = False
+    imported: list[Imported] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
 
 
@@ -54,11 +57,10 @@ class Job:
     earlier: Sequence[Earlier] = ()
 
     def __post_init__(self) -> None:
-        self.subject = (
-            Subject(self.change, self.setup.config.ignore, self.earlier)
-            if self.change and is_review(self.workflow)
-            else None
-        )
+        extras = Extras(self.earlier, self.setup.imported, {"config": check_edits})
+        is_a_review = is_review(self.workflow)
+        self.subject = Subject(self.change, self.setup.config.ignore, extras) if self.change and is_a_review else None
+        self.survey = Survey(self.subject) if self.subject else None
 
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
         mask = Masker(self.settings.secrets)
@@ -67,9 +69,9 @@ class Job:
         # Commands must find the commit that stands for the working tree, which only our store holds.
         objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.change.git.store)} if self.change else {}
         return Host(
-            agent=Agents(answerer, self.setup.config, mask, tools, self.subject, memory, has_key),
+            agent=Agents(answerer, self.setup.config, mask, tools, self.survey, memory, has_key),
             command=refuse if self.setup.pull_request else Programs(self.setup.directory, mask, objects),
-            transforms=steps.transforms(self.subject) if self.subject else {},
+            transforms=steps.transforms(self.survey) if self.survey else {},
             schemas={name: schema_of(reply) for name, reply in REPLIES.items()},
             conclude=lambda state: self._conclude(state, has_key),
             mask=mask,
@@ -88,7 +90,7 @@ class Job:
 
 
 def _next_steps(state: RunState, report: Report) -> Iterator[str]:
-    if report.over_budget and not report.usage.calls:
+    if report.cap_is_too_low:
         yield f"The cap of ${state.workflow.limits.max_usd:g} does not cover one call at its worst. Raise --max-usd."
     elif report.over_budget:
         yield (

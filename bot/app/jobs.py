@@ -1,11 +1,13 @@
 """Makes a job from what the user asked for, or from a run's journal."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.app import catalog
-from bot.app.config import Config, read_config
+from bot.app.config import Config, Depth, read_config
+from bot.app.files import read_sarif_files
 from bot.app.job import Job, Setup, is_review
 from bot.app.settings import Settings
 from bot.app.store import Store
@@ -30,6 +32,8 @@ class ReviewOptions:
     config: Path | None = None
     max_usd: float | None = None
     full: bool = False
+    depth: Depth | None = None
+    sarif: Sequence[Path] = ()
 
 
 def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
@@ -38,10 +42,18 @@ def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
     change = _change(settings, store, options.directory, options.base, options.head, staged=options.staged)
     workflow = require_review(options.profile, catalog.find_workflow(options.profile, catalog.in_commit(change.tip)))
     config = read_config(options.config, change.tip)
-    notes = [] if options.config else settings_note(change, advise=True)
-    setup = Setup(directory=change.git.root, span=change.span, config=config, full=options.full, notes=notes)
-    inputs = {**workflow.inputs, "base": change.span.base, "head": change.span.head}
+    config = config.model_copy(update={"depth": options.depth or config.depth})
+    imported, notes = read_sarif_files(options.sarif, change.mask)
+    notes += [] if options.config else settings_note(change, advise=True)
+    setup = Setup(
+        directory=change.git.root, span=change.span, config=config, full=options.full, imported=imported, notes=notes
+    )
+    inputs = review_inputs(workflow, change, config)
     return Job(settings, budgeted(workflow, settings, options.max_usd, config), inputs, setup, change)
+
+
+def review_inputs(workflow: Workflow, change: Change, config: Config) -> dict[str, Json]:
+    return {**workflow.inputs, "base": change.span.base, "head": change.span.head, "depth": config.depth}
 
 
 def require_review(name: str, workflow: Workflow) -> Workflow:

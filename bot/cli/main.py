@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from bot.cli import action, demo, review, run, setup, workflow
+from bot.cli import action, demo, evaluation, review, run, setup, workflow
 from bot.errors import Interrupted, UsageError
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ app.command()(setup.doctor)
 app.command()(action.action)
 app.add_typer(workflow.app, name="workflow")
 app.add_typer(run.app, name="run")
+app.add_typer(evaluation.app, name="eval")
 
 
 def _show_version(asked: bool) -> None:

@@ -31,6 +31,8 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
             max_usd=options.max_usd,
             config=options.config,
             memory=memory,
+            depth=options.depth,
+            sarif=options.sarif,
         )
         advanced = advance_pull_request(settings, api, token, visit)
     if advanced.superseded:

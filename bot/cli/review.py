@@ -1,7 +1,7 @@
 """`dagflow review`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,6 +21,10 @@ def review(
     post: Annotated[bool, typer.Option("--post", help="With --pr: publish the review there.")] = False,
     form: AsReport = ReportFormat.TEXT,
     max_usd: MaxUsd = None,
+    depth: Annotated[Literal["fast", "standard", "deep"] | None, typer.Option(help="How hard to look.")] = None,
+    sarif: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Another tool's results, to verify. Repeatable.")
+    ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and spend nothing.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Read everything again, reusing nothing.")] = False,
     profile: Annotated[str, typer.Option(metavar="NAME", help="The workflow: a name or a file.")] = "pr-review",
@@ -39,7 +43,7 @@ def review(
 
     if estimate and form is ReportFormat.SARIF:
         raise UsageError("An estimate has no findings to put in SARIF. Use --format json.")
-    options = ReviewOptions(Path.cwd(), base, head, staged, profile, config, max_usd, full)
+    options = ReviewOptions(Path.cwd(), base, head, staged, profile, config, max_usd, full, depth, sarif or [])
     if (post and not pr) or (estimate and pr):
         raise UsageError(
             "--post needs --pr." if post else "--estimate works on a local change. Check the branch out first."

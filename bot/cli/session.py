@@ -1,7 +1,7 @@
 """What every command that runs something needs around it: settings, the store and a display of progress."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from bot.app.models import preload_sdk
 from bot.app.runs import Runs
@@ -11,9 +11,9 @@ from bot.cli.progress import progress
 
 
 @contextmanager
-def session(*, asks_a_model: bool = False) -> Iterator[Runs]:
+def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator[Runs]:
     settings = read_settings()
     if asks_a_model and settings.has_model:
         preload_sdk()
-    with open_store(settings.home) as store, progress() as watch:
+    with open_store(settings.home) as store, nullcontext(lambda state: None) if quiet else progress() as watch:
         yield Runs(settings, store, watch)

@@ -128,7 +128,7 @@ def obstacle(run: Run, dependencies: Sequence[str]) -> str | None:
             return task.reason
         if task.status is Status.REJECTED:
             return f"not started, because {name} was rejected"
-        if task.status is Status.FAILED and not run.workflow.by_id[name].continue_on_error:
+        if task.status is Status.FAILED and not run.workflow.by_id[name].may_fail:
             return f"not started, because {name} failed"
     return None
 

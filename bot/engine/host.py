@@ -76,7 +76,7 @@ def plain_conclusion(state: RunState) -> tuple[Outcome, Json]:
     statuses = {
         task.status
         for task in state.nodes
-        if not (task.status is Status.FAILED and state.workflow.by_id[task.id].continue_on_error)
+        if not (task.status is Status.FAILED and state.workflow.by_id[task.id].may_fail)
     }
     ranked = {Status.FAILED: Outcome.INCOMPLETE, Status.WAITING: Outcome.WAITING, Status.REJECTED: Outcome.BLOCKED}
     outcome = next((outcome for status, outcome in ranked.items() if status in statuses), Outcome.PASSED)

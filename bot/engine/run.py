@@ -91,14 +91,16 @@ class Run:
             if allowed == left:
                 raise out_of_time from error
             raise Failure(f"timed out after {allowed:g} s", retry=node.type != "command") from error
-        except (Failure, UsageError):
+        except Failure:
             raise
+        except UsageError as error:
+            raise Failure(str(error)) if node.optional else error from None
         except Exception as error:
             raise Failure(f"{type(error).__name__}: {error}") from error
 
     def _halts(self, task: Task) -> bool:
         node = self.workflow.by_id[task.node]
-        tolerated = node.continue_on_error or (isinstance(node, VerifyNode) and task.id != node.id)
+        tolerated = node.may_fail or (isinstance(node, VerifyNode) and task.id != node.id)
         return self.workflow.fail_fast and task.status is Status.FAILED and not tolerated
 
 

@@ -13,6 +13,8 @@ from bot.spec.model import Node
 from bot.spec.references import nodes_read
 from bot.spec.selectors import predicate
 
+_GRACE_SECONDS = 1
+
 
 async def advance(state: RunState, journal: Journal, host: Host) -> None:
     """Runs all that can run, from wherever the journal ends, and records the outcome."""
@@ -21,12 +23,25 @@ async def advance(state: RunState, journal: Journal, host: Host) -> None:
     run = Run(state, journal, host)
     try:
         async with asyncio.TaskGroup() as group:
-            for node in state.workflow.nodes:
-                group.create_task(_drive(run, node))
+            drivers = {node.id: group.create_task(_drive(run, node)) for node in state.workflow.nodes}
+            await _abandon_optional(run, drivers)
     except ExceptionGroup as errors:
         raise _first(errors) from None
     outcome, output = host.conclude(state)
     journal.record(state, Kind.RUN_STOPPED, outcome=outcome, output=output)
+
+
+async def _abandon_optional(run: Run, drivers: dict[str, asyncio.Task[None]]) -> None:
+    """Once all else has ended, optional nodes get a moment more."""
+    optional = {node.id: drivers[node.id] for node in run.workflow.nodes if node.optional}
+    if not optional or len(optional) == len(drivers):
+        return
+    await asyncio.wait(set(drivers.values()) - set(optional.values()))
+    await asyncio.wait(optional.values(), timeout=_GRACE_SECONDS)
+    late = [name for name, driver in optional.items() if driver.cancel()]
+    await asyncio.wait(optional.values())
+    for name in late:
+        run.end(run.state.tasks[name], Status.SKIPPED, reason="the rest of the run ended first")
 
 
 async def _drive(run: Run, node: Node) -> None:

@@ -24,6 +24,7 @@ class Task:
     expansions: dict[str, list["Task"]] = field(default_factory=dict)
     """Its children, by the task whose output they came from."""
     decision: dict[str, Json] | None = None
+    ended_at: float = 0
     committed_usd: float = 0
     """What its calls cost, and the worst case of those whose cost was never reported."""
 
@@ -67,7 +68,7 @@ class RunState:
                 self.tasks.update((child.id, child) for child in children)
             case Kind.TASK_ENDED:
                 task.status, task.output = Status(data["status"]), data["output"]
-                task.reason, task.notes = data["reason"], data["notes"]
+                task.reason, task.notes, task.ended_at = data["reason"], data["notes"], self.last.at
             case Kind.GATE_OPENED:
                 task.status, task.reason = Status.WAITING, data["reason"]
             case Kind.GATE_DECIDED:

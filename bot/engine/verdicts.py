@@ -35,6 +35,10 @@ def gather_findings(state: RunState, names: Iterable[str]) -> list[Finding]:
     for node in sorted(nodes, key=lambda node: not isinstance(node, VerifyNode)):
         for original, finding in _judged_by(state, node):
             judged.setdefault(digest(original), (finding, node))
+    # A second opinion is given a finding with the first verdict on it, and takes its place.
+    for key, (finding, _) in list(judged.items()):
+        if (again := digest(finding)) != key and again in judged:
+            del judged[key]
     merged: dict[str, Finding] = {}
     for key, (finding, origin) in sorted(judged.items(), key=lambda entry: _rank(entry[1][0])):
         # Equal ids mean one finding only where code gave them: two models may each call theirs "1".
@@ -72,5 +76,9 @@ def _rank(finding: Finding) -> tuple[int, int]:
 
 
 def _ids_come_from_code(state: RunState, node: Node) -> bool:
-    sources = selector(node.items_from).nodes if isinstance(node, VerifyNode) and node.items_from else {node.id}
-    return all(isinstance(state.workflow.by_id[name], TransformNode) for name in sources)
+    if isinstance(node, VerifyNode | ReduceNode):
+        sources = (
+            selector(node.items_from).nodes if isinstance(node, VerifyNode) and node.items_from else node.depends_on
+        )
+        return bool(sources) and all(_ids_come_from_code(state, state.workflow.by_id[name]) for name in sources)
+    return isinstance(node, TransformNode)

@@ -1,5 +1,6 @@
 """The calls that dagflow makes about one pull request."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,6 +56,17 @@ class PullRequestApi:
 
     def review_comments(self) -> list[Comment]:
         return list(map(Comment.model_validate, self._transport.pages(f"{self._pull}/comments", needs=_READ)))
+
+    def linked_issues(self, body: str) -> list[str]:
+        """The first two of this repository's issues that the description says it closes, if they can be read."""
+        link = re.escape(f"{self.address.url}/issues/")
+        numbers = re.findall(rf"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|{link})(\d{{1,9}})", body)
+        issues = []
+        for number in list(dict.fromkeys(numbers))[:2]:
+            with suppress(GitHubError):
+                issue = self._transport.send("GET", f"{self._repo}/issues/{number}", needs="issues: read")
+                issues.append(f"It closes this issue: {issue['title']}\n{(issue.get('body') or '')[:1_000]}")
+        return issues
 
     def may_write(self, login: str) -> bool:
         """Raises GitHubError if GitHub does not say."""

@@ -8,7 +8,7 @@ from bot.github.api import PullRequestApi
 from bot.github.markers import Markers, sealed_in
 from bot.github.models import Comment
 from bot.github.vault import Vault
-from bot.loop.state import Loop
+from bot.loop.state import Loop, Tracked
 from bot.review.findings import Finding, Severity
 
 
@@ -52,23 +52,27 @@ class Board:
         marked = ((self.markers.read("finding", comment.text), comment) for comment in self.review_comments)
         return {fields[0]: comment for fields, comment in marked if fields and self.is_ours(comment)}
 
-    @property
-    def posted(self) -> list[Finding]:
-        """What our inline comments say of their findings: enough to know them again if the state is lost."""
-        findings = []
+    def findings_in_threads(self) -> dict[str, Tracked]:
+        """What our inline comments say of their findings: enough to check them again if the state is lost."""
+        found = {}
         for name, comment in self.threads.items():
-            _, severity, category, *_ = [*(self.markers.read("finding", comment.text) or []), "", ""]
+            _, severity, category, source, *_ = [
+                *map(unquote, self.markers.read("finding", comment.text) or []),
+                "",
+                "",
+                "",
+            ]
+            said = re.search(r"\*\*\w+: (.*)\*\*\n\n(.*)", re.sub(r"\\(\W)", r"\1", comment.text))
+            fixed = re.search(r"^> ✅ Fixed in `(\w+)`", comment.text, re.MULTILINE)
             line = comment.line or comment.original_line or 1
-            title = re.search(r"\*\*\w+: (.*)\*\*", comment.text)
-            if severity in get_args(Severity):
+            if severity in get_args(Severity) and said:
                 place = {"path": comment.path, "startLine": comment.start_line or line, "endLine": line}
-                said = {"severity": severity, "category": unquote(category), "title": title[1] if title else ""}
-                findings.append(
-                    Finding.model_validate(
-                        {"id": name, "source": "", "explanation": "", "evidence": [], **place, **said}
-                    )
+                kind = {"id": name, "source": source, "severity": severity, "category": category}
+                finding = Finding.model_validate(
+                    {**place, **kind, "evidence": [], "title": said[1], "explanation": said[2]}
                 )
-        return findings
+                found[name] = Tracked(finding=finding, sha=self.pull.head.sha, fixed_in=fixed[1] if fixed else None)
+        return found
 
     def reply_to(self, comment: int) -> Comment | None:
         replies = (

@@ -24,14 +24,15 @@ def unhandled(board: Board, loop: Loop) -> list[Comment]:
 
 
 def signals(
-    board: Board, loop: Loop, approvers: Callable[[], Collection[str] | None]
+    board: Board, loop: Loop, approvers: Callable[[], Collection[str] | None], errors: list[GitHubError]
 ) -> Iterator[tuple[Comment, Signal]]:
     """In the order in which they were written. Each comment is marked as handled when it is given out."""
     findings = {comment.id: name for name, comment in board.threads.items()}
     for comment in unhandled(board, loop):
         try:
             may_write = board.api.may_write(comment.author)
-        except GitHubError:
+        except GitHubError as error:
+            errors.append(error)
             continue  # No for now. It is asked again next time, so an outage loses no command.
         refusal = _refusal(board, comment, approvers()) if may_write else None
         loop.handled.append(comment.id)

@@ -10,7 +10,7 @@ from bot.repo.change import Change
 from bot.review.findings import Finding
 from bot.review.grounding import side_of, source_of
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import folded, language_of
+from bot.review.render.markdown import folded, language_of, when_of
 
 MAX_COMMENTS = 30
 _DOTS = {"critical": "🟥", "high": "🔴", "medium": "🟠", "low": "🔵"}
@@ -67,11 +67,8 @@ def _paragraphs(finding: Finding, at: Anchor, address: Address) -> Iterator[str]
         (each.path, each.line, each.side): each for each in (*finding.evidence, *(checked.evidence if checked else []))
     }
     for each in list(quotes.values())[:8]:
-        where = (
-            link(address, at.sha, each.path, each.line)
-            if each.side == "head"
-            else f"{code(each.path)}, before the change"
-        )
+        where = link(address, at.sha, each.path, each.line) if each.side == "head" else code(each.path)
+        where += when_of(each)
         evidence += [where, block(each.quote[:1_500], language_of(each.path))]
     yield from folded("Evidence", "\n\n".join(evidence))
     yield f"<sub>{code(finding.id)} · Not a problem? Reply `/dagflow dismiss` and say why.</sub>"

@@ -43,7 +43,7 @@ class Pull(Payload):
 
 
 class Reactions(Payload):
-    total_count: int = 0
+    eyes: int = 0
 
 
 class Comment(Payload):

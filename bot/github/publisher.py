@@ -44,27 +44,54 @@ class Publisher:
         board = self._board
         visible = f"{board.markers.write('summary')}\n{self.summary(loop).render(progress)}\n\n"
         with self._noting_errors():
-            # The state is bound to the comment's id, so the comment must exist first.
-            board.summary = board.summary or self._api.post_comment(visible, None, self._own_summary)
-            room = MAX_COMMENT_BYTES - len(visible.encode())
-            body = visible + state_line(board.vault.seal(loop, board.place_of(board.summary), room))
-            if body != board.summary.text:
-                board.summary = self._api.edit_comment(board.summary, body)
+            try:
+                written = self._write(loop, visible)
+            except GitHubError as error:
+                if error.status != 404 or not board.summary:
+                    raise
+                board.summary = None  # Someone has deleted it since it was read.
+                written = self._write(loop, visible)
             for gate in loop.gates if not progress else []:
-                gate.published_at = gate.published_at or board.summary.updated_at
+                gate.published_at = gate.published_at or written.updated_at
             return True
         return False
+
+    def _write(self, loop: Loop, visible: str) -> Comment:
+        board = self._board
+        # The state is bound to the comment's id, so the comment must exist first.
+        board.summary = board.summary or self._api.post_comment(visible, None, self._own_summary)
+        room = MAX_COMMENT_BYTES - len(visible.encode())
+        body = visible + state_line(board.vault.seal(loop, board.place_of(board.summary), room))
+        if body != board.summary.text:
+            board.summary = self._api.edit_comment(board.summary, body)
+        return board.summary
+
+    def begin_round(self, loop: Loop) -> None:
+        """A check that this commit already has, as for another base, must not stand while it is reviewed again."""
+        has_a_check, loop.check = loop.check.startswith(loop.head), ""
+        if self.save(loop, "reading the change."):
+            self.respond(loop, only_reactions=True)
+        if has_a_check and not self._dry_run:
+            with self._noting_errors():
+                self._api.post_check({"name": self._title, "head_sha": loop.head, "status": "in_progress"})
 
     def publish(self, loop: Loop) -> None:
         if self._dry_run:
             return
+        conclusion = "failure" if loop.problem else CONCLUSIONS[outcome_of(loop)]
+        title = "dagflow could not finish" if loop.problem else report_of(loop).summary.replace("`", "")
+        check = f"{loop.head} {digest(conclusion, title)[:8]}"
+        if needs_a_check := not loop.ended and loop.check != check:
+            loop.check = loop.head  # Until the new one is known to be posted, neither is.
         # Nothing is posted that the state does not know of, or the next job would post it again.
         if saved := self.save(loop):
             for step in (self._post_findings, self._update_threads, self.respond):
                 with self._noting_errors():
                     step(loop)
-        with self._noting_errors():
-            self._post_check(loop)
+        if needs_a_check and (saved or conclusion != "success"):
+            with self._noting_errors():
+                self.post_check(loop.head, conclusion, title, self.summary(loop).render())
+                loop.check = check
         if saved:
             self.save(loop)
 
@@ -80,7 +107,8 @@ class Publisher:
     def _respond_to(self, loop: Loop, comment: int, responses: list[Response]) -> None:
         thread, summary = responses[0].thread, self.summary(loop)
         for reaction in {each.reaction for each in responses if each.reaction}:
-            self._api.react(comment, reaction, in_thread=thread is not None)
+            with suppress(GitHubError):  # A courtesy, which a locked conversation refuses.
+                self._api.react(comment, reaction, in_thread=thread is not None)
         endings = {"status": summary.status(), "gates": "\n\n".join(summary.gates()), None: ""}
         parts = dict.fromkeys(filter(None, (part for each in responses for part in (each.text, endings[each.then]))))
         if parts and not self._board.reply_to(comment):
@@ -112,9 +140,8 @@ class Publisher:
             tracked.anchor, tracked.thread_shows = None, "open" if posted else None
 
     def _marker_of(self, tracked: Tracked) -> str:
-        return self._board.markers.write(
-            "finding", tracked.finding.id, tracked.finding.severity, tracked.finding.category
-        )
+        finding = tracked.finding
+        return self._board.markers.write("finding", finding.id, finding.severity, finding.category, finding.source)
 
     def _update_threads(self, loop: Loop) -> None:
         comments = self._board.threads
@@ -148,13 +175,6 @@ class Publisher:
         rest = rest[1:] if rest and rest[0].startswith(("> ✅", "> ☑️")) else rest
         if (body := "\n\n".join([marker, *([f"> {mark}"] if mark else []), *rest])) != comment.text:
             self._api.edit_comment(comment, body)
-
-    def _post_check(self, loop: Loop) -> None:
-        conclusion = "failure" if loop.problem else CONCLUSIONS[outcome_of(loop)]
-        title = "dagflow could not finish" if loop.problem else report_of(loop).summary.replace("`", "")
-        if not loop.ended and loop.check != (posted := digest(loop.head, conclusion, title)[:12]):
-            self.post_check(loop.head, conclusion, title, self.summary(loop).render())
-            loop.check = posted
 
     def post_check(self, sha: str, conclusion: str, title: str, text: str) -> None:
         address = self._api.address

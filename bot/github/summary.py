@@ -10,7 +10,7 @@ from bot.github.inline import headline, link
 from bot.loop.standing import outcome_of, report_of, why_waiting
 from bot.loop.state import Act, Loop, Tracked
 from bot.review.findings import Finding
-from bot.review.render.escaping import block, code, inline
+from bot.review.render.escaping import block, code, inline, prose
 from bot.review.render.markdown import HEADINGS, file_list, folded
 from bot.review.report import Report
 
@@ -167,6 +167,7 @@ class Summary:
         if loop.current and loop.current.result:
             files = _cut(file_list(report.files).splitlines(), detail.in_a_fold)
             yield from folded(loop.current.file_counts, files or "The list is in the job's report.")
+            yield from folded("What changed", prose(report.what_changed))
 
     def _footer(self) -> str:
         loop, parts = self.loop, []

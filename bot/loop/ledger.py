@@ -1,6 +1,6 @@
 """Folds a round's findings into those of earlier rounds. None closes unless something checked it and found it gone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container
 
 from bot.data import Json
 from bot.engine.verdicts import SEVERITIES
@@ -8,7 +8,6 @@ from bot.loop.state import Loop, Tracked
 from bot.review.admission import GROUNDING
 from bot.review.carrying import DISMISSAL
 from bot.review.findings import Claim, Earlier, Finding
-from bot.review.identity import may_be_reworded
 from bot.review.report import Report
 
 
@@ -22,13 +21,12 @@ def to_carry(loop: Loop) -> list[Earlier]:
 
 
 def reconcile(
-    loop: Loop, report: Report, *, analyzed: bool, posted: Sequence[Finding], landmark: Callable[[Claim], Json]
+    loop: Loop, report: Report, *, unanalyzed: Container[str], landmark: Callable[[Claim], Json]
 ) -> list[Tracked]:
-    """Updates the loop's findings, and gives those that are new. `posted` are the ones that already have a thread."""
+    """Updates the loop's findings, and gives those that are new. The analyzers did not see the files `unanalyzed`."""
     verified = {finding.id for finding in report.verified}
-    # Ids are taken from threads only where the state no longer knows them.
-    strays = [finding for finding in posted if finding.id not in loop.findings and finding.id not in verified]
-    strays += [t.finding for t in loop.findings.values() if _is_analyzers(t.finding) and t.finding.id not in verified]
+    # An analyzer names a finding after its line, so editing the line without fixing it would make it a new one.
+    strays = [t.finding for t in loop.those("open") if _is_analyzers(t.finding) and t.finding.id not in verified]
     new, seen = [], set()
     for finding in report.verified:
         if finding.id not in loop.findings and (old := next((s for s in strays if _is_same(s, finding)), None)):
@@ -43,36 +41,32 @@ def reconcile(
         tracked.landmark = landmark(finding)
         if (dismissal := loop.dismissals.get(finding.id)) and not dismissal.severity:
             loop.dismissals[finding.id] = dismissal.model_copy(update={"severity": finding.severity})
-    _close_what_is_gone(loop, report, seen, analyzed)
+    _close_what_is_gone(loop, report, seen, unanalyzed)
     loop.findings = dict(sorted(loop.findings.items(), key=lambda entry: -SEVERITIES.index(entry[1].finding.severity)))
     return new
 
 
-def _close_what_is_gone(loop: Loop, report: Report, seen: set[str], analyzed: bool) -> None:
+def _close_what_is_gone(loop: Loop, report: Report, seen: set[str], unanalyzed: Container[str]) -> None:
     refuted = {f.id for f in report.refuted if f.verification and f.verification.by not in (GROUNDING, DISMISSAL)}
-    unread = {
-        file.path for file in report.files if file.status == "unreviewed" and file.reason and "NUL" in file.reason
-    }
     for tracked in loop.those("open"):
         finding = tracked.finding
-        gone = analyzed and finding.path not in unread if _is_analyzers(finding) else finding.id in refuted
+        gone = finding.path not in unanalyzed if _is_analyzers(finding) else finding.id in refuted
         if gone and finding.id not in seen:
             tracked.fixed_in, tracked.anchor = report.head, None
 
 
 def without_tracked(loop: Loop, report: Report) -> Report:
     """What is left of a report for the round to keep."""
+    shown = {name for name, tracked in loop.findings.items() if not tracked.fixed_in} | loop.dismissals.keys()
     rest = {
-        group: [f for f in getattr(report, group) if f.id not in loop.findings and f.id not in loop.dismissals]
-        for group in ("uncertain", "refuted")
+        "uncertain": [finding for finding in report.uncertain if finding.id not in shown],
+        "refuted": [finding for finding in report.refuted if finding.id not in loop.findings],
     }
     return report.model_copy(update={"verified": [], **rest})
 
 
 def _is_same(old: Finding, finding: Finding) -> bool:
-    if _is_analyzers(old):
-        return (old.source, old.path, old.title) == (finding.source, finding.path, finding.title)
-    return may_be_reworded(old, finding)
+    return (old.source, old.path, old.title) == (finding.source, finding.path, finding.title)
 
 
 def _is_analyzers(finding: Finding) -> bool:

@@ -62,6 +62,8 @@ class Decision(Act):
 
 class Request(Act):
     full: bool = False
+    admits: bool = False
+    """It also stands for approving an outsider's commit."""
 
 
 class Round(Record):
@@ -70,6 +72,7 @@ class Round(Record):
     target: str
     """The base branch."""
     allowance: float
+    top_ups: int = 0
     spent: float = 0
     result: Report | None = None
     """Without its verified findings, which are tracked across rounds."""
@@ -104,6 +107,7 @@ class Response(Data):
 
 class Loop(Record):
     format: int = FORMAT
+    name: str = ""
     head: str = ""
     target: str = ""
     draft: bool = False
@@ -136,7 +140,7 @@ class Loop(Record):
     """Comments whose commands were dealt with."""
     outbox: list[Response] = Field(default_factory=list)
     check: str = ""
-    """A digest of the check run that was last posted."""
+    """The commit of the check run that was last posted, and a digest of it."""
     memory: dict[str, Json] = Field(default_factory=dict)
 
     @property

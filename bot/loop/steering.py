@@ -8,7 +8,6 @@ from datetime import datetime
 from bot.errors import suggestion
 from bot.loop.commands import HELP, Command
 from bot.loop.state import Act, Decision, Dismissal, Gate, Loop, Request, Response, Tracked
-from bot.review.findings import Severity
 from bot.review.render.escaping import code
 
 FINDING_ID = re.compile(r"[0-9a-f]{8}")
@@ -45,19 +44,19 @@ def obey(loop: Loop, signal: Signal) -> Response:
     return _HANDLERS[verb](loop, signal)
 
 
-def restore(loop: Loop, signal: Signal, posted: dict[str, Severity]) -> None:
-    """Replays a standing command into a rebuilt state, which does not know its findings yet."""
+def restore(loop: Loop, signal: Signal) -> None:
+    """Replays a standing command into a rebuilt state, which knows only the findings that have a thread."""
     if signal.command.verb != "dismiss":
         obey(loop, signal)
     elif name := _finding_named(signal):
-        loop.dismissals[name] = Dismissal(**dict(signal.act(loop, _why(signal))), severity=posted.get(name))
+        severity = loop.findings[name].finding.severity if name in loop.findings else None
+        loop.dismissals[name] = Dismissal(**dict(signal.act(loop, _why(signal))), severity=severity)
 
 
 def _review(loop: Loop, signal: Signal) -> Response:
     if loop.ended:
         return signal.reply(f"This pull request is {loop.ended}, so there is nothing to review.")
     loop.request = Request(**dict(signal.act(loop)), full=signal.command.first == "full")
-    loop.closed_by = None
     return signal.react("eyes")
 
 

@@ -47,6 +47,7 @@ _TOKENS = [
         r"Basic ((?=[A-Za-z+/]{0,80}[\d=])[A-Za-z0-9+/]{16,}=*)",
     )
 ]
+_KNOWN_BY_FORM = 12
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----).){0,20000})", re.DOTALL)
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{20,}|(?<=\n)[ \t]*[A-Za-z0-9+/=]{2,}(?=\s*\Z)")
 _NAMES = "secret passw _pass passphrase pwd token _key apikey api-key accesskey accountkey privatekey".split()
@@ -79,6 +80,15 @@ def is_credentials_file(path: str) -> bool:
         return False
     name = re.sub(r"(\.(bak|old|orig|backup|save)|~)$", "", path.rpartition("/")[2].lower())
     return _FILES.match_file(name) or path == "credentials" or f"/{path}".endswith(_TOOL_FILES)
+
+
+def sure_credentials(text: str) -> Iterator[tuple[int, str]]:
+    """The offset and the value of each that is known by its own form, and so can hardly be anything else."""
+    for form in _TOKENS[:_KNOWN_BY_FORM]:
+        yield from ((found.start(1), found[1]) for found in form.finditer(text))
+    for key in _PRIVATE_KEY.finditer(text):
+        if material := re.search(r"[A-Za-z0-9+/]{40,}", key[1][:400]):
+            yield key.start(), key[1][material.start() : material.start() + 200]
 
 
 class Masker:

@@ -2,8 +2,9 @@
 
 import os
 import subprocess
+import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import git as gitpython
@@ -96,6 +97,20 @@ class Git:
     def blob(self, sha: str) -> bytes:
         with self._lock:
             return self._cli.get_object_data(sha)[3]
+
+    def blobs(self, shas: list[str], largest: int) -> Iterator[bytes]:
+        """Many, from one process. One that is larger than `largest` comes as empty."""
+        with tempfile.TemporaryFile() as wanted:
+            wanted.write("\n".join(shas).encode())
+            wanted.seek(0)
+            handle = self._cli.execute(["git", "cat-file", "--batch", "--buffer"], as_process=True, istream=wanted)
+        assert handle.proc and handle.proc.stdout
+        while header := handle.proc.stdout.readline().split():
+            size = int(header[2]) if len(header) > 2 else -1
+            content = b""
+            for at in range(0, size + 1, largest + 1):
+                content = handle.proc.stdout.read(min(largest + 1, size + 1 - at))
+            yield content[:-1] if size <= largest else b""
 
     def sizes(self, shas: list[str]) -> dict[str, int]:
         listed = self.text("cat-file", "--batch-check=%(objectsize)", feed="\n".join(shas).encode()).splitlines()

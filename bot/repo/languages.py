@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 
 @dataclass(frozen=True)
@@ -12,28 +13,41 @@ class Grammar:
     name: str
     suffixes: str
     functions: str
+    types: str
     imports: str
+    family: str = ""
+    """Languages of one family call each other's code."""
 
 
-_SCRIPT_FUNCTIONS = (
-    "function_declaration generator_function_declaration method_definition arrow_function function_expression"
-)
+_JS = "function_declaration generator_function_declaration method_definition arrow_function function_expression"
+_TS = "class_declaration abstract_class_declaration interface_declaration type_alias_declaration enum_declaration"
+_METHODS = "method_declaration constructor_declaration"
+_CLASSES = "class_declaration interface_declaration enum_declaration"
+_C = "struct_specifier enum_specifier preproc_def preproc_function_def"
 _GRAMMARS = [
-    Grammar("python", "py pyi", "function_definition", "import_statement import_from_statement"),
-    Grammar("javascript", "js jsx mjs cjs", _SCRIPT_FUNCTIONS, "import_statement"),
-    Grammar("typescript", "ts mts cts", _SCRIPT_FUNCTIONS, "import_statement"),
-    Grammar("tsx", "tsx", _SCRIPT_FUNCTIONS, "import_statement"),
-    Grammar("go", "go", "function_declaration method_declaration", "import_declaration"),
-    Grammar("rust", "rs", "function_item", "use_declaration"),
-    Grammar("java", "java", "method_declaration constructor_declaration", "import_declaration"),
-    Grammar("c", "c", "function_definition", "preproc_include"),
-    Grammar("cpp", "h cc cpp cxx hh hpp hxx", "function_definition", "preproc_include"),
-    Grammar("csharp", "cs", "method_declaration constructor_declaration property_declaration", "using_directive"),
-    Grammar("ruby", "rb rake", "method singleton_method", ""),
-    Grammar("php", "php", "function_definition method_declaration", "namespace_use_declaration"),
-    Grammar("kotlin", "kt kts", "function_declaration", "import_header"),
-    Grammar("lua", "lua", "function_declaration function_definition", ""),
-    Grammar("bash", "sh bash", "function_definition", ""),
+    Grammar("python", "py pyi", "function_definition", "class_definition", "import_statement import_from_statement"),
+    Grammar("javascript", "js jsx mjs cjs", _JS, "class_declaration", "import_statement", "web"),
+    Grammar("typescript", "ts mts cts", _JS, _TS, "import_statement", "web"),
+    Grammar("tsx", "tsx", _JS, _TS, "import_statement", "web"),
+    Grammar("go", "go", "function_declaration method_declaration", "type_spec const_spec", "import_declaration"),
+    Grammar(
+        "rust", "rs", "function_item macro_definition", "struct_item enum_item trait_item impl_item", "use_declaration"
+    ),
+    Grammar("java", "java", _METHODS, f"{_CLASSES} record_declaration", "import_declaration", "jvm"),
+    Grammar("c", "c", "function_definition", _C, "preproc_include", "c"),
+    Grammar("cpp", "h cc cpp cxx hh hpp hxx", "function_definition", f"{_C} class_specifier", "preproc_include", "c"),
+    Grammar("csharp", "cs", f"{_METHODS} property_declaration", f"{_CLASSES} struct_declaration", "using_directive"),
+    Grammar("ruby", "rb rake", "method singleton_method", "class module", ""),
+    Grammar(
+        "php",
+        "php",
+        "function_definition method_declaration",
+        f"{_CLASSES} trait_declaration",
+        "namespace_use_declaration",
+    ),
+    Grammar("kotlin", "kt kts", "function_declaration", "class_declaration object_declaration", "import_header", "jvm"),
+    Grammar("lua", "lua", "function_declaration function_definition", "", ""),
+    Grammar("bash", "sh bash", "function_definition", "", ""),
 ]
 _BY_SUFFIX = {suffix: grammar for grammar in _GRAMMARS for suffix in grammar.suffixes.split()}
 _OTHER_CODE = frozenset(
@@ -43,6 +57,7 @@ _OTHER_CODE = frozenset(
     """.split()
 )
 _TEST = re.compile(r"(^|/)(tests?|testing|specs?|__tests__)/|(^|/)test_|[._-](test|spec)\.|Tests?\.")
+_COMMENT = re.compile(r"\s*(#(?!\s*(define|if|include|\[))|//|/\*|\* |--\s)")
 _CODE_NAMES = frozenset(["Dockerfile", "Makefile", "Jenkinsfile", "Rakefile", "Gemfile"])
 
 
@@ -59,6 +74,7 @@ def is_code(path: str) -> bool:
     return suffix in _BY_SUFFIX or suffix in _OTHER_CODE or path.rpartition("/")[2] in _CODE_NAMES
 
 
+@lru_cache(maxsize=50_000)
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
@@ -69,3 +85,14 @@ def is_prose(path: str) -> bool:
 
 def is_shell(path: str) -> bool:
     return suffix_of(path) in ("sh", "bash", "zsh", "bat", "cmd")
+
+
+def family_of(path: str) -> str:
+    """Without a grammar, files of one suffix are a family."""
+    suffix = suffix_of(path)
+    grammar = _BY_SUFFIX.get(suffix)
+    return grammar.family or grammar.name if grammar else "web" if suffix in ("vue", "svelte", "astro") else suffix
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))

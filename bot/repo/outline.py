@@ -1,4 +1,4 @@
-"""Where a file's functions and imports are, by ast-grep. Run as a module, it parses many files for its parent."""
+"""Where a file's definitions and imports are, by ast-grep. Run as a module, it parses many files for its parent."""
 
 import json
 import re
@@ -10,41 +10,62 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
 
-from bot.repo.languages import grammar_of
+from bot.repo.declarations import declared_on, end_of_block, kind_declared_on
+from bot.repo.languages import grammar_of, is_code
 
 MAX_PARSED_CHARS = 500_000
 _SECONDS_A_FILE = 2
 _WORTH_A_PROCESS_CHARS = 300_000
 
 
-class Function(NamedTuple):
+class Definition(NamedTuple):
     name: str
     start: int
     end: int
+    is_function: bool
+    """Or else a type or a value."""
 
 
 class Outline(NamedTuple):
-    functions: list[Function]
+    definitions: list[Definition]
     """In order of their first line, so an outer one comes before those inside it."""
     import_lines: list[int]
 
 
 def outline_of(path: str, text: str) -> Outline:
     outline = Outline([], [])
-    if not (grammar := grammar_of(path)) or len(text) > MAX_PARSED_CHARS:
+    if not is_code(path) or len(text) > MAX_PARSED_CHARS:
         return outline
+    if not (grammar := grammar_of(path)):
+        return _by_text(text.split("\n"))
     import_kinds = grammar.imports.split()
-    kinds = [*grammar.functions.split(), *import_kinds]
+    function_kinds = grammar.functions.split()
+    kinds = [*function_kinds, *grammar.types.split(), *import_kinds]
     deadline = time.thread_time() + _SECONDS_A_FILE
     for node in SgRoot(text, grammar.name).root().find_all(any=[{"kind": kind} for kind in kinds]):
         if time.thread_time() > deadline:
             break  # Finding a node's parent is slow in code that is nested thousands deep.
-        if node.kind() not in import_kinds:
-            outline.functions.append(Function(_name(node), *_lines(node)))
+        kind = node.kind()
+        if kind.endswith("_specifier") and not node.field("body"):
+            continue  # In C, this names a struct and does not define it.
+        if kind not in import_kinds:
+            outline.definitions.append(Definition(_name(node), *_lines(node), kind in function_kinds))
         elif node.range().start.column == 0:
             start, end = _lines(node)
             outline.import_lines.extend(range(start, end + 1))
     return outline
+
+
+def _by_text(lines: list[str]) -> Outline:
+    kinds = ((number, kind_declared_on(line)) for number, line in enumerate(lines, 1))
+    return Outline(
+        [
+            Definition(declared_on(lines[n - 1]) or "", n, end_of_block(lines, n), kind == "function")
+            for n, kind in kinds
+            if kind
+        ],
+        [],
+    )
 
 
 def outlines_of(files: Sequence[tuple[str, str]]) -> list[Outline]:
@@ -54,7 +75,7 @@ def outlines_of(files: Sequence[tuple[str, str]]) -> list[Outline]:
     # -P keeps the working directory, which is the repository under review, off the import path.
     command = [sys.executable, "-P", "-m", __name__]
     done = subprocess.run(command, input=json.dumps(files).encode(), capture_output=True, check=True)
-    return [Outline([Function(*each) for each in functions], imports) for functions, imports in json.loads(done.stdout)]
+    return [Outline([Definition(*each) for each in found], imports) for found, imports in json.loads(done.stdout)]
 
 
 def _lines(node: SgNode) -> tuple[int, int]:
@@ -64,12 +85,16 @@ def _lines(node: SgNode) -> tuple[int, int]:
 
 
 def _name(node: SgNode) -> str:
-    parent = node.parent()
-    assigned = parent.field("name") if parent and parent.kind() == "variable_declarator" else None
-    if named := node.field("name") or assigned:
-        return re.split(r"[.:]", named.text())[-1]
-    called = None if node.field("parameters") else re.search(r"(\w+)\s*\(", node.text()[:300])
-    return called[1] if called else ""
+    if named := node.field("name") or (node.field("type") if node.kind() == "impl_item" else None):
+        return re.split(r"[.:]", named.text().partition("<")[0])[-1]
+    if node.field("parameters") or node.field("parameter"):  # It has no name of its own, but may be given one.
+        parent = node.parent()
+        given = parent and (parent.field("key") or parent.field("property") or parent.field("name"))
+        return given.text() if given else ""
+    heading = re.search(
+        r"\b(?:class|object|interface) (\w+)|(\w+)\s*\(", re.sub(r"@\w+(\(.*\))?", "", node.text()[:400])
+    )
+    return heading[1] or heading[2] if heading else ""
 
 
 if __name__ == "__main__":

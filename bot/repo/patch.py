@@ -1,15 +1,16 @@
 """A file's diff as numbered rows, with each changed function shown whole."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from bot.repo.change import Change, ChangedFile, Hunk
+from bot.repo.languages import is_comment
 from bot.repo.source import Source
 
 CONTEXT_LINES = 3
-WHOLE_FUNCTION_LINES = 150
-LONG_FUNCTION_CONTEXT_LINES = 20
+WHOLE_FUNCTION_LINES = 50
+LONG_FUNCTION_CONTEXT_LINES = 10
 LEGEND = "'+' marks an added line, '-' a removed one. Removed lines carry their number at base, all others at head."
 
 
@@ -42,14 +43,18 @@ def patch_of(change: Change, file: ChangedFile) -> list[Row]:
 
 
 def _surroundings(hunk: Hunk, source: Source) -> set[int]:
-    lines = set(hunk.added)
+    """Its function, unless that is long and the edit small. The map of related code has the rest, if there is room."""
     before, after = hunk.added.start - 1, hunk.added.stop
+    lines = set(range(before - CONTEXT_LINES + 1, after + CONTEXT_LINES))
+    if hunk.added and all(map(is_comment, source.between(hunk.added.start, after - 1))) and len(hunk.removed) <= 1:
+        return lines
+    longest = min(WHOLE_FUNCTION_LINES + 6 * (len(hunk.added) + len(hunk.removed)), 3 * WHOLE_FUNCTION_LINES)
     for line in (hunk.added[0], hunk.added[-1]) if hunk.added else (before,):
         functions = source.functions_at(line)
-        if whole := next((f for f in functions if f.end - f.start < WHOLE_FUNCTION_LINES), None):
+        if whole := next((each for each in functions if each.end - each.start < longest), None):
             lines.update(range(whole.start, whole.end + 1))
-        else:
-            reach = LONG_FUNCTION_CONTEXT_LINES if functions else CONTEXT_LINES
+        elif functions:
+            reach = LONG_FUNCTION_CONTEXT_LINES
             lines.update(range(before - reach + 1, after + reach), (function.start for function in functions))
     return lines
 
@@ -76,3 +81,11 @@ def _with_gaps(rows: Iterable[Row]) -> Iterator[Row]:
             yield Row("…", 0, "", row.at)
         expected = row.at + (row.sign != "-")
         yield row
+
+
+def plain(rows: Sequence[Row]) -> list[Row]:
+    """Those that an ordinary diff shows, with its three lines of context."""
+    steps = range(-CONTEXT_LINES, CONTEXT_LINES + 1)
+    edges = (at for at, row in enumerate(rows) if row.changed)
+    near = {at + step for at in edges for step in steps}
+    return [row for at, row in enumerate(rows) if at in near]

@@ -26,7 +26,7 @@ class Span(Data):
 
 def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool = False) -> Span:
     """With no `head`, the working tree, or the index if `staged`, is saved as a commit in our own store."""
-    last = _commit(git, head) if head else _checked_out(git)
+    last = _commit(git, head) if head else checked_out(git)
     base_name = base or ("HEAD" if staged else _default_branch(git))
     tip = (not base and _find(git, f"refs/heads/{base_name}")) or _commit(git, base_name)  # Not a tag of that name.
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
@@ -51,12 +51,12 @@ def _find(git: Git, ref: str) -> str | None:
 def _commit(git: Git, ref: str) -> str:
     if sha := _find(git, ref):
         return sha
-    _checked_out(git)
+    checked_out(git)
     hint = f"Did you mean 'origin/{ref}'?" if _find(git, f"origin/{ref}") else "Check the name, or fetch it first."
     raise UsageError(f"This repository has no branch, tag or commit '{ref}'. {hint}")
 
 
-def _checked_out(git: Git) -> str:
+def checked_out(git: Git) -> str:
     if sha := _find(git, "HEAD"):
         return sha
     raise UsageError("This repository has no commits yet. Commit once, so that there is something to compare with.")

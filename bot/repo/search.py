@@ -6,13 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.errors import Failure
+from bot.repo.definitions import definitions_of, may_define
 from bot.repo.git import Git, GitError, path_name
 from bot.repo.languages import is_code, is_test
+from bot.repo.outline import Definition
 from bot.repo.source import Source
 from bot.repo.tree import Tree, Unreadable
 
 SECONDS = 20
 _BATCH_FILES = 30
+_MOST_FILES = 600
 # --text, because a change's own attributes could otherwise call its files binary.
 _PLAIN = ("-z", "--text", "--no-column", "--no-color", "--no-textconv", "--no-recurse-submodules", "--no-full-name")
 
@@ -37,6 +40,19 @@ def search(tree: Tree, pattern: str, where: str, most_in_a_file: int) -> Iterato
             name, line, _ = record.split(b"\0", 2)
             lines.setdefault(int(name), []).append(int(line))
         yield from ((sources[number], lines[number]) for number in sorted(lines))
+
+
+def naming(tree: Tree, name: str) -> Iterator[Source]:
+    """The files that hold this word, source first."""
+    paths = sorted(files_matching(tree, "-w", "-F", "-e", name), key=lambda path: (not is_code(path), is_test(path)))
+    for start in range(0, min(len(paths), _MOST_FILES), _BATCH_FILES):
+        yield from readable(tree, paths[start : start + _BATCH_FILES])
+
+
+def defined(tree: Tree, name: str) -> Iterator[tuple[Source, Definition]]:
+    for source in naming(tree, name):
+        if is_code(source.path) and may_define(source, name):
+            yield from ((source, each) for each in definitions_of(source, name))
 
 
 def files_matching(tree: Tree, *patterns: str, where: str = "") -> list[str]:

@@ -1,13 +1,17 @@
 """A text file as agents and reports see it: masked, in numbered lines, with its functions located."""
 
+import re
 import sys
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 
 from bot.repo.languages import grammar_of
-from bot.repo.outline import Function, Outline, outline_of, outlines_of
+from bot.repo.outline import Definition, Outline, outline_of, outlines_of
+
+_BLOCK_LINES = 32
 
 
 class Source:
@@ -23,9 +27,35 @@ class Source:
     def numbered(self, start: int, end: int) -> list[str]:
         return [f" {number}| {line}" for number, line in enumerate(self.between(start, end), max(start, 1))]
 
-    def functions_at(self, line: int) -> list[Function]:
+    def definitions_at(self, line: int) -> list[Definition]:
         """Those that hold this line, the outermost first."""
-        return [function for function in self.outline.functions if function.start <= line <= function.end]
+        return [each for each in self._by_block.get(line // _BLOCK_LINES, ()) if each.start <= line <= each.end]
+
+    def functions_at(self, line: int) -> list[Definition]:
+        return [each for each in self.definitions_at(line) if each.is_function]
+
+    @cached_property
+    def _by_block(self) -> dict[int, list[Definition]]:
+        blocks = defaultdict(list)
+        for each in self.outline.definitions:
+            for block in range(each.start // _BLOCK_LINES, each.end // _BLOCK_LINES + 1):
+                blocks[block].append(each)
+        return blocks
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Definition]]:
+        names = defaultdict(list)
+        for each in self.outline.definitions:
+            names[each.name].append(each)
+        return dict(names)
+
+    @cached_property
+    def imported_words(self) -> set[str]:
+        return {word for line in self.outline.import_lines for word in re.findall(r"[\w-]+", self.lines[line - 1])}
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
 
     def find(self, quote: str, near: int) -> range | None:
         """The lines that hold `quote`, whatever its white space. Of several places, the one nearest to `near`."""
@@ -43,13 +73,13 @@ class Source:
 
     @cached_property
     def outline(self) -> Outline:
-        return outline_of(self.path, "\n".join(self.lines))
+        return outline_of(self.path, self.text)
 
 
 def parse_together(sources: Iterable[Source]) -> None:
     """Quicker than leaving each to parse itself when it is first asked."""
     code = [source for source in sources if grammar_of(source.path) and "outline" not in vars(source)]
-    for source, outline in zip(code, outlines_of([(each.path, "\n".join(each.lines)) for each in code]), strict=True):
+    for source, outline in zip(code, outlines_of([(each.path, each.text) for each in code]), strict=True):
         source.outline = outline
 
 

@@ -1,8 +1,10 @@
 """The read-only tools of agents. They see git objects at head or base, and nothing else."""
 
 import posixpath
+import re
 from collections import Counter
 from functools import cache
+from itertools import islice
 from typing import Annotated, ClassVar
 
 from pydantic import Field, ValidationError
@@ -10,11 +12,13 @@ from pydantic import Field, ValidationError
 from bot.data import Data, Json, clip, count
 from bot.errors import Failure, suggestion
 from bot.repo.change import Change, Side
+from bot.repo.definitions import lines_naming
 from bot.repo.patch import LEGEND, patch_of
-from bot.repo.search import search
+from bot.repo.search import defined, naming, search
 
 PAGE_LINES = 400
 PAGE_CHARS = 18_000
+DEFINITIONS = 4
 MATCHES = 60
 MATCHES_IN_A_FILE = 20
 _Side = Annotated[Side, Field(description="head is after the change, base before it.")]
@@ -111,7 +115,55 @@ class Diff(Tool):
         return "\n".join([f"{file.path} ({file.how}). {LEGEND}", *rows, *more])
 
 
-_TOOLS = {tool.name: tool for tool in (Read, Search, List, Diff)}
+_Symbol = Annotated[str, Field(pattern=r"^[\w$.:]{1,200}$", description="A name, such as `load_user`.")]
+
+
+class Definition(Tool):
+    """Shows the whole definition of a function, type or constant, wherever it is."""
+
+    name = "definition"
+    symbol: _Symbol
+    side: _Side = "head"
+
+    def run(self, change: Change) -> str:
+        name = re.split(r"[.:]", self.symbol)[-1]
+        found = list(islice(defined(change.tree(self.side), name), DEFINITIONS + 1))
+        rows = []
+        for source, each in found[:DEFINITIONS]:
+            rows += [
+                f"=== {source.path}",
+                *source.numbered(each.start, min(each.end, each.start + PAGE_LINES // len(found))),
+            ]
+            rows += [f"[It goes on to line {each.end}.]"] if each.end > each.start + PAGE_LINES // len(found) else []
+        more = ["[There are more of that name. Use `search` with a path.]"] if len(found) > DEFINITIONS else []
+        return "\n".join(rows + more) or "No definition was found. It may come from a library, or try `search`."
+
+
+class References(Tool):
+    """Lists the lines that use a name, each with the function that it is in. Up to 60, source first."""
+
+    name = "references"
+    symbol: _Symbol
+    side: _Side = "head"
+
+    def run(self, change: Change) -> str:
+        name = re.split(r"[.:]", self.symbol)[-1]
+        rows: list[str] = []
+        for source in naming(change.tree(self.side), name):
+            if len(rows) > MATCHES:
+                return "\n".join([*rows, "[More files use it. Use `search` with a path.]"])
+            lines = lines_naming(source, name, MATCHES_IN_A_FILE + 1)
+            rows += [f"=== {source.path}"] if lines else []
+            for line in lines[:MATCHES_IN_A_FILE]:
+                inside = [each.name for each in source.definitions_at(line) if each.name and each.start != line]
+                rows.append(
+                    clip(source.numbered(line, line)[0], 200) + (f"    [in {'.'.join(inside)}]" if inside else "")
+                )
+            rows += ["[More in this file.]"] if len(lines) > MATCHES_IN_A_FILE else []
+        return "\n".join(rows) or "Nothing uses that name."
+
+
+_TOOLS = {tool.name: tool for tool in (Read, Search, Definition, References, List, Diff)}
 
 
 class RepoTools:

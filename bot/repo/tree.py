@@ -1,5 +1,6 @@
 """The files of one commit. Paths are looked up in git's own listing, so none can lead outside the repository."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,6 +63,14 @@ class Tree:
         """An ordinary file's bytes, unmasked: for parsers, never for a model or a report."""
         entry = self.entries.get(path)
         return self.git.blob(entry.sha) if entry and entry.is_file else None
+
+    def stream(self, paths: Sequence[str], largest: int) -> Iterator[tuple[str, bytes]]:
+        """Like `raw`, for many files. It passes over credentials files, and leaves their sizes known."""
+        entries = [entry for path in paths if (entry := self.entries[path]).is_file and not self.is_secret(path)]
+        for entry, content in zip(entries, self.git.blobs([entry.sha for entry in entries], largest), strict=False):
+            if content:
+                self._sizes[entry.sha] = len(content)
+            yield entry.path, content
 
     def source(self, path: str) -> Source:
         if path not in self._sources:

@@ -59,5 +59,7 @@ def _adds_nothing(grounded: Grounded, twin: _Known) -> bool:
 
 
 def _reworded(grounded: Grounded, known: Sequence[_Known], repeated: set[str]) -> _Known | None:
-    free = (each for each in known if each.carried and each.finding.id not in repeated)
+    # A dismissal was about the code as it then stood, and must not cover a new fault in its place.
+    usable = (each for each in known if each.carried == "intact" or (each.carried and not each.finding.verification))
+    free = (each for each in usable if each.finding.id not in repeated)
     return next((each for each in free if may_be_reworded(each.finding, grounded.claim)), None)

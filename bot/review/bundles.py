@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from bot.data import Data
 from bot.repo.languages import is_prose, is_test
-from bot.repo.source import parse_together
 from bot.review.exemptions import is_source
-from bot.review.pieces import BUNDLE_CHARS, Piece, pieces_of, size_of
+from bot.review.pieces import BUNDLE_CHARS, Piece, size_of
 from bot.review.subject import Subject
+from bot.review.survey import Survey
 
 _HEADING_CHARS = 300
 _TEST_AFFIX = re.compile(r"^test_|[._-](test|spec)$|Tests?$")
@@ -22,36 +22,50 @@ class Bundle(Data):
     pieces: list[Piece]
 
 
-def bundle(subject: Subject) -> list[Bundle]:
-    parse_together(subject.change.head.source(path) for path, file in subject.discovery.reviewable.items() if file.new)
+def bundle(survey: Survey) -> list[Bundle]:
+    sizes = {
+        piece: size_of(piece.rows(survey.subject)) + _HEADING_CHARS for own in survey.pieces.values() for piece in own
+    }
+    families = {
+        head: [piece for path in paths for piece in survey.pieces[path]] for head, paths in _families(survey).items()
+    }
+    needs = {head: sum(sizes[piece] for piece in pieces) for head, pieces in families.items()}
+    neighbours = _neighbours(survey, list(families)) if sum(needs.values()) > BUNDLE_CHARS else {}
     bundles: list[list[Piece]] = []
-    room = 0
-    for family in _families(subject):
-        sized = [
-            (piece, size_of(piece.rows(subject)) + _HEADING_CHARS)
-            for path in family
-            for piece in pieces_of(subject, path)
-        ]
-        if room < sum(size for _, size in sized) <= BUNDLE_CHARS:
+    room, wanted = 0, list[str]()
+    while families:
+        # A caller or callee of what the bundle holds, if one fits. Otherwise the riskiest that is left.
+        head = next((each for each in wanted if each in families and needs[each] <= room), next(iter(families)))
+        if room < needs[head] <= BUNDLE_CHARS:
             room = 0  # It fits in a bundle of its own, so do not part it.
-        for piece, size in sized:
-            if size > room:
+        for piece in families.pop(head):
+            if sizes[piece] > room:
                 bundles.append([])
-                room = BUNDLE_CHARS
+                room, wanted = BUNDLE_CHARS, []
             bundles[-1].append(piece)
-            room -= size
+            room -= sizes[piece]
+        wanted += neighbours.get(head, [])
     return [Bundle(pieces=pieces) for pieces in bundles]
 
 
-def _families(subject: Subject) -> list[list[str]]:
+def _families(survey: Survey) -> dict[str, list[str]]:
     """Each file with its tests. Among equal risks, neighbours in the tree stay neighbours."""
-    risks = {path: _risk(subject, path) for path in subject.discovery.reviewable}
+    risks = {path: _risk(survey.subject, path) for path in survey.pieces}
     tested = {PurePosixPath(path).stem: path for path in risks if not is_test(path) and risks[path] > 1}
     families = defaultdict(list)
     for path in sorted(risks, key=lambda path: (-risks[path], path)):
         stem = _TEST_AFFIX.sub("", PurePosixPath(path).stem)
         families[tested.get(stem, path) if is_test(path) else path].append(path)
-    return list(families.values())
+    return families
+
+
+def _neighbours(survey: Survey, paths: list[str]) -> dict[str, list[str]]:
+    linked = defaultdict(list)
+    for path in paths:
+        for other in sorted(survey.files_used_by(path)):
+            linked[path].append(other)
+            linked[other].append(path)
+    return {path: sorted(others, key=is_test) for path, others in linked.items()}
 
 
 def _risk(subject: Subject, path: str) -> int:

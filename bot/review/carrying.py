@@ -1,8 +1,8 @@
 """Brings a finding of an earlier round into this one, so that it is checked whether or not a reviewer repeats it."""
 
 from bot.data import Json
-from bot.review.findings import Earlier, Finding, Verification
-from bot.review.grounding import source_of
+from bot.review.findings import Earlier, Evidence, Finding, Verification
+from bot.review.grounding import side_of, source_of
 from bot.review.recall import put_back
 from bot.review.subject import Subject
 
@@ -10,7 +10,7 @@ DISMISSAL = "dismissal"
 
 
 def carried(subject: Subject, earlier: Earlier) -> Json:
-    finding = _renamed(subject, earlier.finding)
+    finding = _renamed(subject, _with_a_quote(subject, earlier.finding))
     grounded = put_back(subject, finding, earlier.landmark)
     paths = {finding.path, *(quote.path for quote in finding.evidence)}
     settled = None  # A landmark shows that its file was part of the change when it was found.
@@ -20,6 +20,15 @@ def carried(subject: Subject, earlier: Earlier) -> Json:
         settled = Verification(status="refuted", reason="Its code is no longer part of the change.", by="dagflow")
     update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
     return {**finding.model_copy(update=update).as_item(), "carried": "stale" if grounded.problems else "intact"}
+
+
+def _with_a_quote(subject: Subject, finding: Finding) -> Finding:
+    """One that is known only from its thread rests on the lines where that thread stands."""
+    source = None if finding.evidence else source_of(subject.change, finding.path)
+    if not source or not (text := "\n".join(source.between(finding.start_line, finding.end_line)[:5])).strip():
+        return finding
+    quote = Evidence(path=finding.path, line=finding.start_line, quote=text, side=side_of(subject.change, finding.path))
+    return finding.model_copy(update={"evidence": [quote]})
 
 
 def _renamed(subject: Subject, finding: Finding) -> Finding:

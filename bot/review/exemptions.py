@@ -21,6 +21,7 @@ _BY_NAME = {
         GENERATED: "*.min.js *.min.css *.js.map *.css.map *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.pb.cc *.pb.h",
     }.items()
 }
+_EXEMPT_NAME = re.compile(r"(^|/)(node_modules|_?vendor(ed)?|third[_-]party)/|\.min\.|[.-]lock\b|\.pb\.|_pb2")
 _ATTRIBUTES = {VENDORED: "linguist-vendored", GENERATED: "linguist-generated"}
 _GENERATED_HEADER = re.compile(rb"^\s*(#|//|/?\*|--|<!--).{0,100}(@generated|[Gg]enerated .{0,150}DO NOT EDIT)", re.M)
 _DATA_SUFFIXES = frozenset(
@@ -86,6 +87,11 @@ def _attribute_rules(tree: Tree) -> Iterator[tuple[str, GitIgnoreSpec, list[str]
                 pattern, *words = line.split()
                 with suppress(ValueError):  # git also passes over a pattern that it cannot read.
                     yield path.removesuffix(".gitattributes"), GitIgnoreSpec.from_lines([pattern]), words
+
+
+def has_exempt_name(path: str) -> bool:
+    """A quick test for the whole tree, which asks for no attributes."""
+    return bool(_EXEMPT_NAME.search(path))
 
 
 def is_source(entry: Entry) -> bool:

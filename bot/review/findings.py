@@ -68,6 +68,10 @@ class Answer(_Reply):
     evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
 
 
+class Summary(_Reply):
+    what_changed: Annotated[str, AfterValidator(lambda text: clip(text.strip(), 800))]
+
+
 class Verification(Data):
     status: VerdictStatus
     reason: str
@@ -97,13 +101,13 @@ class Earlier(Data):
     dismissed: bool
 
 
-REPLIES: dict[str, type[Data]] = {"findings": Claims, "verdict": Verdict, "answer": Answer}
+REPLIES: dict[str, type[Data]] = {"findings": Claims, "verdict": Verdict, "answer": Answer, "summary": Summary}
 """The built-in schemas, by the names that workflows use."""
 
 
 def schema_of(reply: type[Data]) -> dict[str, Json]:
     schema = reply.model_json_schema(mode="serialization")
-    for model in (schema, *schema["$defs"].values()):
+    for model in (schema, *schema.get("$defs", {}).values()):
         for part in (model, *model["properties"].values()):
             part.pop("title", None)
             part.pop("default", None)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 from bot.data import Data, Json, clip
@@ -12,6 +14,7 @@ from bot.repo.source import Source
 from bot.repo.tools import path_at
 from bot.repo.tree import Unreadable
 from bot.review.findings import Claim, Evidence
+from bot.review.rules import is_rule_file
 
 C = TypeVar("C", bound=Claim)
 
@@ -60,6 +63,8 @@ def ground(change: Change, claim: Claim) -> Grounded:
     source = source_of(change, path)
     if not evidence:
         problems.append("it quotes no code")
+    if claim.category == "team-rule" and not any(is_rule_file(quote.path) for quote in evidence):
+        problems.append("it applies a team rule, but does not quote the rule from its file")
     if source is None:
         problems.append(f"{path} is not a file that can be read")
     start, end = claim.start_line, max(claim.end_line, claim.start_line)
@@ -127,12 +132,15 @@ def _lines(evidence: Evidence) -> range:
 
 
 def _locate(change: Change, evidence: Evidence, side: Side) -> Evidence | None:
-    source = source_of(change, evidence.path, side)
-    for quote in (evidence.quote, _MARGIN.sub("", evidence.quote)):
+    sources = [(source_of(change, evidence.path, side), side)]
+    if is_rule_file(evidence.path):  # Rules are as on the base branch now, which may be later than the merge base.
+        with suppress(Unreadable):
+            sources.append((change.tip.source(evidence.path), "base"))
+    for (source, found_at), quote in product(sources, (evidence.quote, _MARGIN.sub("", evidence.quote))):
         if source and (lines := source.find(quote, evidence.line)):
             real = "\n".join(source.between(lines.start, lines[:MAX_QUOTE_LINES][-1]))
             shown = quote.strip("\n") if quote.strip("\n") in real or len(real) > 4 * len(quote) + 200 else real
-            return Evidence(path=path_at(change, evidence.path, side), line=lines.start, quote=shown, side=side)
+            return Evidence(path=source.path, line=lines.start, quote=shown, side=found_at)
     return None
 
 

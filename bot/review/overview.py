@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.data import clip
-from bot.repo.languages import is_code
+from bot.repo.languages import is_code, is_test
 from bot.repo.patch import Row
 from bot.review.bundles import Bundle
-from bot.review.subject import Subject, one_line
+from bot.review.subject import Subject, one_line, unnumbered
 
 MAX_CHARS = 30_000
+_GIST_FILES, _GIST_CHARS = 30, 9_000
 _LINES_A_FILE = 16
 _SIGNATURE_LINES = 20
 _DECLARES = re.compile(
@@ -58,3 +59,12 @@ def _declared(rows: Sequence[Row]) -> Iterator[str]:
                 if text.count("(") <= text.count(")"):
                     break
             yield text.strip().replace("( ", "(").replace(", )", ")").replace(" )", ")")
+
+
+def gist(subject: Subject) -> str:
+    """A taste of each file's changed lines, from which a cheap model can say what the change does."""
+    paths = sorted(subject.discovery.reviewable, key=is_test)[:_GIST_FILES]
+    edits = (unnumbered([row for row in subject.patch(path) if row.changed][:200]) for path in paths)
+    return "\n".join(
+        f"{one_line(path)}:\n{clip(edit, _GIST_CHARS // len(paths))}" for path, edit in zip(paths, edits, strict=True)
+    )

@@ -1,12 +1,12 @@
 """A piece is a run of rows from one file's patch: the unit that is bundled, read, remembered and accounted for."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bot.data import Data, clip, digest
-from bot.repo.credentials import MASK
+from bot.data import Data, clip
 from bot.repo.patch import Row
-from bot.review.subject import Subject, one_line, unnumbered
+from bot.review.subject import Subject, one_line
 
 BUNDLE_CHARS = 48_000
 PIECE_CHARS = 6_000
@@ -14,12 +14,15 @@ PIECE_CHARS = 6_000
 MAX_IMPORT_LINES = 40
 _SMALLEST_HALF_ROWS = 10
 _MARGIN_CHARS = 8
+_WORD = re.compile(r"\w+")
 
 
 class Piece(Data):
     path: str
     start: int
     stop: int
+    also: tuple[str, ...] = ()
+    """Other files with the very same edit, for which this piece stands."""
 
     def rows(self, subject: Subject) -> list[Row]:
         return subject.patch(self.path)[self.start : self.stop]
@@ -54,34 +57,28 @@ def halves(pieces: Sequence[Piece]) -> list[list[Piece]]:
     return [[piece.model_copy(update={"stop": middle})], [piece.model_copy(update={"start": middle})]]
 
 
-def content_key(subject: Subject, piece: Piece) -> str:
-    """All that a reviewer's findings on it depend on, apart from the prompt. Line numbers are left out."""
-    rows = piece.rows(subject)
-    state = _state(subject, piece.path)
-    # An edit inside a masked value does not show in the rows.
-    hidden = [
-        entry.sha for entry in subject.change.files[piece.path].sides if any(MASK in r.text for r in rows if r.changed)
-    ]
-    return digest(piece.path, state, unnumbered(rows), hidden, subject.definitions_used(piece.path, rows))
-
-
 def render(subject: Subject, pieces: Sequence[Piece]) -> str:
     return "\n\n".join(_file(subject, path, list(own)) for path, own in groupby(pieces, key=lambda piece: piece.path))
 
 
 def _file(subject: Subject, path: str, pieces: list[Piece]) -> str:
-    lines = _imports(subject, path, pieces[0].rows(subject))
+    lines = _imports(subject, path, [row for piece in pieces for row in piece.rows(subject)])
     shown_to = -1 if lines else pieces[0].start
     for piece in pieces:
         rows = [str(row) for row in piece.rows(subject)]
         lines += rows if piece.start == shown_to or rows[:1] == ["…"] else ["…", *rows]
         shown_to = piece.stop
     whole = sum(piece.stop - piece.start for piece in pieces) == len(subject.patch(path))
-    state = _state(subject, path) + ("" if whole else "; part of a long diff, whose other parts are reviewed apart")
+    state = state_of(subject, path) + ("" if whole else "; part of a long diff, whose other parts are reviewed apart")
+    if also := pieces[0].also:
+        others = clip(one_line(", ".join(also)), 6_000)
+        lines.append(
+            f"The very same lines are changed in {len(also)} more files. Check any where they may not fit: {others}"
+        )
     return "\n".join([f"=== {one_line(f'{path} ({state})')}", *lines])
 
 
-def _state(subject: Subject, path: str) -> str:
+def state_of(subject: Subject, path: str) -> str:
     file = subject.discovery.reviewable[path]
     notes = [file.how]
     if file.old and file.new and file.old.mode != file.new.mode:
@@ -92,8 +89,11 @@ def _state(subject: Subject, path: str) -> str:
 
 
 def _imports(subject: Subject, path: str, rows: Sequence[Row]) -> list[str]:
+    """Those that the rows have a use for."""
     if not rows or not subject.discovery.reviewable[path].new:
         return []
     source = subject.change.head.source(path)
-    above = [line for line in source.outline.import_lines if line < rows[0].at][:MAX_IMPORT_LINES]
+    used = set(_WORD.findall(" ".join(row.text for row in rows))) - {"import", "from", "as", "use", "type", "include"}
+    above = [line for line in source.outline.import_lines if line < rows[0].at]
+    above = [line for line in above if used.intersection(_WORD.findall(source.lines[line - 1]))][:MAX_IMPORT_LINES]
     return [clip(row, 200) for line in above for row in source.numbered(line, line)]

@@ -25,6 +25,7 @@ class Report(Data):
     head: str
     round: int = 1
     summary: str
+    what_changed: str = ""
     verified: list[Finding]
     uncertain: list[Finding]
     refuted: list[Finding]
@@ -40,6 +41,12 @@ class Report(Data):
 
     def blocks(self, finding: Finding) -> bool:
         return at_least(finding.severity, self.block_on)
+
+    @property
+    def cap_is_too_low(self) -> bool:
+        """The money ran out before a single file was read."""
+        statuses = {file.status for file in self.files}
+        return self.over_budget and "unreviewed" in statuses and "reviewed" not in statuses and self.usage.usd < 0.01
 
     @property
     def file_counts(self) -> str:
@@ -70,7 +77,9 @@ def build_report(
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
     unread = sum(file.status == "unreviewed" for file in files)
     rejections = [f"The gate '{task.id}' was {task.reason}." for task in state.nodes if task.status is Status.REJECTED]
-    reasons = [task.reason for task in state.tasks.values()] + [file.reason for file in files]
+    reasons = [task.reason for task in state.tasks.values() if not state.workflow.by_id[task.node].optional] + [
+        file.reason for file in files
+    ]
     if blockers:
         outcome = Outcome.BLOCKED
     elif state.open_gates:
@@ -87,6 +96,7 @@ def build_report(
         summary=summarize(len(groups["verified"]), len(blockers), len(groups["uncertain"]), unread, bool(gaps))
         if files
         else _nothing(subject),
+        what_changed=_what_changed(state),
         **groups,
         files=files,
         usage=state.usage,
@@ -94,7 +104,7 @@ def build_report(
         block_on=block_on,
         complete=not (unread or gaps),
         over_budget=any(OUT_OF_MONEY in str(reason) for reason in reasons),
-        notes=[*gaps, *rejections, *notes],
+        notes=[*gaps, *rejections, *notes, *subject.rulebook.notes, *_notes_of_steps(state)],
     )
 
 
@@ -123,6 +133,8 @@ def _account(state: RunState, subject: Subject) -> Iterator[FileAccount]:
     for task in state.tasks.values():
         for piece in _pieces_of(task):
             pieces[piece["path"]].append(piece)
+            for twin in piece.get("also", []):
+                pieces[twin].append({**piece, "start": 0, "stop": len(subject.patch(twin))})
     for path in subject.change.files:
         if left_out := subject.discovery.left_out.get(path):
             yield left_out
@@ -134,7 +146,10 @@ def _account(state: RunState, subject: Subject) -> Iterator[FileAccount]:
         elif all(piece["status"] == "reused" for piece in pieces[path]):
             yield FileAccount(path=path, status="reused", reason="unchanged since an earlier review")
         else:
-            yield FileAccount(path=path, status="reviewed")
+            shown = pieces[path][0]["path"]
+            yield FileAccount(
+                path=path, status="reviewed", reason=None if shown == path else f"the same edit as in {shown}"
+            )
 
 
 def _pieces_of(task: Task) -> list[Json]:
@@ -153,6 +168,7 @@ def _failures(state: RunState) -> Iterator[str]:
         for task in state.tasks.values()
         if task.status is Status.FAILED
         and task.reason != NO_KEY
+        and not state.workflow.by_id[task.node].optional
         and not _pieces_of(task)
         and not any(
             child.status is Status.FAILED and child.reason and child.reason in str(task.reason)
@@ -174,6 +190,17 @@ def _miswired(state: RunState, findings: Sequence[Finding]) -> Iterator[str]:
             yield f"The findings of '{node.id}' go nowhere. Add it to the 'dependsOn' of the 'ground' step."
     if unchecked := sum(1 for each in findings if each.verification and each.verification.reason == UNCHECKED):
         yield f"{count(unchecked, 'finding')} did not reach a verifier."
+
+
+def _what_changed(state: RunState) -> str:
+    told = (task for task in state.nodes if getattr(state.workflow.by_id[task.id], "output_schema", None) == "summary")
+    return next((task.output["whatChanged"] for task in told if task.output), "")
+
+
+def _notes_of_steps(state: RunState) -> Iterator[str]:
+    for task in state.nodes:
+        if isinstance(state.workflow.by_id[task.id], TransformNode) and isinstance(task.output, dict):
+            yield from task.output.get("notes", [])
 
 
 def summarize(verified: int, blockers: int, uncertain: int, unread: int, has_gaps: bool) -> str:

@@ -14,15 +14,17 @@ from bot.review.desk import Desk
 from bot.review.findings import Claim, Claims
 from bot.review.grounding import ground, parser
 from bot.review.memory import question_key
-from bot.review.pieces import Piece, content_key, halves, render
+from bot.review.pieces import Piece, halves
 from bot.review.recall import pack, unpack
+
+_BLANK = {"diff": "", "related": "", "rules": ""}
 
 
 async def review(desk: Desk) -> Result:
     item = desk.assignment.item
     if not (isinstance(item, dict) and "pieces" in item):
         return await _review_whole(desk)
-    reading = _Reading(desk, question_key(desk.subject, desk.assignment.prompt_for({**item, "diff": ""}), desk.model))
+    reading = _Reading(desk, question_key(desk.subject, desk.assignment.prompt_for({**item, **_BLANK}), desk.model))
     await reading.read(Bundle.model_validate(item).pieces)
     output, notes = Claims(findings=reading.claims).to_json(), {"pieces": reading.account}
     if failures := reading.failures:
@@ -50,15 +52,13 @@ class _Reading:
     claims: list[Claim] = field(default_factory=list)
     account: list[dict[str, Json]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    keys: dict[Piece, str] = field(default_factory=dict)
     was_split: bool = False
 
     async def read(self, pieces: Sequence[Piece], splits: int = 0) -> None:
         unread = [piece for piece in pieces if not await self._recall(piece)]
         if not unread:
             return
-        diff = render(self.desk.subject, unread)
-        item = {**Bundle(pieces=unread).to_json(), "diff": diff}
+        item = {**Bundle(pieces=unread).to_json(), **await asyncio.to_thread(self.desk.survey.brief, unread)}
         try:
             if self.desk.assignment.prompt_for(item) == self.desk.assignment.prompt_for({**item, "diff": ""}):
                 raise Failure("the reviewer's prompt does not show the bundle's diff")
@@ -105,9 +105,7 @@ class _Reading:
         return max(pieces, key=closeness)
 
     def _key(self, piece: Piece) -> str:
-        if piece not in self.keys:
-            self.keys[piece] = digest(self.question, content_key(self.desk.subject, piece))
-        return self.keys[piece]
+        return digest(self.question, self.desk.survey.key(piece))
 
     def _note(self, piece: Piece, status: str, reason: str | None = None) -> None:
         self.account.append({**piece.to_json(), "status": status, "reason": reason})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import groupby
 
 from bot.data import Json
 from bot.engine.host import Artifact, ItemTransform, WholeTransform
@@ -13,58 +14,78 @@ from bot.review.bundles import bundle
 from bot.review.carrying import carried
 from bot.review.findings import Claim
 from bot.review.grounding import ground
-from bot.review.overview import outline
-from bot.review.subject import Subject
+from bot.review.imported import claims_about_the_change
+from bot.review.overview import gist, outline
+from bot.review.survey import Survey
 
 
-def _discover(subject: Subject, _: Mapping[str, Json]) -> Json:
+def _discover(survey: Survey, _: Mapping[str, Json]) -> Json:
+    subject = survey.subject
     return {
         "base": subject.change.span.base,
         "head": subject.change.span.head,
         "files": list(subject.discovery.reviewable),
         "leftOut": [account.to_json() for account in subject.discovery.left_out.values()],
         "description": subject.description,
-        "rules": subject.rules,
+        "rules": subject.rulebook.general,
         "fileList": subject.file_list,
     }
 
 
-def _bundle(subject: Subject, _: Mapping[str, Json]) -> Json:
-    bundles = bundle(subject)
+def _bundle(survey: Survey, _: Mapping[str, Json]) -> Json:
+    subject, bundles = survey.subject, bundle(survey)
     with_code = [each for each in bundles if not all(is_prose(piece.path) for piece in each.pieces)]
     overviews = [{"outline": outline(subject, bundles)}] if len(with_code) > 1 else []
-    return {"bundles": [each.to_json() for each in bundles], "overviews": overviews}
+    for piece in (piece for each in bundles for piece in each.pieces):
+        survey.key(piece)  # Here, off the event loop and in a fixed order.
+    return {
+        "bundles": [each.to_json() for each in bundles],
+        "overviews": overviews,
+        "gist": gist(subject),
+        "notes": survey.atlas.notes,
+    }
 
 
-def _analyze(subject: Subject, _: Mapping[str, Json]) -> Json:
-    return {"findings": [finding.to_json() for finding in analyze(subject)]}
+def _analyze(survey: Survey, _: Mapping[str, Json]) -> Json:
+    return {"findings": [finding.to_json() for finding in analyze(survey.subject)]}
 
 
-def _carry(subject: Subject, _: Mapping[str, Json]) -> Json:
-    return {"findings": [carried(subject, earlier) for earlier in subject.earlier]}
+def _import(survey: Survey, _: Mapping[str, Json]) -> Json:
+    claims, notes = claims_about_the_change(survey.subject)
+    return {"findings": [{**claim.to_json(), "source": source} for source, claim in claims], "notes": notes}
 
 
-def _ground(subject: Subject, artifact: Artifact) -> Json:
+def _carry(survey: Survey, _: Mapping[str, Json]) -> Json:
+    return {"findings": [carried(survey.subject, earlier) for earlier in survey.subject.extras.earlier]}
+
+
+def _ground(survey: Survey, artifact: Artifact) -> Json:
     """Findings that still need a verifier come out with no `verification`."""
     given = list(findings_in(artifact.value))
-    if not artifact.from_model:
+    if not artifact.from_model and all("id" in finding for finding in given):
         return {"findings": given}
-    claims = [ground(subject.change, Claim.model_validate(claim)) for claim in given]
-    return {"findings": admit(subject.change, claims, list(findings_in(list(artifact.earlier))), artifact.source)}
+    change, earlier = survey.subject.change, list(findings_in(list(artifact.earlier)))
+    admitted: list[Json] = []
+    for source, own in groupby(given, key=lambda claim: artifact.source if artifact.from_model else claim["source"]):
+        admitted += admit(
+            change, [ground(change, Claim.model_validate(claim)) for claim in own], earlier + admitted, source
+        )
+    return {"findings": admitted}
 
 
-_WHOLE: dict[str, Callable[[Subject, Mapping[str, Json]], Json]] = {
+_WHOLE: dict[str, Callable[[Survey, Mapping[str, Json]], Json]] = {
     "discover": _discover,
     "bundle": _bundle,
     "analyze": _analyze,
     "carry": _carry,
+    "import": _import,
 }
-_ITEM_BY_ITEM: dict[str, Callable[[Subject, Artifact], Json]] = {"ground": _ground}
+_ITEM_BY_ITEM: dict[str, Callable[[Survey, Artifact], Json]] = {"ground": _ground}
 NAMES = (*_WHOLE, *_ITEM_BY_ITEM)
 
 
-def transforms(subject: Subject) -> dict[str, WholeTransform | ItemTransform]:
+def transforms(survey: Survey) -> dict[str, WholeTransform | ItemTransform]:
     return {
-        **{name: WholeTransform(partial(step, subject)) for name, step in _WHOLE.items()},
-        **{name: ItemTransform(partial(step, subject)) for name, step in _ITEM_BY_ITEM.items()},
+        **{name: WholeTransform(partial(step, survey)) for name, step in _WHOLE.items()},
+        **{name: ItemTransform(partial(step, survey)) for name, step in _ITEM_BY_ITEM.items()},
     }

@@ -1,29 +1,37 @@
 """The change under review, with what every step needs to know about it worked out once."""
 
-import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.data import clip, count, digest
 from bot.repo.change import Change
-from bot.repo.outline import Function
+from bot.repo.outline import Definition
 from bot.repo.patch import Row, patch_of
+from bot.review.diagnostic import Analyzer
 from bot.review.discovery import Discovery, discover
 from bot.review.exemptions import Exemptions
 from bot.review.findings import Earlier
+from bot.review.rules import Rulebook
+from bot.review.sarif import Imported
 
-RULES_FOLDER = ".dagflow/rules/"
-MAX_DESCRIPTION_CHARS = 4_000
-MAX_RULES_CHARS = 20_000
+MAX_DESCRIPTION_CHARS = 6_000
 MAX_LISTED_FILES = 400
-_COMMON_NAME_DEFINITIONS = 3
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What comes into a review from outside the change."""
+
+    earlier: Sequence[Earlier] = ()
+    imported: Sequence[Imported] = ()
+    analyzers: Mapping[str, Analyzer] = field(default_factory=dict)
 
 
 class Subject:
-    def __init__(self, change: Change, ignore: Sequence[str], earlier: Sequence[Earlier] = ()) -> None:
-        self.change, self.earlier = change, earlier
+    def __init__(self, change: Change, ignore: Sequence[str], extras: Extras | None = None) -> None:
+        self.change, self.extras = change, extras or Extras()
         self._ignore = ignore
         self._patches: dict[str, list[Row]] = {}
 
@@ -45,11 +53,8 @@ class Subject:
         return "\n".join(f"> {line}" for line in text.splitlines() if line.strip()) or "(The author gave none.)"
 
     @cached_property
-    def rules(self) -> str:
-        tip = self.change.tip
-        paths = [path for path in tip.entries if path.startswith(RULES_FOLDER) and path.endswith(".md")]
-        texts = [f"From {path}:\n{(tip.raw(path) or b'').decode('utf-8-sig', 'replace').strip()}" for path in paths]
-        return clip(self.change.mask("\n\n".join(texts)), MAX_RULES_CHARS) or "(The team has written none.)"
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.change.tip, list(self.change.files))
 
     @cached_property
     def file_list(self) -> str:
@@ -66,35 +71,17 @@ class Subject:
         """Differs when any patch does, but not when lines only move."""
         return digest([(path, unnumbered(self.patch(path))) for path in self.discovery.reviewable])
 
-    def functions_changed(self, path: str) -> list[Function]:
+    def functions_changed(self, path: str) -> list[Definition]:
         if not self.discovery.reviewable[path].new:
             return []
         # A removal counts for the line before it, which is in the function even if the last line went.
         lines = sorted(row.at - (row.sign == "-") for row in self.patch(path) if row.changed)
-        functions = self.change.head.source(path).outline.functions
-        return [f for f in functions if f.name and bisect_left(lines, f.start) < bisect_right(lines, f.end)]
-
-    def definitions_used(self, path: str, rows: Sequence[Row]) -> list[str]:
-        """The text of each function that these changed rows name: in their own file, or changed in another."""
-        if not self.discovery.reviewable[path].new:
-            return []
-        source = self.change.head.source(path)
-        names = set(re.findall(r"\w+", "\n".join(row.text for row in rows if row.changed)))
-        own = ["\n".join(source.between(f.start, f.end)) for f in source.outline.functions if f.name in names]
-        return own + [
-            text
-            for name in sorted(names & self._changed_definitions.keys())
-            for text in self._changed_definitions[name]
+        functions = self.change.head.source(path).outline.definitions
+        return [
+            f
+            for f in functions
+            if f.is_function and f.name and bisect_left(lines, f.start) < bisect_right(lines, f.end)
         ]
-
-    @cached_property
-    def _changed_definitions(self) -> dict[str, list[str]]:
-        texts = defaultdict(list)
-        for path in self.discovery.reviewable:
-            for function in self.functions_changed(path):
-                texts[function.name].append(digest(self.change.head.source(path).between(function.start, function.end)))
-        # A name such as `__init__` says nothing about which definition is meant.
-        return {name: found for name, found in texts.items() if len(found) <= _COMMON_NAME_DEFINITIONS}
 
 
 def unnumbered(rows: Sequence[Row]) -> str:

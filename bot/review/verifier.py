@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.data import Json, digest
-from bot.engine.host import Result
+from bot.engine.host import Prompt, Result
 from bot.errors import Failure
 from bot.llm.question import Question, Tools
 from bot.repo.change import Change
@@ -37,7 +37,7 @@ async def verify(desk: Desk, block_on: Severity) -> Result:
         return Result(held.to_json(), {**notes, "reused": True})
 
     described = f"{_ONCE_MORE}\n\n{_described(claim)}" if item.get("carried") else _described(claim)
-    prompt = desk.assignment.prompt_for({**item, "claim": described, "code": code_around(subject, claim)})
+    prompt = _prompt(desk, claim, described, code_around(subject, claim))
     tools = _Recorded(desk.tools) if desk.tools else None
     answer = await desk.ask(Question(prompt, tools, _QuoteCritic(subject.change), parser(subject.change, Verdict)))
     verdict, problems = await asyncio.to_thread(_grounded, subject.change, answer)
@@ -53,8 +53,13 @@ async def verify(desk: Desk, block_on: Severity) -> Result:
 def _key(desk: Desk, claim: Claim) -> str:
     """Leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion."""
     described = _described(claim.model_copy(update={"severity": "low", "suggestion": None}))
-    timeless = {"claim": _NUMBERS.sub("", described), "code": _NUMBERS.sub(r"\1", code_around(desk.subject, claim))}
-    return question_key(desk.subject, desk.assignment.prompt_for({**desk.assignment.item, **timeless}), desk.model)
+    code = _NUMBERS.sub(r"\1", code_around(desk.subject, claim))
+    return question_key(desk.subject, _prompt(desk, claim, _NUMBERS.sub("", described), code), desk.model)
+
+
+def _prompt(desk: Desk, claim: Claim, described: str, code: str) -> Prompt:
+    rules = desk.subject.rulebook.scoped_to([claim.path])
+    return desk.assignment.prompt_for({**desk.assignment.item, "claim": described, "code": code, "rules": rules})
 
 
 def _if_it_holds(desk: Desk, claim: Claim, earlier: Json, block_on: Severity) -> Verdict | None:

@@ -51,7 +51,13 @@ class Node(Written):
         None
     )
     continue_on_error: bool = False
+    optional: bool = False
+    """The run does not wait for it, and is none the worse if it fails."""
     timeout_seconds: PositiveFloat | None = None
+
+    @property
+    def may_fail(self) -> bool:
+        return self.continue_on_error or self.optional
 
 
 _CONSTANT = {True: "1 == 1", False: "1 == 0"}

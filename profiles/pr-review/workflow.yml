@@ -7,6 +7,7 @@ meta:
 inputs:
   base: null # The default branch.
   head: null # The working tree.
+  depth: standard # Or fast, or deep.
   focus: (Nothing in particular.)
 limits:
   # The counts are high enough that money is the only limit a review meets.
@@ -33,6 +34,13 @@ nodes:
     dependsOn: [discover]
     continueOnError: true
 
+  - id: import
+    description: Other tools' results that were given as SARIF. They are verified like any reviewer's claims.
+    type: artifact_transform
+    transform: import
+    dependsOn: [discover]
+    continueOnError: true
+
   - id: carry
     description: On a pull request, the findings of earlier rounds, so that they are checked again and not posted again.
     type: artifact_transform
@@ -44,7 +52,17 @@ nodes:
     transform: bundle
     dependsOn: [discover]
 
-  - id: review
+  - id: summarize
+    type: agent
+    dependsOn: [bundle]
+    when: $.inputs.depth != 'fast'
+    optional: true
+    role: triage
+    prompt: summarize.md
+    outputSchema: summary
+
+  - &reviewer
+    id: review
     type: map_agent
     dependsOn: [bundle]
     itemsFrom: $.nodes.bundle.output.bundles
@@ -56,10 +74,22 @@ nodes:
     outputSchema: findings
     continueOnError: true
 
+  # Two more readings, by reviewers who see nothing of the first.
+  - <<: *reviewer
+    id: review-callers
+    when: $.inputs.depth == 'deep'
+    prompt: review-callers.md
+
+  - <<: *reviewer
+    id: review-failures
+    when: $.inputs.depth == 'deep'
+    prompt: review-failures.md
+
   - id: connect
     description: Looks at how the bundles fit together. A change of one bundle has no overview, and so no such pass.
     type: map_agent
     dependsOn: [bundle]
+    when: $.inputs.depth != 'fast'
     itemsFrom: $.nodes.bundle.output.overviews
     itemName: overview
     role: reviewer
@@ -71,7 +101,7 @@ nodes:
   - id: ground
     type: artifact_transform
     transform: ground
-    dependsOn: [analyze, carry, review, connect]
+    dependsOn: [analyze, carry, import, review, review-callers, review-failures, connect]
     continueOnError: true
 
   - id: verify
@@ -83,8 +113,22 @@ nodes:
     prompt: verify-finding.md
     outputSchema: verdict
 
-  - id: report
+  - id: rank
     type: reduce_agent
     dependsOn: [ground, verify]
+
+  - id: second-opinion
+    type: verify_agent
+    dependsOn: [rank]
+    when: $.inputs.depth == 'deep'
+    itemsFrom: $.nodes.rank.output.findings[?@.verification.status == 'uncertain']
+    role: second-opinion
+    system: verifier.md
+    prompt: verify-again.md
+    outputSchema: verdict
+
+  - id: report
+    type: reduce_agent
+    dependsOn: [rank, second-opinion]
 final:
   from: report

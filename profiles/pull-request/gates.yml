@@ -18,7 +18,7 @@ nodes:
     type: human_gate
     dependsOn: [admit]
     when: $.inputs.restUsd > 0
-    reason: The riskiest files came first, and then this round's budget ran out. Spend up to ${{inputs.restUsd}} more on the rest?
+    reason: The riskiest files came first, and then this round's budget ran out. Spend up to ${{inputs.restUsd}} more on the rest, whatever the limits in the config?
 
   - id: accept
     type: human_gate

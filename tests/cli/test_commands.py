@@ -239,7 +239,7 @@ def test_light_commands_do_not_import_heavy_libraries(model, arguments, unwanted
 @pytest.mark.parametrize(
     ("right", "slip"),
     [
-        ("[analyze, carry, review, connect]", "[analyze, carry, connect]"),
+        ("import, review, ", "import, "),
         (".findings[?", ".finding[?"),
         ("bundle.diff", "bundle.pieces"),
     ],

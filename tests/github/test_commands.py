@@ -40,6 +40,30 @@ class TestDismiss:
 
         assert runner.pushed({"calc.py": f"{UNGUARDED}# More.\n"}).outcome == "blocked"
 
+    def test_it_does_not_cover_a_new_fault_on_the_edited_line(self, runner, model, blocked):
+        runner.told(f"/dagflow dismiss {blocked}")
+        model.reviewer = findings(
+            claim(title="The result is truncated", explanation="Floors.", evidence=[quote("//", 5)])
+        )
+
+        assert runner.pushed({"calc.py": UNGUARDED.replace(" / ", " // ")}).outcome == "blocked"
+
+    def test_nor_another_of_an_analyzers_findings(self, github, runner, model):
+        model.reviewer = findings()
+        runner.pushed({"a.py": "def f(:\n"})
+        runner.told("/dagflow dismiss", under=github.inline[0])
+
+        assert runner.pushed({"a.py": "def f(): pass\nx = = 1\n"}).outcome == "blocked"
+
+    def test_the_check_does_not_turn_green_unless_the_state_was_saved(self, github, runner, blocked):
+        def refuse(request):
+            if request.verb == "PATCH":
+                raise Refused(403)
+
+        github.before = refuse
+
+        assert (runner.told(f"/dagflow dismiss {blocked}").code, github.conclusion) == (2, "failure")
+
     def test_a_wrong_id_is_answered_with_the_open_ones(self, github, runner, blocked):
         assert runner.told("/dagflow dismiss deadbeef").outcome == "blocked"
         assert blocked in github.replies[0]
@@ -74,7 +98,7 @@ class TestWhoMayCommand:
                 raise Refused(403)
 
         github.before = fail
-        assert runner.told(f"/dagflow dismiss {blocked}").outcome == "blocked"
+        assert (runner.told(f"/dagflow dismiss {blocked}").code, github.conclusion) == (2, "failure")
 
         github.before = lambda request: None
         assert runner.pushed().outcome == "passed"
@@ -224,6 +248,16 @@ class TestOutsiders:
             [],
         )
 
+    def test_a_request_whose_own_job_never_ran_does_not_admit_a_later_commit(self, github, runner, model):
+        github.say("/dagflow review")
+        github.push({"a.py": "x = 1\n"})
+
+        assert (runner.told("ping /dagflow", by="stranger").outcome, list(github.gates), model.calls) == (
+            "waiting",
+            ["admit"],
+            [],
+        )
+
     def test_a_rejected_change_is_not_reviewed(self, github, runner, model):
         runner.pushed()
         runner.told("/dagflow reject")
@@ -304,3 +338,14 @@ class TestTeamsOwnWorkflow:
         profile = with_node(node, before="bundle", permissions={"shell": {"mode": "allowlist", "commands": ["touch"]}})
 
         assert (runner.pushed(**profile).code, (tmp_path / "ran").exists()) == (3, False)
+
+
+def test_a_command_written_before_the_first_job_is_obeyed(github, runner):
+    github.pull["draft"] = True
+    github.say("/dagflow review")
+
+    assert runner.pushed(action="opened").outcome == "blocked"
+
+
+def test_a_ceiling_that_covers_no_call_says_so_and_asks_for_nothing(github, runner):
+    assert (runner.pushed(DAGFLOW_MAX_USD="0.01").code, github.gates, "`max-usd`" in github.summary) == (3, {}, True)

@@ -225,7 +225,7 @@ class TestState:
                 summary, f"{visible}dagflow:state {sealed[1]}{sealed[0]}AAAA{sealed[6:]}" if harm == "flip" else visible
             )
 
-        assert (runner.pushed().outcome, len(model.calls), len(github.inline)) == ("blocked", 2, 1)
+        assert (runner.pushed().outcome, len(model.calls_by("reviewer")), len(github.inline)) == ("blocked", 1, 1)
         assert "rebuilt" in github.summary
 
     def test_a_copy_of_genuine_state_or_of_a_marker_by_someone_else_counts_for_nothing(self, github, runner, blocked):

@@ -272,3 +272,29 @@ def test_a_merge_queue_gets_the_pull_requests_outcome(github, runner, model, blo
         conclusions.append((github.checks[-1]["head_sha"], github.checks[-1]["conclusion"]))
 
     assert (conclusions, model.calls) == ([("a" * 40, "failure"), ("a" * 40, "success")], [])
+
+
+def test_an_old_check_does_not_stand_while_the_same_commit_is_reviewed_again(github, runner, model):
+    seen = []
+    model.reviewer = lambda call: seen.append(github.conclusion) or findings()
+    runner.pushed()
+
+    runner.told("/dagflow review full")
+
+    assert (seen, github.conclusion) == ([None, None], "success")
+
+
+def test_deleting_the_summary_closes_no_blocker(github, runner, model, blocked):
+    github.comments.remove(github.summaries[0])
+    model.reviewer = findings()
+
+    assert [finding["id"] for finding in runner.pushed().report["verified"]] == [blocked]
+
+
+def test_a_linked_issue_gives_the_intent(github, runner, model):
+    github.pull["body"] = "Fixes #12, and is like #13."
+
+    runner.pushed()
+
+    assert "> It closes this issue: Issue 12\n> What was wanted." in model.calls[0].prompt
+    assert ("Issue 13" in model.calls[0].prompt, "It changes things." in github.summary) == (False, True)

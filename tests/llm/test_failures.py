@@ -87,7 +87,7 @@ def test_a_passing_overload_is_waited_out(buggy, dagflow, model, status):
 
     ran = dagflow.review()
 
-    assert (ran.code, ran.json["usage"]["calls"]) == (0, 1)
+    assert (ran.code, ran.json["usage"]["calls"]) == (0, 1 + len(model.summaries))
 
 
 def test_an_overload_inside_a_stream_is_retried(buggy, dagflow, model):
@@ -100,7 +100,7 @@ def test_an_overload_inside_a_stream_is_retried(buggy, dagflow, model):
 def test_a_lasting_overload_is_incomplete_after_bounded_retries(buggy, dagflow, model, refusal):
     model.before_reply = lambda call: refusal
 
-    ran = dagflow.review()
+    ran = dagflow.review("--depth", "fast")
 
     assert (ran.code, ran.json["usage"]["usd"]) == (3, 0)
     assert str(refusal.status) in ran.reasons["calc.py"]

@@ -78,3 +78,59 @@ def test_an_old_problem_in_a_renamed_file_is_still_old(repo, dagflow):
     repo.commit({"old.py": None, "new.py": "print(missing)\n" + "x = 1\n" * 11})
 
     assert found(dagflow) == []
+
+
+PACKAGE = {"src/shop/__init__.py": "", "src/shop/tax.py": "RATE = 1\n\n\ndef gross(a):\n    return a\n"}
+RENAMED = {"src/shop/tax.py": "RATE = 1\n\n\ndef with_tax(a):\n    return a\n"}
+
+
+@pytest.mark.parametrize(
+    ("importer", "change", "line"),
+    [
+        ("from shop.tax import gross\n", RENAMED, 1),
+        ("def f():\n    from .tax import (\n        RATE,\n        gross as g,\n    )\n", RENAMED, 4),
+        ("import shop.tax\n", {"src/shop/tax.py": None}, 1),
+        ("from . import tax\n", {"src/shop/tax.py": None, "src/shop/vat.py": PACKAGE["src/shop/tax.py"]}, 1),
+        ("from shop.tax import RATE\n", RENAMED, None),
+        ("from elsewhere.tax import gross\n", RENAMED, None),
+        ("try:\n    from shop.tax import gross\nexcept ImportError:\n    pass\n", RENAMED, None),
+        ("from shop.tax import gross\n", {"src/shop/tax.py": "from shop.vat import gross\n"}, None),
+        ("from shop.tax import gross\n", {"src/shop/tax.py": "from shop.vat import *\n"}, None),
+        ("import shop.tax\n", {"src/shop/tax.py": None, "src/shop/tax/__init__.py": "x = 1\n"}, None),
+    ],
+)
+def test_a_removed_name_that_an_untouched_file_still_imports(repo, dagflow, importer, change, line):
+    repo.on_main(PACKAGE | {"src/shop/cart.py": importer})
+    repo.commit(change)
+
+    assert found(dagflow) == ([("imports", "src/shop/cart.py", line)] if line else [])
+
+
+TOKEN = "ghp_" + "Zx9Qw7Er5Ty3Ui1Op0As8Df6Gh4Jk2LmNbVc"
+
+
+@pytest.mark.parametrize(
+    ("path", "severity"), [("app.py", "critical"), (".env", "critical"), ("tests/test_a.py", "medium")]
+)
+def test_a_committed_credential_is_found_and_never_shown(repo, dagflow, path, severity):
+    repo.commit({path: f"a = 1\nb = '{TOKEN}'\n"})
+
+    (finding,) = dagflow.review().json["verified"]
+
+    assert (finding["path"], finding["startLine"], finding["severity"]) == (path, 2, severity)
+    assert not any(
+        TOKEN[4:12] in dagflow("review", "--format", form).out for form in ("text", "markdown", "json", "sarif")
+    )
+
+
+def test_a_credential_that_was_there_before_or_is_made_up_is_not_a_finding(repo, dagflow):
+    repo.on_main({"app.py": f"b = '{TOKEN}'\n"})
+    repo.commit({"app.py": f"c = '{TOKEN}'\nd = 'AKIA" + "IOSFODNN7EXAMPLE'\n"})
+
+    assert found(dagflow) == []
+
+
+def test_a_change_that_breaks_dagflows_own_config_is_blocked(repo, dagflow):
+    repo.commit({".dagflow/config.yml": "ignore: []\nblockOn: hihg\n"})
+
+    assert found(dagflow) == [("config", ".dagflow/config.yml", 2)]

@@ -109,14 +109,14 @@ def test_only_the_edits_of_a_renamed_file_are_reviewed(repo, dagflow, model):
     ran = dagflow.review()
 
     assert ran.reasons == {"moved.py": "renamed from same.py, with no edits", "renamed.py": None}
-    assert [line[:4] for line in model.calls[0].own.split("\n") if line.startswith(("+", "-"))] == ["-11|", "+11|"]
+    assert [line[:4] for line in model.calls[0].diff.split("\n") if line.startswith(("+", "-"))] == ["-11|", "+11|"]
 
 
 def test_a_change_of_line_endings_is_named_and_not_shown_as_a_rewrite(repo, dagflow, model):
     repo.commit({"calc.py": CALC.replace("\n", "\r\n")})
 
     assert dagflow.review().files == {"calc.py": "reviewed"}
-    assert model.calls[0].own.strip() == "=== calc.py (modified; only its line endings changed)"
+    assert model.calls[0].diff == "=== calc.py (modified; only its line endings changed)"
 
 
 def test_one_huge_data_file_is_skipped_and_the_source_around_it_is_reviewed(repo, dagflow, model):

@@ -31,7 +31,7 @@ def test_a_clean_change_passes_on_one_call(buggy, dagflow, model):
 
 
 def test_usage_is_what_the_api_reported_at_list_prices(buggy, dagflow, model):
-    usage = dagflow.review().json["usage"]
+    usage = dagflow.review("--depth", "fast").json["usage"]
 
     told = model.calls[0].usage
     assert usage["cacheWriteTokens"] == told["cache_creation_input_tokens"] > 0
@@ -117,7 +117,7 @@ def test_a_large_change_is_read_whole_and_gets_one_pass_across_its_bundles(repo,
     assert set(ran.files.values()) == {"reviewed"}
     shown = {line.partition("| ")[2] for call in model.calls for line in call.own.split("\n") if line.startswith("+")}
     assert shown >= {line for text in files.values() for line in text.splitlines()}
-    assert max(len(call.own) for call in model.calls) < 50_000
+    assert max(len(call.diff) for call in model.calls) < 50_000
     (across,) = [call for call in model.calls if "too large for one reviewer" in call.prompt]
     assert "+ def entry_39(x):" in across.own
 

@@ -139,7 +139,11 @@ class GitHub(ThreadingHTTPServer):
     def conclusion(self):
         """Of the newest check run on the head."""
         return next(
-            (c["conclusion"] for c in reversed(self.checks) if (c["head_sha"], c["name"]) == (self.head, "dagflow")),
+            (
+                c.get("conclusion")
+                for c in reversed(self.checks)
+                if (c["head_sha"], c["name"]) == (self.head, "dagflow")
+            ),
             None,
         )
 
@@ -170,6 +174,7 @@ class GitHub(ThreadingHTTPServer):
             (f"GET {pull}", None, lambda _: self.pull),
             (f"GET /issues/{NUMBER}/comments", None, lambda request: self._page(request, self.comments)),
             (f"GET {pull}/comments", None, lambda request: self._page(request, self.review_comments)),
+            (r"GET /issues/(\d+)", None, lambda _, number: {"title": f"Issue {number}", "body": "What was wanted."}),
             ("GET /collaborators/(.+)/permission", None, self._permission),
             (
                 f"POST /issues/{NUMBER}/comments",
@@ -195,7 +200,7 @@ class GitHub(ThreadingHTTPServer):
 
     def _page(self, request, items):
         size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-        counted = (c | {"reactions": {"total_count": sum(on == c["id"] for on, _ in self.reactions)}} for c in items)
+        counted = (c | {"reactions": {"eyes": int((c["id"], "eyes") in self.reactions)}} for c in items)
         return list(counted)[(page - 1) * size : page * size]
 
     def _permission(self, _, login):
@@ -267,7 +272,7 @@ class GitHub(ThreadingHTTPServer):
         return False
 
     def _check(self, request):
-        if len(request.body["output"]["summary"].encode()) > 65_535:
+        if len(request.body.get("output", {}).get("summary", "").encode()) > 65_535:
             raise Refused(422, "Summary is too long")
         self.checks.append(request.body)
         return {"id": next(self._ids)}

@@ -65,6 +65,8 @@ class Call:
         fields = (self.schema or {}).get("properties", {})
         if self.model.startswith("anthropic."):  # On Bedrock the schema is in the system prompt.
             fields = json.loads(self.body["system"][0]["text"].rpartition("\n")[2])["properties"]
+        if "whatChanged" in fields:
+            return "summarizer"
         return "reviewer" if "findings" in fields else "verifier" if "status" in fields else "other"
 
     @property
@@ -78,6 +80,14 @@ class Call:
     @property
     def own(self):
         return self.body["messages"][0]["content"][-1]["text"]
+
+    @property
+    def diff(self):
+        return self.own.partition("\n\n# Related code")[0]
+
+    @property
+    def related(self):
+        return self.own.partition("\n\n# Related code")[2]
 
     @property
     def last(self):
@@ -112,7 +122,9 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.reviewer, self.verifier, self.other = {"findings": []}, confirm, {}
-        self.calls, self.faults = [], []
+        self.summarizer = {"whatChanged": "It changes things."}
+        self.calls, self.summaries, self.faults = [], [], []
+        """The calls for a summary, which run beside all others, are listed apart."""
         self.cached, self.unavailable = set(), set()
         self.lock = threading.Lock()
         self.in_flight = self.most_in_flight = 0
@@ -125,7 +137,7 @@ class Model(ThreadingHTTPServer):
 
     @property
     def everything_sent(self):
-        return json.dumps([call.body for call in self.calls], ensure_ascii=False)
+        return json.dumps([call.body for call in self.calls + self.summaries], ensure_ascii=False)
 
     def close(self):
         self.shutdown()
@@ -240,13 +252,14 @@ class _Handler(BaseHTTPRequestHandler):
         if faults := [*_endpoint_faults(self.path, call), *_request_faults(call)]:
             model.faults += faults
             return self._refuse(Refusal(400, faults[0]))
+        aside = call.role == "summarizer"
         with model.lock:
-            model.calls.append(call)
-            model.in_flight += 1
+            (model.summaries if aside else model.calls).append(call)
+            model.in_flight += not aside
             model.most_in_flight = max(model.most_in_flight, model.in_flight)
         try:
             usage, written = model.bill(call)
-            if isinstance(refusal := model.before_reply(call), Refusal):
+            if not aside and isinstance(refusal := model.before_reply(call), Refusal):
                 return self._refuse(refusal)
             model.cached.update(written)
             call.usage = {**usage, "output_tokens": 1}
@@ -255,7 +268,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = reply(call) if callable(reply) else reply
         finally:
             with model.lock:
-                model.in_flight -= 1
+                model.in_flight -= not aside
         return self._finish(call, reply if isinstance(reply, Reply) else Reply(reply))
 
     def _refuse(self, refusal):

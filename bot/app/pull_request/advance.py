@@ -1,15 +1,18 @@
 """The one function that advances a pull request: read it live, do what is due, save, and publish."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from bot.app import catalog
+from bot.app.config import Depth
+from bot.app.files import read_sarif_files
 from bot.app.job import Job, Setup
-from bot.app.jobs import budgeted, require_review, settings_note
+from bot.app.jobs import budgeted, require_review, review_inputs, settings_note
 from bot.app.models import preload_sdk
 from bot.app.pull_request import answers
 from bot.app.pull_request.checkout import Checkout, HeadMoved
@@ -50,6 +53,8 @@ class Visit:
     max_usd: float | None = None
     config: Path | None = None
     memory: Memory | None = None
+    depth: Depth | None = None
+    sarif: Sequence[Path] = ()
 
     @property
     def title(self) -> str:
@@ -98,8 +103,9 @@ class _Advance:
             settings, board.api.address, board.pull, token, lambda: board.api.pull().head.sha, visit.config
         )
         saved = board.load()
-        self.loop = saved or Loop(rebuilt=board.has_our_trace)
-        self._earlier = set() if saved else self._written_before()
+        rebuilt = not saved and board.has_our_trace
+        self.loop = saved or Loop(name=visit.name, rebuilt=rebuilt, findings=board.findings_in_threads())
+        self._earlier = self._written_before() if rebuilt else set()
         self._memory = LoopMemory(self.loop, board.vault.short_name, visit.memory)
         self._watch = Watch(settings.save_seconds, self._save_progress)
         self._in_a_round = False
@@ -144,38 +150,46 @@ class _Advance:
     def _written_before(self) -> set[int]:
         """With no state, nothing says which commands were obeyed. Those before the one that prompted this job were."""
         comments = [*self.board.comments, *self.board.review_comments]
-        fresh = [c for c in comments if c.id == self.visit.comment and not (c.reactions and c.reactions.total_count)]
+        fresh = [c for c in comments if c.id == self.visit.comment and not (c.reactions and c.reactions.eyes)]
         return {c.id for c in comments if not fresh or (c.created_at, c.id) < (fresh[0].created_at, fresh[0].id)}
 
     def _steer(self) -> None:
         loop = self.loop
-        for comment, signal in signals(self.board, loop, lambda: self.checkout.config.approvers):
+        for comment, signal in signals(self.board, loop, lambda: self.checkout.config.approvers, self.publisher.errors):
             if comment.id in self._earlier:
                 if signal.command.verb in STANDING:
-                    restore(loop, signal, {finding.id: finding.severity for finding in self.board.posted})
+                    restore(loop, signal)
             elif signal.command.verb == "ask":
                 loop.outbox.append(self._answer(signal))
             else:
                 loop.outbox.append(obey(loop, signal))
-                self._settle_decisions(signal)
+                self._follow_up(signal)
         loop.outbox = [response for response in loop.outbox if response.comment not in self._earlier]
 
-    def _settle_decisions(self, signal: Signal) -> None:
-        """An acceptance covers what its gate named, so it takes effect before a later command changes that."""
-        if signal.command.verb == "approve" and self.loop.current:
-            settle_gates(self.loop, outsider=False)
+    def _follow_up(self, signal: Signal) -> None:
+        loop, verb = self.loop, signal.command.verb
+        if verb in ("approve", "dismiss") and loop.current:
+            settle_gates(
+                loop, outsider=False
+            )  # Before the next command, which may answer a gate that this one changed.
+        # A request that was not seen when it was made may have been about an earlier commit.
+        if verb == "review" and loop.request and signal.comment == self.visit.comment:
+            loop.request = loop.request.model_copy(update={"admits": True})
 
     def _request_in_person(self) -> None:
         current = self.loop.current
         if self.visit.full or self.visit.dry_run or not (current and current.result and current.result.complete):
-            self.loop.request = Request(by="", at=datetime.now(UTC), sha=self.loop.head, full=self.visit.full)
+            self.loop.request = Request(
+                by="", at=datetime.now(UTC), sha=self.loop.head, full=self.visit.full, admits=True
+            )
 
     def _settle(self, *, may_retry: bool) -> bool:
         """Brings the gates up to date, and says whether a round is due and admitted."""
         loop = self.loop
         if loop.problem:  # It is raised again if it is still there.
             loop.block_on, loop.problem = self.checkout.config.block_on, None
-        unasked = schedule.wants_round(loop, may_retry=may_retry) and not loop.request and not loop.current
+        unasked = schedule.wants_round(loop, may_retry=may_retry) and not loop.current
+        unasked &= not (loop.request and loop.request.admits)
         admitted = settle_gates(loop, outsider=unasked and not self._author_may_write())
         return admitted and schedule.wants_round(loop, may_retry=may_retry)
 
@@ -204,8 +218,7 @@ class _Advance:
         self._in_a_round, loop.gates = True, []
         focus = {"focus": loop.focus} if loop.focus else {}
         job = self._job(self._workflow(), max(current.allowance - current.spent, 0), focus)
-        if self.publisher.save(loop, "reading the change."):
-            self.publisher.respond(loop, only_reactions=True)
+        self.publisher.begin_round(loop)
         run_round(job, loop, current, self.board, self._memory, self._watch)
         self._in_a_round = False
         schedule.stop_at_failures(loop)
@@ -227,12 +240,28 @@ class _Advance:
 
     def _job(self, workflow: Workflow, usd: float, inputs: dict[str, Json]) -> Job:
         change, config = self.checkout.change, self.checkout.config
-        notes = settings_note(change, advise=False)
-        setup = Setup(directory=change.git.root, span=change.span, config=config, pull_request=True, notes=notes)
-        given = {**workflow.inputs, "base": change.span.base, "head": change.span.head, **change.mask.within(inputs)}
+        config = config.model_copy(update={"depth": self.visit.depth or config.depth})
+        change.span = change.span.model_copy(update={"description": self._intent})
+        imported, notes = read_sarif_files(self.visit.sarif, change.mask)
+        notes += settings_note(change, advise=False)
+        setup = Setup(
+            directory=change.git.root,
+            span=change.span,
+            config=config,
+            pull_request=True,
+            imported=imported,
+            notes=notes,
+        )
+        given = review_inputs(workflow, change, config) | change.mask.within(inputs)
         return Job(
             self.settings, budgeted(workflow, self.settings, usd, config), given, setup, change, to_carry(self.loop)
         )
+
+    @cached_property
+    def _intent(self) -> str:
+        pull = self.board.pull
+        parts = [f"Title: {pull.title}", (pull.body or "")[:2_500], *self.board.api.linked_issues(pull.body or "")]
+        return self.checkout.mask("\n".join([*parts, self.checkout.change.span.description]))
 
     def _save_progress(self, loop: Loop, progress: str) -> None:
         with suppress(GitHubError):

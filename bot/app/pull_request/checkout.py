@@ -74,9 +74,8 @@ class Checkout:
                 f"GitHub's refs/pull/{pull.number}/head is not at {pull.head.sha[:7]} yet. Try again shortly."
             )
         span = resolve_span(git, base, pull.head.sha)
-        description = mask(f"Title: {pull.title}\n{(pull.body or '')[:3_000]}\n{span.description}")
         names = {"base_name": pull.base.ref, "head_name": "this pull request"}
-        return Change(git, span.model_copy(update={**names, "description": description}), mask)
+        return Change(git, span.model_copy(update=names), mask)
 
     def close(self) -> None:
         if "change" in vars(self):
@@ -111,5 +110,5 @@ class Checkout:
             git.run("fetch", *options, "origin", *refspecs, env=git.credentials(), timeout=900)
         except GitError as error:
             raise UsageError(
-                f"Cannot fetch the pull request; the token needs 'contents: read'. git said: {error.said}"
+                f"Cannot fetch the pull request. Does the token have 'contents: read'?\ngit said: {error.said}"
             ) from error

@@ -19,9 +19,9 @@ from bot.loop.state import Gate, Loop
 def gate_id(loop: Loop, gate: Task) -> str:
     """Covers the commit and what is asked, so that an approval fits nothing else."""
     # Money is asked for anew each time that it runs out. A new round also asks anew what was turned down.
-    asked_before = (loop.round.number, loop.round.allowance if gate.id == "spend" else 0) if loop.round else None
+    asked_before = (loop.round.number, loop.round.top_ups if gate.id == "spend" else 0) if loop.round else None
     occasion = None if gate.id == "admit" else asked_before
-    return f"{gate.id}-{digest(loop.head, loop.target, gate.id, gate.reason, occasion)[:6]}"
+    return f"{gate.id}-{digest(loop.name, loop.head, loop.target, gate.id, gate.reason, occasion)[:6]}"
 
 
 def deciding_from(loop: Loop, host: Host) -> Host:
@@ -59,6 +59,7 @@ def settle_gates(loop: Loop, *, outsider: bool) -> bool:
             current.accepted += blockers
         if state.tasks["spend"].status is Status.COMPLETED:
             current.allowance, current.rest_usd, current.goes_on = current.spent + current.rest_usd, 0, True
+            current.top_ups += 1
         decided = {decision.gate for decision in loop.decisions}
         current.goes_on |= any(gate.id in decided for gate in current.own_gates)
         wanted += [gate for gate in current.own_gates if gate.id not in decided and not loop.ended]

@@ -117,7 +117,9 @@ def run_round(job: Job, loop: Loop, current: Round, board: Board, memory: LoopMe
     report = report.model_copy(update={"verified": verified})
     analyzers = [n.id for n in job.workflow.nodes if isinstance(n, TransformNode) and n.transform == "analyze"]
     analyzed = all(state.tasks[name].status is Status.COMPLETED for name in analyzers)
-    new = reconcile(loop, report, analyzed=analyzed, posted=board.posted, landmark=partial(landmark_of, job.subject))
+    unreadable = {path for path, account in job.subject.discovery.left_out.items() if account.status == "unreviewed"}
+    unanalyzed = unreadable if analyzed else change.files
+    new = reconcile(loop, report, unanalyzed=unanalyzed, landmark=partial(landmark_of, job.subject))
     # Also those whose comment an earlier job meant to post, on a commit that is no longer the head.
     unposted = [each for each in loop.those("open") if (each in new or each.anchor) and each.sha == loop.head]
     inline.anchor(change, unposted)
@@ -126,8 +128,14 @@ def run_round(job: Job, loop: Loop, current: Round, board: Board, memory: LoopMe
     current.own_gates, current.goes_on = open_gates(loop, state), False
     current.stopped_by_rejection = any(task.status is Status.REJECTED for task in state.nodes)
     current.rest_usd = _rest_usd(job.subject, report, job.settings.capped) if report.over_budget else 0
+    if report.cap_is_too_low and current.rest_usd <= job.workflow.limits.max_usd:
+        note = "The ceiling on spending does not cover one call at its worst. Raise the Action's `max-usd`."
+        current.rest_usd, current.result = 0, current.result.model_copy(update={"notes": [note]})
     # A file that can never be read is the change's fault, and trying again will not help.
-    if not any(task.status is Status.FAILED for task in state.tasks.values()) or report.over_budget:
+    if (
+        not any(t.status is Status.FAILED and not job.workflow.by_id[t.node].optional for t in state.tasks.values())
+        or report.over_budget
+    ):
         loop.failure_streak = 0
     if report.complete:
         loop.memory = {name: value for name, value in loop.memory.items() if name in memory.used}

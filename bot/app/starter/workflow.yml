@@ -23,6 +23,7 @@ jobs:
     timeout-minutes: 130
     permissions:
       contents: read # With "write", the threads of fixed findings are also resolved.
+      issues: read # For the intent in a linked issue.
       pull-requests: write
       checks: write
     # One job at a time for a pull request. The others wait their turn.

@@ -1,12 +1,12 @@
 """Checks that need no model. Each finding is verified by a second check: it is there at head, and not at base."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 
 from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree
-from bot.review.analyzers import conflicts, python, syntax
-from bot.review.analyzers.diagnostic import Analyzer, Diagnostic
+from bot.review.analyzers import conflicts, credentials, imports, python, syntax
+from bot.review.diagnostic import Analyzer, Diagnostic, is_broken_on_purpose
 from bot.review.findings import Claim, Evidence, Finding, Verification
 from bot.review.identity import finding_id
 from bot.review.subject import Subject
@@ -16,22 +16,32 @@ ANALYZERS: dict[str, Analyzer] = {
     "syntax": syntax.check,
     "ruff": python.check,
 }
+WHOLE_CHANGE: dict[str, Callable[[Subject], Iterable[Claim]]] = {
+    "imports": imports.find,
+    "credentials": credentials.find,
+}
+"""These need more than one file at a time, and compare with base themselves."""
 MAX_IN_A_FILE = 10
-_BROKEN_ON_PURPOSE = re.compile(
-    r"(^|/)(_*fixtures?_*|test-?data|test_data|__snapshots__|(tests?|testing)/(.*/)?(data|cases|samples|examples?\w*|resources))/"
-    r"|\{\{|(^|/)(tests?|testing)/.*(invalid|malformed|broken|bad)[^/]*$"
-)
+MAX_OF_A_KIND = 30
 
 
 def analyze(subject: Subject) -> list[Finding]:
+    findings = _in_single_files(subject)
+    for name, find in WHOLE_CHANGE.items():
+        for claim in islice(find(subject), MAX_OF_A_KIND):
+            findings.append(_verified(subject, name, claim, {finding.id for finding in findings}))
+    return findings
+
+
+def _in_single_files(subject: Subject) -> list[Finding]:
     files = {
         path: file
         for path, file in subject.change.files.items()
-        if subject.discovery.is_analyzable(path) and not _BROKEN_ON_PURPOSE.search(path)
+        if subject.discovery.is_analyzable(path) and not is_broken_on_purpose(path)
     }
     head = _contents(subject.change.head, {path: file.new for path, file in files.items()})
     findings: list[Finding] = []
-    for name, check in ANALYZERS.items():
+    for name, check in {**ANALYZERS, **subject.extras.analyzers}.items():
         now = list(check(head))
         base = _contents(subject.change.base, {each.path: files[each.path].old for each in now})
         before = list(check(base))
@@ -40,7 +50,8 @@ def analyze(subject: Subject) -> list[Finding]:
                 subject, [each for each in now if each.path == path], [each for each in before if each.path == path]
             )
             for diagnostic in list(new)[:MAX_IN_A_FILE]:
-                findings.append(_finding(subject, name, diagnostic, {finding.id for finding in findings}))
+                claim = _claim(subject, diagnostic)
+                findings.append(_verified(subject, name, claim, {finding.id for finding in findings}))
                 if diagnostic.breaks_parsing:
                     head.pop(path, None)  # Later analyzers would only report the same break again.
     return findings
@@ -72,11 +83,11 @@ def _introduced(subject: Subject, now: list[Diagnostic], before: list[Diagnostic
             yield diagnostic
 
 
-def _finding(subject: Subject, analyzer: str, diagnostic: Diagnostic, taken: set[str]) -> Finding:
+def _claim(subject: Subject, diagnostic: Diagnostic) -> Claim:
     change, path = subject.change, diagnostic.path
     lines = change.head.source(path).lines or [""]
     line = min(max(diagnostic.line, 1), len(lines))
-    claim = Claim(
+    return Claim(
         path=path,
         start_line=line,
         end_line=line,
@@ -86,6 +97,9 @@ def _finding(subject: Subject, analyzer: str, diagnostic: Diagnostic, taken: set
         evidence=[Evidence(path=path, line=line, quote=lines[line - 1][:500])],
         recommendation=change.mask(diagnostic.recommendation),
     )
+
+
+def _verified(subject: Subject, analyzer: str, claim: Claim, taken: set[str]) -> Finding:
     source = f"analyzer:{analyzer}"
     verification = Verification(status="verified", reason="The check reports this at head, and not at base.", by=source)
-    return Finding(**dict(claim), id=finding_id(change, claim, taken), source=source, verification=verification)
+    return Finding(**dict(claim), id=finding_id(subject.change, claim, taken), source=source, verification=verification)

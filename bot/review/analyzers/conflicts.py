@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from bot.repo.languages import suffix_of
-from bot.review.analyzers.diagnostic import Diagnostic
+from bot.review.diagnostic import Diagnostic
 
 _MARKER = re.compile(rb"(<{7}|>{7}) \S")
 _MAY_QUOTE_A_CONFLICT = ("diff", "patch", "snap")

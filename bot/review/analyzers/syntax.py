@@ -10,7 +10,7 @@ import yaml
 from pathspec import GitIgnoreSpec
 
 from bot.repo.languages import suffix_of
-from bot.review.analyzers.diagnostic import Diagnostic
+from bot.review.diagnostic import Diagnostic
 
 _ALLOWS_COMMENTS = GitIgnoreSpec.from_lines(
     """

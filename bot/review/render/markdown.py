@@ -8,6 +8,7 @@ from bot.review.discovery import FileAccount
 from bot.review.findings import Evidence, Finding
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.report import Report
+from bot.review.rules import is_rule_file
 
 HEADINGS = {
     Outcome.PASSED: "✅ Passed",
@@ -37,6 +38,7 @@ def _sections(report: Report) -> Iterator[str]:
     yield from folded(f"{len(doubtful)} uncertain", _listed(doubtful))
     yield from folded(f"{len(report.refuted)} refuted", _listed(report.refuted))
     yield from folded(report.file_counts, file_list(report.files))
+    yield from folded("What changed", prose(report.what_changed))
     yield f"<sub>{report.base[:7]}..{report.head[:7]} · {report.cost}</sub>"
 
 
@@ -55,8 +57,12 @@ def _in_full(finding: Finding) -> Iterator[str]:
 
 
 def quoted(quote: Evidence) -> Iterator[str]:
-    yield f"{code(f'{quote.path}:{quote.line}')}{', before the change' if quote.side == 'base' else ''}"
+    yield f"{code(f'{quote.path}:{quote.line}')}{when_of(quote)}"
     yield block(quote.quote, language_of(quote.path))
+
+
+def when_of(quote: Evidence) -> str:
+    return ", the team's rule" if is_rule_file(quote.path) else ", before the change" if quote.side == "base" else ""
 
 
 def language_of(path: str) -> str:

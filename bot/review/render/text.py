@@ -14,7 +14,7 @@ from bot.repo.change import Change
 from bot.review.findings import Evidence, Finding
 from bot.review.grounding import side_of, source_of
 from bot.review.render.escaping import printable
-from bot.review.render.markdown import language_of
+from bot.review.render.markdown import language_of, when_of
 from bot.review.report import Report
 
 OUTCOME_STYLES = {
@@ -40,6 +40,8 @@ def _parts(report: Report, change: Change) -> Iterator[RenderableType]:
             yield Text(heading, "bold")
             yield from _in_brief(findings, explained=heading == "Uncertain")
             yield Text()
+    if report.what_changed:
+        yield from (Text("What changed", "bold"), _indented(_prose(report.what_changed), 2), Text())
     if report.files:
         yield Text(report.file_counts, "bold")
         yield from _files(report)
@@ -78,8 +80,10 @@ def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
 
 
 def _quoted(quote: Evidence) -> list[RenderableType]:
-    when = ", before the change" if quote.side == "base" else ""
-    return [Text(f"{printable(quote.path)}{when}", "cyan"), _code(quote.quote.split("\n"), quote.path, quote.line)]
+    return [
+        Text(f"{printable(quote.path)}{when_of(quote)}", "cyan"),
+        _code(quote.quote.split("\n"), quote.path, quote.line),
+    ]
 
 
 def _in_brief(findings: Sequence[Finding], *, explained: bool) -> Iterator[RenderableType]:

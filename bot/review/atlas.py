@@ -1,0 +1,100 @@
+"""What the rest of the repository says about the names in a change: where each is defined, and where it is used."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from bot.repo.definitions import definitions_of, may_define
+from bot.repo.index import build_index
+from bot.repo.languages import family_of, is_test
+from bot.repo.outline import Definition
+from bot.repo.source import Source
+from bot.repo.tree import Tree, Unreadable
+from bot.review.exemptions import has_exempt_name
+from bot.review.leads import LITERAL, Leads, snake_case
+
+MAX_OPENED_CHARS = 3_000_000
+"""Of files outside the change. Past this the map makes do with those that are open already."""
+_FILES_TRIED_FOR_A_DEFINITION = 8
+_MOST_DEFINITIONS = 2
+
+
+class Atlas:
+    def __init__(self, tree: Tree, leads: Mapping[str, Sequence[Leads]]) -> None:
+        """`leads` are those of each changed file's pieces."""
+        self._tree, self._changed = tree, set(leads)
+        every = {
+            name
+            for own in leads.values()
+            for each in own
+            for name in (*each.uses, *each.alters, *each.shares, *each.depends_on)
+        }
+        quoted = {name for name in every if LITERAL.fullmatch(name)}
+        literals = {text: max(re.findall(r"\w+", text), key=len, default="") for text in quoted}
+        altered = {name for own in leads.values() for each in own for name in each.alters}
+        literals |= {snake_case(name): name for name in altered if snake_case(name) != name}
+        self._index = build_index(
+            tree, self._worth_reading() if every else [], every - quoted - literals.keys(), literals
+        )
+        self._opened: dict[str, Source | None] = {}
+        self._opened_chars = 0
+        self._defined: dict[tuple[str, str], list[Definition]] = {}
+
+    @cached_property
+    def notes(self) -> list[str]:
+        note = f"The map of related code left out {self._index.left_out:,} distant files, which reviewers could search."
+        return [note] if self._index.left_out else []
+
+    def files_naming(self, name: str) -> list[str]:
+        return self._index.files.get(name, [])
+
+    def open(self, path: str) -> Source | None:
+        if path not in self._opened and (path in self._changed or self._opened_chars < MAX_OPENED_CHARS):
+            self._opened[path] = None
+            with suppress(Unreadable):
+                source = self._tree.source(path)
+                # Minified code tells a reader nothing.
+                self._opened[path] = source if len(source.text) < 200 * (len(source.lines) + 1) else None
+                self._opened_chars += 0 if path in self._changed else len(source.text)
+        return self._opened.get(path)
+
+    def definitions(self, name: str, used_in: str) -> list[tuple[Source, Definition]]:
+        """What `name` means in that file. Nothing, where it could mean too many things."""
+        if (own := self.open(used_in)) and (found := self._defined_in(own, name)):
+            return [(own, each) for each in found[:_MOST_DEFINITIONS]]
+        others = [path for path in self.files_naming(name) if path != used_in and is_test(path) <= is_test(used_in)]
+        if len(others) > _FILES_TRIED_FOR_A_DEFINITION:
+            imported = own.imported_words if own else set()
+            others = [path for path in others if _stem(path) in imported or _stem(path).lower() == name.lower()]
+        sources = filter(None, map(self.open, nearest_first(others, used_in)[:_FILES_TRIED_FOR_A_DEFINITION]))
+        everywhere = [(source, each) for source in sources for each in self._defined_in(source, name)]
+        return everywhere if len(everywhere) <= _MOST_DEFINITIONS else []
+
+    def _defined_in(self, source: Source, name: str) -> list[Definition]:
+        if (key := (source.path, name)) not in self._defined:
+            worth_a_look = source.path in self._changed or may_define(source, name)
+            self._defined[key] = definitions_of(source, name) if worth_a_look else []
+        return self._defined[key]
+
+    def _worth_reading(self) -> list[str]:
+        """Files in the languages of the change, the nearest first."""
+        families = {family_of(path) for path in self._changed}
+        folders = {folder for path in self._changed for folder in _folders(path)}
+        paths = [path for path in self._tree.entries if family_of(path) in families and not has_exempt_name(path)]
+        return sorted(paths, key=lambda path: (is_test(path), -sum(folder in folders for folder in _folders(path))))
+
+
+def nearest_first(paths: Iterable[str], to: str) -> list[str]:
+    return sorted(paths, key=lambda path: (is_test(path), -len(posixpath.commonprefix([path, to])), path))
+
+
+def _folders(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
+def _stem(path: str) -> str:
+    folder, name = posixpath.split(posixpath.splitext(path)[0])
+    return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name

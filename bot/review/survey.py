@@ -1,0 +1,140 @@
+"""A change cut into pieces, with what each leads to. These facts give the map, the bundles and the keys for reuse."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from bot.data import digest
+from bot.repo.credentials import MASK
+from bot.repo.languages import is_prose, is_test
+from bot.repo.patch import Row, plain
+from bot.repo.source import parse_together
+from bot.review.atlas import Atlas
+from bot.review.fitting import fit
+from bot.review.leads import Leads, leads_of
+from bot.review.pieces import Piece, pieces_of, render, state_of
+from bot.review.related import Explorer
+from bot.review.subject import Subject, unnumbered
+
+SMALL_MAP_CHARS = 12_000
+"""The map of a whole change, changed functions and imports included, may be this large, or twice its diff."""
+LARGEST_MAP_CHARS = 16_000
+ALIKE_FILES = 10
+"""From this many files with the very same edit, one stands for all."""
+_ALIKE_EDIT_ROWS = 40
+
+
+class Survey:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._keys: dict[Piece, str] = {}
+
+    @cached_property
+    def pieces(self) -> dict[str, list[Piece]]:
+        """By file. Files whose edit is looked at in another file have none."""
+        subject = self.subject
+        parse_together(
+            subject.change.head.source(path) for path, file in subject.discovery.reviewable.items() if file.new
+        )
+        pieces = {path: list(pieces_of(subject, path)) for path in subject.discovery.reviewable}
+        for first, *others in self._alike():
+            pieces[first] = [Piece(path=first, start=0, stop=len(subject.patch(first)), also=tuple(others))]
+            for path in others:
+                del pieces[path]
+        return pieces
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas(self.subject.change.head, {path: self._leads[path] for path in self.pieces})
+
+    def files_used_by(self, path: str) -> set[str]:
+        """The other changed files that define what this one's changed lines rely on."""
+        names = {name for leads in self._leads[path] for name in leads.depends_on}
+        defining = {source.path for name in names for source, _ in self.atlas.definitions(name, path)}
+        return (defining & self.pieces.keys()) - {path}
+
+    def key(self, piece: Piece) -> str:
+        """All that a reviewer's findings on it depend on, apart from the prompt. Line numbers are left out."""
+        if piece not in self._keys:
+            subject, rows = self.subject, piece.rows(self.subject)
+            # An edit inside a masked value does not show in the rows.
+            masked = any(MASK in row.text for row in rows if row.changed)
+            hidden = [entry.sha for entry in subject.change.files[piece.path].sides] if masked else []
+            used = [
+                (
+                    name,
+                    source.between(
+                        each.start, each.end if each.is_function or each.end < each.start + 30 else each.start
+                    ),
+                )
+                for name in self._leads_of(piece).depends_on
+                for source, each in self.atlas.definitions(name, piece.path)
+            ]
+            own = self.atlas.open(piece.path)
+            used += [("", own.between(each.start, each.end)) for each in self._leads_of(piece).inside if own]
+            rules = subject.rulebook.scoped_to([piece.path])
+            self._keys[piece] = digest(
+                piece.path, piece.also, state_of(subject, piece.path), unnumbered(rows), hidden, used, rules
+            )
+        return self._keys[piece]
+
+    def brief(self, pieces: Sequence[Piece]) -> dict[str, str]:
+        """What a reviewer of these pieces is shown."""
+        subject = self.subject
+        diff = render(subject, pieces)
+        shown: dict[str, set[int]] = defaultdict(set)
+        for piece in pieces:
+            shown[piece.path].update(row.number for row in piece.rows(subject) if row.sign in "+ ")
+        # Tests and prose leave their share of the room to the code.
+        share = sum(_claim_to_room(subject, piece) for piece in pieces) / self._claims_to_room
+        room = min(int(self._spare_chars * share), LARGEST_MAP_CHARS if share > 0.1 else LARGEST_MAP_CHARS // 3)
+        leads = [(piece.path, self._leads_of(piece)) for piece in pieces]
+        related = fit(Explorer(self.atlas, shown).scores(leads), shown, room) if room > 200 else ""
+        rules = subject.rulebook.scoped_to([piece.path for piece in pieces])
+        return {"diff": diff, "related": related or "(None was found.)", "rules": rules}
+
+    @cached_property
+    def _spare_chars(self) -> int:
+        """What is left for related code once the changed functions and their imports are shown."""
+        diff = sum(_plain_diff_chars(self.subject.patch(path)) for path in self.pieces)
+        shown = sum(len(render(self.subject, pieces)) for pieces in self.pieces.values())
+        return max(2 * diff, SMALL_MAP_CHARS) - (shown - diff)
+
+    @cached_property
+    def _claims_to_room(self) -> float:
+        return sum(_claim_to_room(self.subject, piece) for pieces in self.pieces.values() for piece in pieces)
+
+    @cached_property
+    def _leads(self) -> dict[str, list[Leads]]:
+        return {path: [self._find_leads(piece) for piece in pieces] for path, pieces in self.pieces.items()}
+
+    def _leads_of(self, piece: Piece) -> Leads:
+        planned = self.pieces.get(piece.path, [])
+        return self._leads[piece.path][planned.index(piece)] if piece in planned else self._find_leads(piece)
+
+    def _find_leads(self, piece: Piece) -> Leads:
+        exists = self.subject.discovery.reviewable[piece.path].new
+        return leads_of(
+            piece.path, piece.rows(self.subject), self.subject.change.head.source(piece.path) if exists else None
+        )
+
+    def _alike(self) -> list[list[str]]:
+        groups = defaultdict(list)
+        for path, file in self.subject.discovery.reviewable.items():
+            changed = [row for row in self.subject.patch(path) if row.changed]
+            if (
+                file.how == "modified"
+                and 0 < len(changed) <= _ALIKE_EDIT_ROWS
+                and MASK not in (edit := unnumbered(changed))
+            ):
+                groups[edit, state_of(self.subject, path), self.subject.rulebook.scoped_to([path])].append(path)
+        return [sorted(paths, key=is_test) for paths in groups.values() if len(paths) >= ALIKE_FILES]
+
+
+def _claim_to_room(subject: Subject, piece: Piece) -> float:
+    weight = 0.01 if is_prose(piece.path) else 0.2 if is_test(piece.path) else 1
+    return weight * (1 + sum(row.changed for row in piece.rows(subject)))
+
+
+def _plain_diff_chars(rows: Sequence[Row]) -> int:
+    return sum(len(row.text) + 2 for row in plain(rows))
