@@ -37,7 +37,7 @@ class Runner(BaseSettings):
     profile: str = Field("pr-review", alias="DAGFLOW_PROFILE")
     sarif: str = Field("", alias="DAGFLOW_SARIF")
     workspace: Path = Field(Path(), alias="GITHUB_WORKSPACE")
-    name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[\w -]{0,40}$")
+    name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[A-Za-z0-9_ -]*$", max_length=40)
 
     def tell(self, text: str) -> None:
         _append(self.job_summary, f"{text}\n")

@@ -21,7 +21,7 @@ SETTLING_COMMITS = 50
 """A commit is not called clean until so many have followed it, in which a fix could have come."""
 _FIX = re.compile(r"\b(fix(e[sd])?|bug|regression|crash(es)?|broke|broken|revert)\b", re.IGNORECASE)
 _NO_FAULT = re.compile(
-    r"\b(typos?|docs?|docstrings?|comments?|lint\w*|style|format\w*|typing|mypy|flake8|ci|tests?|warnings?|deps)\b",
+    r"\b(typos?|docs?|documentation|ruff|layout|spelling|docstrings?|comments?|lint\w*|style|format\w*|typing|mypy|flake8|ci|tests?|warnings?|deps)\b",
     re.IGNORECASE,
 )
 _BLAMED = re.compile(rb"^([0-9a-f]{40,64}) (\d+) \d+(?: \d+)?\n(?:[^\t].*\n)*?filename (.*)\n\t", re.MULTILINE)

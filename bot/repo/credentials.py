@@ -146,7 +146,7 @@ def _names_a_secret(text: str, at: int, found: re.Match[str]) -> bool:
     if found["space"]:  # A Dockerfile, or SQL
         return bool(re.fullmatch(r"ENV \w*", before)) or (name == "PASSWORD" and found["quote"] == "'")
     if found["call"]:
-        return bool(re.search(r"(set|with)\w*$", before))
+        return bool(re.search(r"(set|with)\w*$", before)) and text[found.end() : found.end() + 1] == ")"
     if found["default"]:
         return bool(re.search(r"""(?i)(env|get|fetch|setdefault|define)\(["']\w*$""", before))
     return name.lower() == "_passphrase" or not _NOT_A_SECRET.match(name) or bool(_PASSWORD.fullmatch(name))

@@ -37,7 +37,7 @@ def outline_of(path: str, text: str) -> Outline:
     if not is_code(path) or len(text) > MAX_PARSED_CHARS:
         return outline
     if not (grammar := grammar_of(path)):
-        return _by_text(text.split("\n"))
+        return _with_values(_by_text(text.split("\n")), text.split("\n"))
     import_kinds = grammar.imports.split()
     function_kinds = grammar.functions.split()
     kinds = [*function_kinds, *grammar.types.split(), *import_kinds]
@@ -53,7 +53,22 @@ def outline_of(path: str, text: str) -> Outline:
         elif node.range().start.column == 0:
             start, end = _lines(node)
             outline.import_lines.extend(range(start, end + 1))
-    return outline
+    return _with_values(outline, text.split("\n"))
+
+
+def _with_values(outline: Outline, lines: list[str]) -> Outline:
+    """Constants and variables outside functions look alike in every language, so their text is enough."""
+    taken = {
+        line
+        for each in outline.definitions
+        for line in range(each.start, (each.end if each.is_function else each.start) + 1)
+    }
+    known = {each.name for each in outline.definitions}
+    declared = ((number, declared_on(line)) for number, line in enumerate(lines, 1) if number not in taken)
+    values = [
+        Definition(name, at, end_of_block(lines, at), False) for at, name in declared if name and name not in known
+    ]
+    return outline._replace(definitions=sorted([*outline.definitions, *values], key=lambda each: each.start))
 
 
 def _by_text(lines: list[str]) -> Outline:

@@ -85,7 +85,7 @@ def _with_gaps(rows: Iterable[Row]) -> Iterator[Row]:
 
 def plain(rows: Sequence[Row]) -> list[Row]:
     """Those that an ordinary diff shows, with its three lines of context."""
-    steps = range(-CONTEXT_LINES, CONTEXT_LINES + 1)
-    edges = (at for at, row in enumerate(rows) if row.changed)
-    near = {at + step for at in edges for step in steps}
+    changed = {at for at, row in enumerate(rows) if row.changed}
+    edges = (at for at in changed if at - 1 not in changed or at + 1 not in changed)
+    near = changed | {at + step for at in edges for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
     return [row for at, row in enumerate(rows) if at in near]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.errors import Failure
-from bot.repo.definitions import definitions_of, may_define
+from bot.repo.definitions import may_define
 from bot.repo.git import Git, GitError, path_name
 from bot.repo.languages import is_code, is_test
 from bot.repo.outline import Definition
@@ -52,7 +52,7 @@ def naming(tree: Tree, name: str) -> Iterator[Source]:
 def defined(tree: Tree, name: str) -> Iterator[tuple[Source, Definition]]:
     for source in naming(tree, name):
         if is_code(source.path) and may_define(source, name):
-            yield from ((source, each) for each in definitions_of(source, name))
+            yield from ((source, each) for each in source.by_name.get(name, []))
 
 
 def files_matching(tree: Tree, *patterns: str, where: str = "") -> list[str]:

@@ -78,7 +78,7 @@ class Search(Tool):
             if len(lines) > MATCHES_IN_A_FILE:
                 rows.append(f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]")
             left -= len(lines)
-        return "\n".join(rows) or "No matches."
+        return "\n".join(rows) or f"No matches for {clip(self.pattern, 60)!r}."
 
 
 class List(Tool):
@@ -115,7 +115,7 @@ class Diff(Tool):
         return "\n".join([f"{file.path} ({file.how}). {LEGEND}", *rows, *more])
 
 
-_Symbol = Annotated[str, Field(pattern=r"^[\w$.:]{1,200}$", description="A name, such as `load_user`.")]
+_Symbol = Annotated[str, Field(pattern=r"^\S*[^\s.:]$", max_length=200, description="A name, such as `load_user`.")]
 
 
 class Definition(Tool):

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from bot.repo.definitions import definitions_of, may_define
+from bot.repo.definitions import may_define
 from bot.repo.index import build_index
-from bot.repo.languages import family_of, is_test
+from bot.repo.languages import family_of, is_prose, is_test
 from bot.repo.outline import Definition
 from bot.repo.source import Source
 from bot.repo.tree import Tree, Unreadable
@@ -40,6 +40,8 @@ class Atlas:
         )
         self._opened: dict[str, Source | None] = {}
         self._opened_chars = 0
+        self._outside_tests: dict[str, list[str]] = {}
+        self._meanings: dict[tuple[str, str], list[tuple[Source, Definition]]] = {}
         self._defined: dict[tuple[str, str], list[Definition]] = {}
 
     @cached_property
@@ -49,6 +51,11 @@ class Atlas:
 
     def files_naming(self, name: str) -> list[str]:
         return self._index.files.get(name, [])
+
+    def outside_tests(self, name: str) -> list[str]:
+        if name not in self._outside_tests:
+            self._outside_tests[name] = [path for path in self.files_naming(name) if not is_test(path)]
+        return self._outside_tests[name]
 
     def open(self, path: str) -> Source | None:
         if path not in self._opened and (path in self._changed or self._opened_chars < MAX_OPENED_CHARS):
@@ -62,12 +69,18 @@ class Atlas:
 
     def definitions(self, name: str, used_in: str) -> list[tuple[Source, Definition]]:
         """What `name` means in that file. Nothing, where it could mean too many things."""
+        if (name, used_in) not in self._meanings:
+            self._meanings[name, used_in] = self._meaning(name, used_in)
+        return self._meanings[name, used_in]
+
+    def _meaning(self, name: str, used_in: str) -> list[tuple[Source, Definition]]:
         if (own := self.open(used_in)) and (found := self._defined_in(own, name)):
             return [(own, each) for each in found[:_MOST_DEFINITIONS]]
-        others = [path for path in self.files_naming(name) if path != used_in and is_test(path) <= is_test(used_in)]
+        others = [path for path in self.outside_tests(name) if path != used_in]
+        others = others or [path for path in self.files_naming(name) if path != used_in and is_test(used_in)]
         if len(others) > _FILES_TRIED_FOR_A_DEFINITION:
             imported = own.imported_words if own else set()
-            others = [path for path in others if _stem(path) in imported or _stem(path).lower() == name.lower()]
+            others = [path for path in others if (stem := _stem(path)) in imported or stem == name]
         sources = filter(None, map(self.open, nearest_first(others, used_in)[:_FILES_TRIED_FOR_A_DEFINITION]))
         everywhere = [(source, each) for source in sources for each in self._defined_in(source, name)]
         return everywhere if len(everywhere) <= _MOST_DEFINITIONS else []
@@ -75,14 +88,18 @@ class Atlas:
     def _defined_in(self, source: Source, name: str) -> list[Definition]:
         if (key := (source.path, name)) not in self._defined:
             worth_a_look = source.path in self._changed or may_define(source, name)
-            self._defined[key] = definitions_of(source, name) if worth_a_look else []
+            self._defined[key] = source.by_name.get(name, []) if worth_a_look else []
         return self._defined[key]
 
     def _worth_reading(self) -> list[str]:
         """Files in the languages of the change, the nearest first."""
         families = {family_of(path) for path in self._changed}
         folders = {folder for path in self._changed for folder in _folders(path)}
-        paths = [path for path in self._tree.entries if family_of(path) in families and not has_exempt_name(path)]
+        paths = [
+            path
+            for path in self._tree.entries
+            if family_of(path) in families and not is_prose(path) and not has_exempt_name(path)
+        ]
         return sorted(paths, key=lambda path: (is_test(path), -sum(folder in folders for folder in _folders(path))))
 
 
@@ -95,6 +112,7 @@ def _folders(path: str) -> list[str]:
     return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
 
 
+@lru_cache(maxsize=50_000)
 def _stem(path: str) -> str:
     folder, name = posixpath.split(posixpath.splitext(path)[0])
     return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name

@@ -18,7 +18,8 @@ _BY_NAME = {
         LOCK: """*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json
                  go.sum go.work.sum Package.resolved .terraform.lock.hcl pylock.toml""",
         VENDORED: "node_modules/ bower_components/ vendor/ _vendor/ vendored/ third_party/ third-party/ site-packages/",
-        GENERATED: "*.min.js *.min.css *.js.map *.css.map *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.pb.cc *.pb.h",
+        GENERATED: """*.min.js *.min.css *.js.map *.css.map *.generated.*
+                      *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.pb.cc *.pb.h""",
     }.items()
 }
 _EXEMPT_NAME = re.compile(r"(^|/)(node_modules|_?vendor(ed)?|third[_-]party)/|\.min\.|[.-]lock\b|\.pb\.|_pb2")

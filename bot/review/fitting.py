@@ -8,6 +8,8 @@ from bot.review.related import Excerpt
 from bot.review.subject import one_line
 
 _ROW_CHARS = 200
+_LEAST_SCORE = 2
+"""Below this an excerpt is noise more often than not, and room is better left unused."""
 
 
 def fit(scores: dict[Excerpt, float], shown: dict[str, set[int]], room: int) -> str:
@@ -26,7 +28,9 @@ def fit(scores: dict[Excerpt, float], shown: dict[str, set[int]], room: int) -> 
 
 def _ranked(scores: dict[Excerpt, float]) -> list[Excerpt]:
     """Length counts a little against an excerpt, and so does each better one from the same other file."""
-    value = {each: score / (each.end - each.start + 20) ** 0.2 for each, score in scores.items()}
+    value = {
+        each: score / (each.end - each.start + 20) ** 0.2 for each, score in scores.items() if score >= _LEAST_SCORE
+    }
     taken: Counter[Source] = Counter()
     for each in sorted(value, key=lambda each: -value[each]):
         value[each] /= 1 + 0.15 * taken[each.source]

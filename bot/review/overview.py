@@ -17,6 +17,7 @@ _DECLARES = re.compile(
     r"(?:export |pub |const |let |var |static |#define )*[A-Z][A-Z0-9_]{2,}\b"  # a constant
     r"|\s*(?:\w+ ){0,3}(?:def|func|fn|fun|function|class|struct|interface|enum|public|protected) "
     r"|\w[\w\s*&:<>,]{0,100} \*?[\w:]+\("  # a function in C
+    r"|export "
     r"| {0,4}\w+ = [a-z_][\w.]+$"  # an alias
 )
 
@@ -29,7 +30,8 @@ def outline(subject: Subject, bundles: Sequence[Bundle]) -> str:
             groups.setdefault(piece.path, number)
     lines = []
     for path, number in groups.items():
-        if is_code(path) and (declared := list(_declarations(subject, path))):
+        if is_code(path):
+            declared = list(_declarations(subject, path))
             lines += [f"=== {one_line(path)} (reviewer {number})", *declared]
     return clip("\n".join(lines), MAX_CHARS) or "(No declaration changed. Go by the list of files.)"
 

@@ -49,15 +49,12 @@ class Explorer:
         for path, leads in pieces:
             for function in leads.inside:
                 if source := self._atlas.open(path):
-                    scores[_whole(source, function)] += 1 if is_test(path) else 5
+                    scores[_whole(source, function)] += 1 if is_test(path) else 3
         return scores
 
     def _rarity(self, name: str) -> float:
         """A helper that everything calls says little about this change."""
-        return 1 / (1 + math.log(max(len(self._outside_tests(name)), 2) / 2, 5))
-
-    def _outside_tests(self, name: str) -> list[str]:
-        return [path for path in self._atlas.files_naming(name) if not is_test(path)]
+        return 1 / (1 + math.log(max(len(self._atlas.outside_tests(name)), 2) / 2, 5))
 
     def _definitions(self, path: str, name: str) -> Iterator[_Find]:
         for source, definition in self._atlas.definitions(name, path):
@@ -76,14 +73,14 @@ class Explorer:
     def _named_after(self, path: str, name: str) -> Iterator[_Find]:
         """Of a type's many users, those such as `format_user_id` for `UserId` are the most bound up with it."""
         part = snake_case(name)
-        files = self._outside_tests(part) if part != name else []
+        files = self._atlas.outside_tests(part) if part != name else []
         for source in self._opened(files, path, most=3 * _FILES_FOR_A_NAME):
             if any(part in (declared_on(line) or "") for line in source.lines if part in line):
                 named = (each for each in source.outline.definitions if part in each.name)
                 yield from (_Find(_whole(source, each), 1.5) for each in named)
 
     def _mentions(self, path: str, name: str) -> Iterator[_Find]:
-        files = self._outside_tests(name)
+        files = self._atlas.outside_tests(name)
         is_literal = bool(LITERAL.fullmatch(name))
         if is_literal and set(files) <= {path}:
             yield from self._near_misses(path, name)
@@ -97,7 +94,7 @@ class Explorer:
     def _near_misses(self, path: str, literal: str) -> Iterator[_Find]:
         """A key that stands nowhere else may be misspelt. These are the keys like it, and the others of their kind."""
         for word in re.findall(r"\w{4,}", literal):
-            files = self._outside_tests(word)
+            files = self._atlas.outside_tests(word)
             for source in self._opened(files if len(files) <= _FILES_FOR_A_NAME else [], path):
                 for line in self._uses_in(source, word, most=100):
                     found = LITERAL.search(text := source.lines[line - 1])

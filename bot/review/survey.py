@@ -12,7 +12,7 @@ from bot.repo.source import parse_together
 from bot.review.atlas import Atlas
 from bot.review.fitting import fit
 from bot.review.leads import Leads, leads_of
-from bot.review.pieces import Piece, pieces_of, render, state_of
+from bot.review.pieces import Piece, pieces_of, render, size_of, state_of
 from bot.review.related import Explorer
 from bot.review.subject import Subject, unnumbered
 
@@ -22,6 +22,8 @@ LARGEST_MAP_CHARS = 16_000
 ALIKE_FILES = 10
 """From this many files with the very same edit, one stands for all."""
 _ALIKE_EDIT_ROWS = 40
+_HEADING_CHARS = 400
+"""For a file's name and imports."""
 
 
 class Survey:
@@ -97,7 +99,7 @@ class Survey:
     def _spare_chars(self) -> int:
         """What is left for related code once the changed functions and their imports are shown."""
         diff = sum(_plain_diff_chars(self.subject.patch(path)) for path in self.pieces)
-        shown = sum(len(render(self.subject, pieces)) for pieces in self.pieces.values())
+        shown = sum(size_of(self.subject.patch(path)) + _HEADING_CHARS for path in self.pieces)
         return max(2 * diff, SMALL_MAP_CHARS) - (shown - diff)
 
     @cached_property

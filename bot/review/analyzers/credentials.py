@@ -19,7 +19,7 @@ def find(subject: Subject) -> Iterator[Claim]:
     change = subject.change
     for path, file in change.files.items():
         secret_file = change.head.is_secret(path)
-        is_worth_reading = secret_file or any(MASK in row.text for row in subject.patch(path) if row.sign == "+")
+        is_worth_reading = secret_file or _has_masked_text(subject, path)
         text, before = (_text(change.head, file.new), _text(change.base, file.old)) if is_worth_reading else ("", "")
         for at, value in sure_credentials(text):
             if (
@@ -32,6 +32,11 @@ def find(subject: Subject) -> Iterator[Claim]:
                 harmless = is_test(path) or is_prose(path) or is_broken_on_purpose(path) or _SAMPLES.search(path)
                 yield _claim(path, line, shown, doubtful=bool(harmless) or value.startswith(_PUBLIC_BY_DESIGN))
                 break
+
+
+def _has_masked_text(subject: Subject, path: str) -> bool:
+    file = subject.discovery.reviewable.get(path)
+    return bool(file and file.new) and MASK in subject.change.head.source(path).text
 
 
 def _text(tree: Tree, entry: Entry | None) -> str:

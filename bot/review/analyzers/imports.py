@@ -6,17 +6,18 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.repo.index import build_index
-from bot.repo.search import readable
+from bot.repo.definitions import lines_naming
+from bot.repo.search import files_matching, readable
 from bot.repo.source import Source
 from bot.repo.tree import Tree
 from bot.review.diagnostic import is_broken_on_purpose
 from bot.review.findings import Claim, Evidence
 from bot.review.subject import Subject
 
+MAX_NAMES = 300
 MAX_IMPORTERS = 200
 _TOP_LEVEL = re.compile(r"(?:async def|def|class) (\w+)|(\w+) *(?::[^=]*)?=(?!=)")
-_MAKES_NAMES_AT_RUN_TIME = re.compile(r"import \*|^def __getattr__|globals\(\)|sys\.modules|setattr\(", re.MULTILINE)
+_MAKES_NAMES_AT_RUN_TIME = ("import *", "\ndef __getattr__", "globals()", "sys.modules[", "setattr(")
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,16 @@ def find(subject: Subject) -> Iterator[Claim]:
     if not removals:
         return
     words = {name or module.rpartition(".")[2] for module, name in removals}
-    paths = [path for path in change.head.entries if path.endswith(".py") and not is_broken_on_purpose(path)]
-    mentioning = {path for found in build_index(change.head, paths, words, {}).files.values() for path in found}
-    importing = re.compile(
-        rf"^(?:\s*(?:from|import) .*|\s+)\b(?:{'|'.join(map(re.escape, words))})\b(?:.*import|[, )#]|$)", re.M
-    )
+    patterns = (part for word in sorted(words)[:MAX_NAMES] for part in ("-e", word))
+    mentioning = [
+        p for p in files_matching(change.head, "-w", "-F", *patterns, where="*.py") if not is_broken_on_purpose(p)
+    ]
+    importers = readable(change.head, sorted(mentioning)[:MAX_IMPORTERS])
+    modules = {module.rpartition(".")[2] for module, _ in removals}
     sources = [
-        source for source in readable(change.head, sorted(mentioning)[:MAX_IMPORTERS]) if importing.search(source.text)
+        s
+        for s in importers
+        if any(word in line for line in s.lines if "import" in line for word in (*modules, "from . "))
     ]
     for source in sources:
         for line, module, name in _imports(source, _module(change.head, source.path)):
@@ -52,29 +56,29 @@ def find(subject: Subject) -> Iterator[Claim]:
 
 
 def _removals(subject: Subject) -> Iterator[_Removal]:
-    change = subject.change
-    for file in change.files.values():
+    head = subject.change.head
+    for file in subject.change.files.values():
         if not (file.old and file.old.is_file and file.old.path.endswith(".py")) or is_broken_on_purpose(file.old.path):
             continue
         path, stem = file.old.path, file.old.path.removesuffix(".py").removesuffix("/__init__")
-        if path not in change.head.entries:
-            if not any(
-                other.startswith((f"{stem}/", f"{stem}.")) and other.endswith((".py", ".pyx", ".pyi"))
-                for other in change.head.entries
-            ):
-                yield _Removal(path, None, 1)
-        elif path in subject.discovery.reviewable and not _MAKES_NAMES_AT_RUN_TIME.search(
-            text := change.head.source(path).text
-        ):
-            for row in subject.patch(path):
-                found = _TOP_LEVEL.match(row.text) if row.sign == "-" else None
-                # If the word still stands anywhere in the file, it may be bound in a way that we do not follow.
-                if (
-                    found
-                    and not re.search(rf"\b{found[1] or found[2]}\b", text)
-                    and not _is_submodule(change.head, stem, found[1] or found[2])
-                ):
-                    yield _Removal(path, found[1] or found[2], row.number)
+        if path in head.entries:
+            yield from _removed_names(subject, path, stem) if path in subject.discovery.reviewable else ()
+        elif not any(other.startswith((f"{stem}/", f"{stem}.py")) for other in head.entries):
+            yield _Removal(path, None, 1)
+
+
+def _removed_names(subject: Subject, path: str, stem: str) -> Iterator[_Removal]:
+    head = subject.change.head
+    file = subject.discovery.reviewable[path]
+    lines = subject.change.base.source(path).lines if file.old and file.new else []
+    for line in (line for hunk in subject.change.hunks(file) for line in hunk.removed if line <= len(lines)):
+        if found := _TOP_LEVEL.match(lines[line - 1]):
+            name, source = found[1] or found[2], head.source(path)
+            # If the word still stands anywhere in the file, it may be bound in a way that we do not follow.
+            if lines_naming(source, name, 1) or _is_submodule(head, stem, name):
+                continue
+            if not any(trick in source.text for trick in _MAKES_NAMES_AT_RUN_TIME):
+                yield _Removal(path, name, line)
 
 
 def _is_submodule(tree: Tree, package: str, name: str) -> bool:
