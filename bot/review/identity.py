@@ -45,11 +45,9 @@ def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
     named, also_named = (set(_NAMED.findall(each.title)) for each in (known, claim))
     if named - also_named and also_named - named:
         return False
-    return (
-        titles >= 0.85
-        or (titles >= 0.55 and explanations >= 0.35)
-        or (titles >= 0.3 and explanations >= 0.6 and known.category == claim.category)
-    )
+    if (known.start_line, known.category) == (claim.start_line, claim.category) and titles >= 0.3:
+        return titles >= 0.85 or explanations >= 0.35
+    return titles >= 0.85 or (titles >= 0.55 and explanations >= 0.35)
 
 
 def may_be_reworded(known: Claim, claim: Claim) -> bool:

@@ -93,7 +93,14 @@ def _imports(subject: Subject, path: str, rows: Sequence[Row]) -> list[str]:
     if not rows or not subject.discovery.reviewable[path].new:
         return []
     source = subject.change.head.source(path)
-    used = set(_WORD.findall(" ".join(row.text for row in rows))) - {"import", "from", "as", "use", "type", "include"}
+    used = set(_WORD.findall(" ".join(row.text for row in rows))) - {
+        "import",
+        "from",
+        "as",
+        "use",
+        "type",
+        "include",
+    } | {"__future__"}
     above = [line for line in source.outline.import_lines if line < rows[0].at]
     above = [line for line in above if used.intersection(_WORD.findall(source.lines[line - 1]))][:MAX_IMPORT_LINES]
     return [clip(row, 200) for line in above for row in source.numbered(line, line)]
