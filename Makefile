@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/dagflow demo
 
 test: check
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -rfEs
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -18,14 +18,16 @@ check: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.action
+	$(BIN)/python -m benchmarks.app
 
 COMPILE = $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: .venv/installed-dev
 	$(COMPILE) -o requirements/base.txt
 	$(COMPILE) -o requirements/clouds.txt -c requirements/base.txt --extra bedrock --extra vertex
-	$(COMPILE) -o requirements/dev.txt -c requirements/clouds.txt --extra dev
+	$(COMPILE) -o requirements/server.txt -c requirements/clouds.txt --extra server --extra bedrock --extra vertex
+	$(COMPILE) -o requirements/dev.txt -c requirements/clouds.txt -c requirements/server.txt --extra dev --extra server
 
-# GitHub's published specs and actionlint, for the tests that check against them. Needs npm and micromamba.
+# GitHub's published specs, actionlint and docker-compose, for the tests that check against them. Needs npm and micromamba.
 tools: .tools/installed
 .tools/installed: Makefile
 	mkdir -p .tools
@@ -34,7 +36,7 @@ tools: .tools/installed
 	tar -xzOf .tools/octokit-openapi-webhooks-*.tgz package/generated/api.github.com.json > .tools/webhooks.json
 	tar -xzOf .tools/octokit-graphql-schema-*.tgz package/schema.graphql > .tools/schema.graphql
 	rm -rf .tools/*.tgz .tools/conda
-	micromamba create -q -y -p "$(CURDIR)/.tools/conda" -c conda-forge actionlint=1.7.12
+	micromamba create -q -y -p "$(CURDIR)/.tools/conda" -c conda-forge actionlint=1.7.12 docker-compose=5.5.1
 	@touch $@
 
 $(BIN)/pip:

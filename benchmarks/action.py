@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.changes import git, repository_for
 from benchmarks.speed import DAGFLOW, RELEASES, Sample, measure
-from tests.support.github import GitHub
+from tests.support.github import GitHub, Server
 from tests.support.model import KEY, Model
 from tests.support.repos import Repo
 from tests.support.runner import Runner
@@ -21,7 +21,7 @@ class PullRequest:
         git(scratch, "clone", "--quiet", "--branch=main", str(source), "work")
         self.root = scratch / "work"
         git(self.root, "switch", "change")
-        self.github, self.model = GitHub(Repo(self.root), scratch / "github"), Model()
+        self.github, self.model = GitHub(Repo(self.root), Server(scratch / "github")), Model()
         self.runner = Runner(self.github, scratch)
 
     def round(self) -> tuple[Sample, int, int]:

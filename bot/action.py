@@ -8,9 +8,10 @@ from pathlib import Path
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot.app.pull_request.advance import Advanced, Visit, advance_pull_request
+from bot.app.pull_request.advance import Advanced, advance_pull_request
 from bot.app.pull_request.connect import connect
 from bot.app.pull_request.queue import carry_over
+from bot.app.pull_request.visit import Visit
 from bot.app.settings import from_environment, read_settings
 from bot.engine.events import Outcome
 from bot.errors import UsageError
@@ -82,7 +83,7 @@ def _run(runner: Runner, repository: str, trigger: Trigger | None) -> int:
     visit = Visit(
         runner.profile,
         runner.name,
-        trigger.comment,
+        [trigger],
         sarif=[runner.workspace / line.strip() for line in runner.sarif.splitlines() if line.strip()],
     )
     if trigger.queue_head:
@@ -97,7 +98,6 @@ def _run(runner: Runner, repository: str, trigger: Trigger | None) -> int:
 
 def _report(runner: Runner, advanced: Advanced) -> Outcome:
     loop, report = advanced.loop, report_of(advanced.loop)
-    advanced.checkout.close()
     runner.tell(advanced.summary)
     folder = Path(tempfile.mkdtemp(prefix="dagflow-", dir=runner.temp))
     files = {

@@ -55,11 +55,9 @@ class _Tally:
 def estimate(job: Job, store: Store) -> Estimate:
     assert job.change
     tally = _Tally()
-    memory = StoredMemory(
-        store.connection, job.change.git.id, since=time.time() if job.setup.full else 0, writable=False
-    )
-    with scratch_database() as connection:
-        journal = Journal(connection)
+    memory = StoredMemory(store.database, job.change.git.id, since=time.time() if job.setup.full else 0, writable=False)
+    with scratch_database() as database:
+        journal = Journal(database)
         state = journal.start(job.workflow, job.inputs, {})
         asyncio.run(advance(state, journal, replace(job.host(tally, memory, has_key=True), command=refuse)))
     report = job.report_of(state)

@@ -22,7 +22,7 @@ from bot.repo.tools import RepoTools
 from bot.review import steps
 from bot.review.findings import REPLIES, Earlier, schema_of
 from bot.review.memory import Memory
-from bot.review.report import Report, build_report
+from bot.review.report import Report, build_report, stored_report
 from bot.review.sarif import Imported
 from bot.review.subject import Extras, Subject
 from bot.review.survey import Survey
@@ -86,7 +86,7 @@ class Job:
         return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
 
     def report_of(self, state: RunState) -> Report | None:
-        return Report.model_validate(state.output) if self.subject and state.output else None
+        return stored_report(state) if self.subject else None
 
 
 def _next_steps(state: RunState, report: Report) -> Iterator[str]:

@@ -88,6 +88,8 @@ def workflow_job(
 
 
 def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
+    if "directory" not in state.context:
+        raise UsageError(f"Run {state.id} belongs to a pull request. Steer it there, with /dagflow comments.")
     setup = Setup.model_validate(state.context)
     if not setup.directory.is_dir():
         raise UsageError(f"Run {state.id} worked in {setup.directory}, which is gone. Put it back, or start a new run.")

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
@@ -22,6 +23,7 @@ class Answerer(Protocol):
     async def ask(self, choice: ModelChoice, assignment: Assignment, question: Question, /) -> Json: ...
 
 
+@cache
 def preload_sdk() -> None:
     threading.Thread(target=_load_sdk, daemon=True).start()
 

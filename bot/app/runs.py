@@ -23,7 +23,7 @@ class Runs:
         self, settings: Settings, store: Store, watch: Callable[[RunState], None] = lambda state: None
     ) -> None:
         self.settings, self.store = settings, store
-        self._journal = Journal(store.connection, watch)
+        self._journal = Journal(store.database, watch)
 
     def start(self, job: Job) -> RunState:
         setup = job.setup.model_copy(update={"had_model": self.settings.has_model and job.subject is not None})
@@ -70,7 +70,7 @@ class Runs:
         assert task
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         repository = job.change.git.id if job.change else ""
-        memory = StoredMemory(self.store.connection, repository, since=state.started_at if job.setup.full else 0)
+        memory = StoredMemory(self.store.database, repository, since=state.started_at if job.setup.full else 0)
         claude = Claude(self.settings)
         try:
             await advance(state, self._journal, job.host(claude, memory, has_key=self.settings.has_model))

@@ -1,5 +1,6 @@
 """The operator's settings. They come from the environment only, so no repository can change them."""
 
+import re
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -21,6 +22,7 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("dagflow"), alias="DAGFLOW_HOME")
     max_usd: float | None = Field(None, alias="DAGFLOW_MAX_USD", ge=0)
 
+    database_url: SecretStr | None = Field(None, alias="DAGFLOW_DATABASE_URL")
     provider: Literal["anthropic", "bedrock", "vertex"] = Field("anthropic", alias="DAGFLOW_PROVIDER")
     state_key: SecretStr | None = Field(None, alias="DAGFLOW_STATE_KEY")
     save_seconds: float = Field(30, alias="DAGFLOW_SAVE_SECONDS", gt=0)
@@ -36,6 +38,13 @@ class Settings(BaseSettings):
         if not (text.isascii() and text.isprintable()):
             raise ValueError("it has characters that no key has; copy the key again")
         return SecretStr(text) if text else None
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"postgres(ql)?(\+\w+)?://", url.get_secret_value()):
+            raise ValueError("write it as postgresql://USER:PASSWORD@HOST/NAME, or leave it out for SQLite")
+        return url
 
     @field_validator("home")
     @classmethod

@@ -1,28 +1,32 @@
-"""The database under `DAGFLOW_HOME`: the journal of runs, and remembered reviews."""
+"""The database: the journal of runs and remembered reviews, in SQLite under `DAGFLOW_HOME` or in Postgres."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import (
     JSON,
     Column,
-    Connection,
-    Float,
+    Double,
     Integer,
     MetaData,
     String,
     Table,
     bindparam,
     create_engine,
+    delete,
+    event,
     select,
 )
-from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.engine import URL
+from sqlalchemy.engine import URL, Engine, make_url
 from sqlalchemy.exc import DatabaseError
 
+from bot.app.settings import Settings
 from bot.data import Json
 from bot.engine import journal
 from bot.errors import UsageError
@@ -36,10 +40,9 @@ _MEMORY = Table(
     _TABLES,
     Column("repository", String, primary_key=True),
     Column("key", String, primary_key=True),
-    Column("at", Float, nullable=False),
+    Column("at", Double, nullable=False),
     Column("value", JSON, nullable=False),
 )
-_REMEMBER = insert(_MEMORY).prefix_with("OR REPLACE")
 _RECALL = select(_MEMORY.c.value).where(
     _MEMORY.c.repository == bindparam("repository"),
     _MEMORY.c.key == bindparam("key"),
@@ -48,8 +51,8 @@ _RECALL = select(_MEMORY.c.value).where(
 
 
 class Store:
-    def __init__(self, home: Path, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, home: Path, database: Engine) -> None:
+        self.database = database
         self.objects = home / "objects"
         self._locks = home / "locks"
 
@@ -77,63 +80,102 @@ class Store:
 class StoredMemory:
     """One repository's remembered work. It never answers from before `since`, and keeps nothing unless `writable`."""
 
-    def __init__(self, connection: Connection, repository: str, *, since: float = 0, writable: bool = True) -> None:
-        self._connection, self._repository, self._since, self._writable = connection, repository, since, writable
+    def __init__(self, database: Engine, repository: str, *, since: float = 0, writable: bool = True) -> None:
+        self._database, self._repository, self._since, self._writable = database, repository, since, writable
+        new = insert_into(database, _MEMORY)
+        self._remember = new.on_conflict_do_update(
+            index_elements=list(_MEMORY.primary_key), set_={"at": new.excluded.at, "value": new.excluded.value}
+        )
 
     def get(self, key: str) -> Json:
-        with self._connection.begin():
-            return self._connection.scalar(_RECALL, {"repository": self._repository, "key": key, "since": self._since})
+        with self._database.begin() as connection:
+            return connection.scalar(_RECALL, {"repository": self._repository, "key": key, "since": self._since})
 
     def put(self, key: str, value: Json) -> None:
         if self._writable:
-            with self._connection.begin():
-                row = {"repository": self._repository, "key": key, "at": time.time(), "value": value}
-                self._connection.execute(_REMEMBER, row)
+            with self._database.begin() as connection:
+                connection.execute(
+                    self._remember, {"repository": self._repository, "key": key, "at": time.time(), "value": value}
+                )
+
+
+def forget_before(database: Engine, moment: float) -> None:
+    journal.Journal(database).forget(moment)
+    with database.begin() as connection:
+        connection.execute(delete(_MEMORY).where(_MEMORY.c.at < moment))
+
+
+def insert_into(database: Engine, table: Table) -> Any:
+    """An insert that can say what to do on a conflict."""
+    return import_module(f"sqlalchemy.dialects.{database.dialect.name}").insert(table)
 
 
 @contextmanager
-def open_store(home: Path) -> Iterator[Store]:
-    file = home / "dagflow.db"
+def open_store(settings: Settings, *more_tables: MetaData) -> Iterator[Store]:
+    home, file = settings.home, settings.home / "dagflow.db"
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         for private in ("locks", "objects"):
             (home / private).mkdir(mode=0o700, exist_ok=True)
-        file.touch(mode=0o600)
+        if not settings.database_url:
+            file.touch(mode=0o600)
     except OSError as error:
         raise UsageError(
             f"Cannot write to {home}: {error.strerror}. Set DAGFLOW_HOME to a folder that you own."
         ) from error
-    engine = create_engine(URL.create("sqlite", database=str(file)), connect_args={"timeout": 30})
+    database = _postgres(settings.database_url.get_secret_value()) if settings.database_url else _sqlite(file)
     try:
-        with engine.connect() as connection:
-            with FileLock(home / "locks" / "setup"):
-                _prepare(connection, file)
-            yield Store(home, connection)
+        with FileLock(home / "locks" / "setup"):
+            _prepare(database, more_tables)
+        yield Store(home, database)
     except DatabaseError as error:
-        raise UsageError(f"Cannot use {file}: {error.orig}. Free some space, or move the file aside.") from error
+        remedy = "Check DAGFLOW_DATABASE_URL." if settings.database_url else "Free some space, or move the file aside."
+        raise UsageError(f"Cannot use the database at {database.url}: {error.orig}. {remedy}") from error
     finally:
-        engine.dispose()
+        database.dispose()
 
 
 @contextmanager
-def scratch_database() -> Iterator[Connection]:
+def scratch_database() -> Iterator[Engine]:
     """For a journal that leaves no trace."""
-    with create_engine("sqlite://").connect() as connection:
-        with connection.begin():
-            journal.TABLES.create_all(connection)
-        yield connection
+    database = create_engine("sqlite://")
+    journal.TABLES.create_all(database, checkfirst=False)
+    try:
+        yield database
+    finally:
+        database.dispose()
 
 
-def _prepare(connection: Connection, file: Path) -> None:
-    with connection.begin():
+def _sqlite(file: Path) -> Engine:
+    # One connection, so that threads queue for it in turn and none sleeps on a busy database.
+    database = create_engine(
+        URL.create("sqlite", database=str(file)), connect_args={"timeout": 30}, pool_size=1, max_overflow=0
+    )
+    # A commit then survives a kill without waiting for the disk.
+    event.listen(database, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
+    return database
+
+
+def _postgres(url: str) -> Engine:
+    if not find_spec("psycopg"):
+        raise UsageError("DAGFLOW_DATABASE_URL needs an extra. Install dagflow again, as: pip install '.[server]'")
+    address = make_url(url).set(drivername="postgresql+psycopg")
+    return create_engine(address, connect_args={"connect_timeout": 3}, pool_size=8, max_overflow=0, pool_pre_ping=True)
+
+
+def _prepare(database: Engine, more_tables: Sequence[MetaData]) -> None:
+    with database.begin() as connection:
+        if database.dialect.name == "postgresql":  # Processes on other machines may be starting too.
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('dagflow'))")
         _FORMAT.create(connection, checkfirst=True)
         found = connection.scalar(select(_FORMAT.c.version))
         if found and found > FORMAT:
-            raise UsageError(f"{file} was written by a newer dagflow (format {found}). Upgrade dagflow to open it.")
-        # A commit then survives a kill without waiting for the disk.
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            raise UsageError(
+                f"The database at {database.url} is in format {found}, which is newer. Upgrade dagflow to open it."
+            )
+        if database.dialect.name == "sqlite":
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        for tables in (*(() if found else (_TABLES, journal.TABLES)), *more_tables):
+            tables.create_all(connection)
         if not found:
-            for tables in (_TABLES, journal.TABLES):
-                tables.create_all(connection)
-            connection.execute(insert(_FORMAT), {"version": FORMAT})
+            connection.execute(_FORMAT.insert(), {"version": FORMAT})

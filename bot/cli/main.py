@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from bot.cli import action, demo, evaluation, review, run, setup, workflow
+from bot.cli import action, demo, evaluation, review, run, server, setup, workflow
 from bot.errors import Interrupted, UsageError
 
 app = typer.Typer(
@@ -26,6 +26,8 @@ app.command()(demo.demo)
 app.command()(setup.init)
 app.command()(setup.doctor)
 app.command()(action.action)
+app.command()(server.serve)
+app.command()(server.worker)
 app.add_typer(workflow.app, name="workflow")
 app.add_typer(run.app, name="run")
 app.add_typer(evaluation.app, name="eval")

@@ -4,8 +4,9 @@ import sys
 import time
 
 from bot.app.jobs import ReviewOptions
-from bot.app.pull_request.advance import Visit, advance_pull_request
+from bot.app.pull_request.advance import advance_pull_request
 from bot.app.pull_request.connect import connect_to_url
+from bot.app.pull_request.visit import Visit
 from bot.app.settings import read_settings
 from bot.app.store import StoredMemory, open_store
 from bot.cli.options import ReportFormat
@@ -21,8 +22,8 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
     settings = read_settings()
     api, token = connect_to_url(settings, url)
     print(f"Reviewing {url}{'' if post else '. Nothing is posted without --post.'}", file=sys.stderr)
-    with open_store(settings.home) as store:
-        memory = StoredMemory(store.connection, api.address.url, since=time.time() if options.full else 0)
+    with open_store(settings) as store:
+        memory = StoredMemory(store.database, api.address.url, since=time.time() if options.full else 0)
         visit = Visit(
             options.profile,
             in_person=True,

@@ -1,10 +1,11 @@
 """`dagflow run …`"""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from bot.cli.options import AsData, DataFormat
+from bot.errors import UsageError
 
 app = typer.Typer(help="Inspect and steer runs.", rich_markup_mode=None, no_args_is_help=True)
 RunId = Annotated[str, typer.Argument(metavar="RUN_ID")]
@@ -25,6 +26,29 @@ def status(run_id: RunId, form: AsData = DataFormat.TEXT) -> None:
         print_json(run_as_json(state, outcome))
     else:
         show(run_as_text(state, outcome))
+
+
+@app.command()
+def report(
+    run_id: RunId, form: Annotated[Literal["markdown", "json", "sarif", "html"], typer.Option("--format")] = "markdown"
+) -> None:
+    """Print a review's report again. As HTML, any run's: its graph, timeline, findings and cost in one file."""
+    from bot.app.pages import run_page
+    from bot.cli.output import print_json
+    from bot.cli.session import session
+    from bot.review.render import markdown, sarif
+    from bot.review.report import stored_report
+
+    with session() as runs:
+        state = runs.load(run_id)
+    if form == "html":
+        print(run_page(state))
+    elif not (found := stored_report(state)):
+        raise UsageError(f"Run {run_id} is not a finished review. Try --format html, or: dagflow run status {run_id}")
+    elif form == "markdown":
+        print(markdown.render(found), end="")
+    else:
+        print_json(found.to_json() if form == "json" else sarif.render(found))
 
 
 @app.command()

@@ -15,5 +15,5 @@ def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator[Runs
     settings = read_settings()
     if asks_a_model and settings.has_model:
         preload_sdk()
-    with open_store(settings.home) as store, nullcontext(lambda state: None) if quiet else progress() as watch:
+    with open_store(settings) as store, nullcontext(lambda state: None) if quiet else progress() as watch:
         yield Runs(settings, store, watch)

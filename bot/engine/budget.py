@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
 from bot.engine.events import Kind, Usage
 from bot.errors import Failure
@@ -14,9 +15,19 @@ VERIFIERS_SHARE = 0.3
 """The part of the cap that other agents cannot touch, so that what they find can still be checked."""
 
 
+class SharedCap(Protocol):
+    """A cap over many runs, such as an operator's for the day."""
+
+    def take(self, usd: float) -> None:
+        """Raises Failure if that much is not left."""
+
+    def give_back(self, usd: float) -> None: ...
+
+
 class Budget:
     def __init__(self, cap: float, held_back: float, spent: float = 0, spent_verifying: float = 0) -> None:
         self.cap = cap
+        self.shared: SharedCap | None = None
         self._held_back = held_back
         self._spent = {False: spent - spent_verifying, True: spent_verifying}
         self._purses: list[Purse] = []
@@ -88,10 +99,14 @@ class Purse:
     async def reserve(self, most: float, least: float) -> float:
         """Waits for `most` dollars, or settles for no less than `least` if no more will come free."""
         await self.budget.request(self, most, least)
+        if self.budget.shared:
+            self.budget.shared.take(self.held)
         self.record(Kind.CALL_RESERVED, usd=self.held)
         return self.held
 
     def settle(self, usage: Usage, unreported_usd: float = 0) -> None:
         """Ends a call. What a broken one may have cost beyond its reported usage still counts against the cap."""
         self.record(Kind.CALL_SETTLED, usage=usage.to_json(), unreportedUsd=unreported_usd, reservedUsd=self.held)
+        if self.budget.shared:
+            self.budget.shared.give_back(self.held - usage.usd - unreported_usd)
         self.budget.charge(self, usage.usd + unreported_usd)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bot.data import Json
-from bot.engine.budget import Purse
+from bot.engine.budget import Purse, SharedCap
 from bot.engine.events import Outcome, Status
 from bot.engine.state import RunState, Task
 from bot.spec.model import Prompted
@@ -90,6 +90,7 @@ class Host:
     transforms: Mapping[str, WholeTransform | ItemTransform] = field(default_factory=dict)
     schemas: Mapping[str, dict[str, Json]] = field(default_factory=dict)
     conclude: Callable[[RunState], tuple[Outcome, Json]] = plain_conclusion
+    shared_cap: SharedCap | None = None
     decision_on: Callable[[Task], dict[str, Json] | None] = lambda gate: None
     """What a person has already said to this gate, for hosts that keep decisions outside the journal."""
     mask: Callable[[str], str] = str

@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable
 
-from sqlalchemy import JSON, Column, Connection, Float, Integer, MetaData, String, Table, insert, select
+from sqlalchemy import JSON, Column, Double, Engine, Integer, MetaData, String, Table, delete, insert, select
 
 from bot.data import Json
 from bot.engine.events import Event, Kind
@@ -17,7 +17,7 @@ _EVENTS = Table(
     TABLES,
     Column("run", String, primary_key=True),
     Column("seq", Integer, primary_key=True, autoincrement=False),
-    Column("at", Float, nullable=False),
+    Column("at", Double, nullable=False),
     Column("kind", String, nullable=False),
     Column("task", String, nullable=False),
     Column("data", JSON, nullable=False),
@@ -26,8 +26,8 @@ _APPEND = insert(_EVENTS)
 
 
 class Journal:
-    def __init__(self, connection: Connection, watch: Callable[[RunState], None] = lambda state: None) -> None:
-        self._connection = connection
+    def __init__(self, database: Engine, watch: Callable[[RunState], None] = lambda state: None) -> None:
+        self._database = database
         self._watch = watch
 
     def start(self, workflow: Workflow, inputs: dict[str, Json], context: dict[str, Json]) -> RunState:
@@ -43,8 +43,8 @@ class Journal:
         self._watch(state)
 
     def events(self, run: str) -> list[Event]:
-        with self._connection.begin():
-            rows = self._connection.execute(select(_EVENTS).where(_EVENTS.c.run == run).order_by(_EVENTS.c.seq))
+        with self._database.begin() as connection:
+            rows = connection.execute(select(_EVENTS).where(_EVENTS.c.run == run).order_by(_EVENTS.c.seq))
             return [Event(run, row.seq, row.at, Kind(row.kind), row.task, row.data) for row in rows]
 
     def load(self, run: str) -> RunState | None:
@@ -57,10 +57,16 @@ class Journal:
 
     def recent(self, limit: int) -> list[str]:
         newest = select(_EVENTS.c.run).where(_EVENTS.c.seq == 1).order_by(_EVENTS.c.at.desc()).limit(limit)
-        with self._connection.begin():
-            return list(self._connection.scalars(newest))
+        with self._database.begin() as connection:
+            return list(connection.scalars(newest))
+
+    def forget(self, before: float) -> None:
+        """Whole runs, by when they started."""
+        old = select(_EVENTS.c.run).where(_EVENTS.c.seq == 1, _EVENTS.c.at < before)
+        with self._database.begin() as connection:
+            connection.execute(delete(_EVENTS).where(_EVENTS.c.run.in_(old)))
 
     def _append(self, event: Event) -> Event:
-        with self._connection.begin():
-            self._connection.execute(_APPEND, {name: getattr(event, name) for name in Event.__slots__})
+        with self._database.begin() as connection:
+            connection.execute(_APPEND, {name: getattr(event, name) for name in Event.__slots__})
         return event

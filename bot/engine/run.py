@@ -25,6 +25,7 @@ class Run:
         self.scope: dict[str, Json] = {"inputs": state.inputs, "nodes": {}}
         """What selectors see. A node appears here when it has ended."""
         self.budget = _remaining_budget(state)
+        self.budget.shared = host.shared_cap
         self.agent_runs = {task.id for task in state.tasks.values() if task.committed_usd}
         self.halted_by = next((task.id for task in state.tasks.values() if self._halts(task)), None)
         self._slots = asyncio.Semaphore(self.workflow.limits.max_concurrency)

@@ -24,6 +24,7 @@ class Task:
     expansions: dict[str, list["Task"]] = field(default_factory=dict)
     """Its children, by the task whose output they came from."""
     decision: dict[str, Json] | None = None
+    started_at: float = 0
     ended_at: float = 0
     committed_usd: float = 0
     """What its calls cost, and the worst case of those whose cost was never reported."""
@@ -61,7 +62,7 @@ class RunState:
     def _apply_to(self, task: Task, kind: Kind, data: dict[str, Json]) -> None:
         match kind:
             case Kind.TASK_STARTED:
-                task.status = Status.RUNNING
+                task.status, task.started_at = Status.RUNNING, self.last.at
             case Kind.TASK_EXPANDED:
                 children = [Task(c["id"], task.id, item=c["item"], order=c["order"]) for c in data["children"]]
                 task.expansions[data["source"]] = children

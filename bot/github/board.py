@@ -5,16 +5,16 @@ from typing import get_args
 from urllib.parse import unquote
 
 from bot.github.api import PullRequestApi
-from bot.github.markers import Markers, sealed_in
+from bot.github.keeper import Keeper
+from bot.github.markers import Markers
 from bot.github.models import Comment
-from bot.github.vault import Vault
 from bot.loop.state import Loop, Tracked
 from bot.review.findings import Finding, Severity
 
 
 class Board:
-    def __init__(self, api: PullRequestApi, vault: Vault, markers: Markers) -> None:
-        self.api, self.vault, self.markers = api, vault, markers
+    def __init__(self, api: PullRequestApi, keeper: Keeper, markers: Markers) -> None:
+        self.api, self.keeper, self.markers = api, keeper, markers
         self.summary: Comment | None = None
         self.refresh()
 
@@ -28,14 +28,12 @@ class Board:
     def load(self) -> Loop | None:
         """The state, if there is one that verifies. Either way this finds our summary, if we have one."""
         marked = [comment for comment in self.comments if self.markers.read("summary", comment.text) is not None]
-        for comment in marked:
-            if loop := self.vault.open(sealed_in(comment.text), self.place_of(comment)):
-                self.summary = comment
-                for gate in loop.gates:
-                    gate.published_at = gate.published_at or comment.updated_at
-                return loop
-        self.summary = next(filter(self.is_ours, marked), None)
-        return None
+        loop, known = self.keeper.load(marked, self.place_of)
+        self.summary = known or next(filter(self.is_ours, marked), None)
+        for gate in loop.gates if loop and self.summary else []:
+            if self.summary and gate.id in self.summary.text:
+                gate.published_at = gate.published_at or self.summary.updated_at
+        return loop
 
     def place_of(self, comment: Comment) -> str:
         """A copy of a genuine state, pasted into another comment, does not verify."""

@@ -1,17 +1,35 @@
 """An event says only which pull request to look at. Everything else is read live."""
 
 import re
-from dataclasses import dataclass
+import secrets
+from datetime import UTC, datetime
 
-from bot.data import Json
+from pydantic import Field
+
+from bot.data import Data, Json
 
 _QUEUED = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 
 
-@dataclass(frozen=True)
-class Trigger:
-    number: int
+RERUN = "rerun"
+
+
+class Click(Data):
+    """On a button of our check run."""
+
+    id: int
+    """Negative, so that it is never taken for a comment's."""
+    by: str
+    at: datetime
+    sha: str
+    button: str
+
+
+class Trigger(Data):
+    number: int = Field(gt=0, lt=2**31)
     comment: int | None = None
+    click: Click | None = None
+    moves_head: bool = False
     queue_head: str | None = None
     """For a merge queue, the commit that needs a check."""
     lacks_secrets: bool = False
@@ -25,16 +43,28 @@ def trigger_of(name: str, payload: Json) -> Trigger | None:
             "issue": {"number": int(number), "pull_request": dict()},
             "comment": {"id": int(comment)},
         }:
-            return Trigger(number, comment)
+            return Trigger(number=number, comment=comment)
         case "merge_group", {"merge_group": {"head_ref": str(ref), "head_sha": str(sha)}} if queued := _QUEUED.search(
             ref
         ):
-            return Trigger(int(queued[1]), queue_head=sha)
+            return Trigger(number=int(queued[1]), queue_head=sha)
         case _, {"pull_request": {"number": int(number)} as pull}:
             head, base = (((pull.get(side) or {}).get("repo") or {}).get("id") for side in ("head", "base"))
             by_dependabot = "dependabot[bot]" in (
                 (who or {}).get("login") for who in (payload.get("sender"), pull.get("user"))
             )
             restricted = by_dependabot or (head != base and name != "pull_request_target")
-            return Trigger(number, (payload.get("comment") or {}).get("id"), lacks_secrets=restricted)
+            return Trigger(
+                number=number,
+                comment=(payload.get("comment") or {}).get("id"),
+                lacks_secrets=restricted,
+                moves_head=payload.get("action") == "synchronize",
+            )
+        case "check_run", {
+            "check_run": {"external_id": str(pull), "head_sha": str(sha)},
+            "sender": {"login": str(by)},
+        } if pull.isdigit():
+            button = (payload.get("requested_action") or {}).get("identifier", RERUN)
+            click = Click(id=-1 - secrets.randbits(48), by=by, at=datetime.now(UTC), sha=sha, button=button)
+            return Trigger(number=int(pull), click=click)
     return None

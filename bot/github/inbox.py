@@ -1,12 +1,13 @@
 """The commands that are still to be dealt with, from people who may give them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from bot.github.board import Board
+from bot.github.events import RERUN, Click
 from bot.github.markers import is_marked
 from bot.github.models import Comment
 from bot.github.transport import GitHubError
-from bot.loop.commands import commands_in
+from bot.loop.commands import Command, commands_in
 from bot.loop.state import Loop, Response
 from bot.loop.steering import Signal
 
@@ -44,7 +45,25 @@ def signals(
                 yield comment, Signal(command, comment.id, comment.author, comment.created_at, comment.thread, finding)
 
 
+def clicked(
+    board: Board, loop: Loop, clicks: Sequence[Click], approvers: Callable[[], Collection[str] | None]
+) -> Iterator[Signal]:
+    """A button stands for the command that it names, on the commit of its check run alone."""
+    for click in (click for click in clicks if click.id not in loop.handled):
+        allowed = click.sha == loop.head and board.api.may_write(click.by) and _is_among(click.by, approvers())
+        loop.handled.append(click.id)
+        gate = next((gate for gate in loop.gates if gate.id.endswith(f"-{click.button}") and gate.published_at), None)
+        if allowed and (gate or click.button == RERUN):
+            # The button was on show, whatever our clock says of when.
+            at = max(click.at, gate.published_at) if gate and gate.published_at else click.at
+            yield Signal(Command("approve", gate.id) if gate else Command("review", ""), click.id, click.by, at)
+
+
+def _is_among(login: str, approvers: Collection[str] | None) -> bool:
+    return approvers is None or login.lower() in {name.lower().lstrip("@") for name in approvers}
+
+
 def _refusal(board: Board, comment: Comment, approvers: Collection[str] | None) -> str | None:
-    if approvers is not None and comment.author.lower() not in {name.lower().lstrip("@") for name in approvers}:
+    if not _is_among(comment.author, approvers):
         return "Only the `approvers` in `.dagflow/config.yml` can give commands here."
     return _EDITED if board.api.was_edited(comment) else None

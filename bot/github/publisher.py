@@ -1,20 +1,20 @@
 """Brings GitHub in line with the state. Each step looks first, so a job that is run again doubles nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import TypeVar
 
-from bot.data import count, digest
+from bot.data import Json, clip, count, digest
 from bot.engine.events import Outcome
 from bot.github.board import Board
+from bot.github.events import RERUN
 from bot.github.inline import review_comment
-from bot.github.markers import state_line
 from bot.github.models import Comment
 from bot.github.summary import Summary
 from bot.github.transport import GitHubError
 from bot.loop.standing import outcome_of, report_of
-from bot.loop.state import Loop, Response, Tracked
+from bot.loop.state import Gate, Loop, Response, Tracked
 from bot.review.render.escaping import code
 
 T = TypeVar("T")
@@ -29,7 +29,8 @@ CONCLUSIONS = {
 
 
 class Publisher:
-    def __init__(self, board: Board, title: str, *, dry_run: bool = False) -> None:
+    def __init__(self, board: Board, title: str, *, dry_run: bool = False, buttons: bool = False) -> None:
+        self._buttons = buttons
         self._board, self._api, self._title, self._dry_run = board, board.api, title, dry_run
         self.errors: list[GitHubError] = []
         """What could not be written. The work goes on, so that its result can be shown elsewhere."""
@@ -61,8 +62,8 @@ class Publisher:
         # The state is bound to the comment's id, so the comment must exist first.
         board.summary = board.summary or self._api.post_comment(visible, None, self._own_summary)
         room = MAX_COMMENT_BYTES - len(visible.encode())
-        body = visible + state_line(board.vault.seal(loop, board.place_of(board.summary), room))
-        if body != board.summary.text:
+        body = visible + board.keeper.keep(loop, board.summary, board.place_of(board.summary), room)
+        if body.strip() != board.summary.text.strip():
             board.summary = self._api.edit_comment(board.summary, body)
         return board.summary
 
@@ -80,7 +81,7 @@ class Publisher:
             return
         conclusion = "failure" if loop.problem else CONCLUSIONS[outcome_of(loop)]
         title = "dagflow could not finish" if loop.problem else report_of(loop).summary.replace("`", "")
-        check = f"{loop.head} {digest(conclusion, title)[:8]}"
+        check = f"{loop.head} {digest(conclusion, title, [gate.id for gate in loop.gates])[:8]}"
         if needs_a_check := not loop.ended and loop.check != check:
             loop.check = loop.head  # Until the new one is known to be posted, neither is.
         # Nothing is posted that the state does not know of, or the next job would post it again.
@@ -90,7 +91,7 @@ class Publisher:
                     step(loop)
         if needs_a_check and (saved or conclusion != "success"):
             with self._noting_errors():
-                self.post_check(loop.head, conclusion, title, self.summary(loop).render())
+                self.post_check(loop.head, conclusion, title, self.summary(loop).render(), loop.gates)
                 loop.check = check
         if saved:
             self.save(loop)
@@ -106,7 +107,7 @@ class Publisher:
 
     def _respond_to(self, loop: Loop, comment: int, responses: list[Response]) -> None:
         thread, summary = responses[0].thread, self.summary(loop)
-        for reaction in {each.reaction for each in responses if each.reaction}:
+        for reaction in {each.reaction for each in responses if each.reaction and comment > 0}:
             with suppress(GitHubError):  # A courtesy, which a locked conversation refuses.
                 self._api.react(comment, reaction, in_thread=thread is not None)
         endings = {"status": summary.status(), "gates": "\n\n".join(summary.gates()), None: ""}
@@ -176,9 +177,11 @@ class Publisher:
         if (body := "\n\n".join([marker, *([f"> {mark}"] if mark else []), *rest])) != comment.text:
             self._api.edit_comment(comment, body)
 
-    def post_check(self, sha: str, conclusion: str, title: str, text: str) -> None:
+    def post_check(self, sha: str, conclusion: str, title: str, text: str, gates: Sequence[Gate] | None = None) -> None:
         address = self._api.address
-        check = {"name": self._title, "head_sha": sha, "status": "completed", "conclusion": conclusion}
+        check: dict[str, Json] = {"name": self._title, "head_sha": sha, "status": "completed", "conclusion": conclusion}
+        if self._buttons and gates is not None:
+            check |= {"external_id": str(address.number), "actions": _buttons_for(gates)}
         details = (self._board.summary and self._board.summary.html_url) or f"{address.url}/pull/{address.number}"
         self._api.post_check({**check, "details_url": details, "output": {"title": title, "summary": text}})
 
@@ -201,6 +204,20 @@ class Publisher:
         except GitHubError as error:
             if str(error) not in map(str, self.errors):
                 self.errors.append(error)
+
+
+def _buttons_for(gates: Sequence[Gate]) -> list[Json]:
+    """GitHub allows three, with labels and identifiers of up to 20 characters."""
+    labels = {"admit": "Review this commit", "spend": "Spend the rest", "accept": "Accept findings"}
+    approvals = [
+        {
+            "label": labels.get(gate.node, "Approve"),
+            "description": clip(f"Approve {gate.id}", 40),
+            "identifier": gate.id[-6:],
+        }
+        for gate in gates[:2]
+    ]
+    return [*approvals, {"label": "Review again", "description": "Start a new round", "identifier": RERUN}]
 
 
 @contextmanager

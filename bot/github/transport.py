@@ -1,5 +1,6 @@
 """Requests to GitHub through PyGithub: bounded retries, and errors sorted by what can be done next."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -72,6 +73,16 @@ class Transport:
             if len(items) < PAGE:
                 return
             page += 1
+
+    def cursor_pages(self, path: str) -> Iterator[Json]:
+        """For lists that are paged by a cursor in the Link header. It is not retried: its caller comes back later."""
+        following: str | None = path
+        while following:
+            with self._lock:
+                headers, items = self._requester.requestJsonAndCheck("GET", following)
+            yield from items
+            link = re.search(r'<([^>]+)>; rel="next"', headers.get("link", ""))
+            following = link[1] if link else None
 
     def graphql(self, query: str, **variables: Json) -> Json:
         reply = self.send(

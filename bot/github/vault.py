@@ -5,11 +5,14 @@ import hashlib
 import hmac
 import json
 import lzma
+from collections.abc import Callable, Sequence
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from bot.errors import UsageError
+from bot.github.markers import sealed_in, state_line
+from bot.github.models import Comment
 from bot.loop.shedding import ever_smaller
 from bot.loop.state import FORMAT, Loop
 
@@ -28,7 +31,16 @@ class Vault:
         """Room is scarce. Six bytes are enough for a name when nobody else can compute it to look for a collision."""
         return base64.b64encode(hmac.digest(self._naming_key, key.encode(), hashlib.sha256)[:6]).decode()
 
-    def seal(self, loop: Loop, place: str, room: int) -> str:
+    def load(
+        self, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
+    ) -> tuple[Loop | None, Comment | None]:
+        opened = ((self._open(sealed_in(comment.text), place_of(comment)), comment) for comment in candidates)
+        return next(((loop, comment) for loop, comment in opened if loop), (None, None))
+
+    def keep(self, loop: Loop, summary: Comment, place: str, room: int) -> str:
+        return state_line(self._seal(loop, place, room))
+
+    def _seal(self, loop: Loop, place: str, room: int) -> str:
         """In at most `room` characters. `place` names the repository, the pull request and the comment."""
         for smaller in ever_smaller(loop):
             data = {**smaller.model_dump(mode="json", exclude_defaults=True), "format": FORMAT}
@@ -41,7 +53,7 @@ class Vault:
             "This pull request has more blocking findings and decisions than a comment can hold. Split it."
         )
 
-    def open(self, sealed: str, place: str) -> Loop | None:
+    def _open(self, sealed: str, place: str) -> Loop | None:
         """None if it was forged, edited, moved from elsewhere or sealed under another key."""
         try:
             packed = self._cipher.decrypt(base64.b64decode(sealed), [place.encode()])

@@ -64,6 +64,7 @@ def begin_round(loop: Loop, limits: Limits) -> Round:
         current = Round(number=number, head=loop.head, target=loop.target, allowance=allowance, accepted=accepted)
     if loop.request and loop.request.full:
         loop.memory.clear()
+        loop.epoch += 1
     loop.round, loop.request = current, None
     current.goes_on = True
     loop.failure_streak += 1  # Until it proves otherwise: an attempt that is killed cannot report.

@@ -141,6 +141,8 @@ class Loop(Record):
     outbox: list[Response] = Field(default_factory=list)
     check: str = ""
     """The commit of the check run that was last posted, and a digest of it."""
+    epoch: int = 0
+    """Counts the times that everything was to be read again."""
     memory: dict[str, Json] = Field(default_factory=dict)
 
     @property

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pydantic import ValidationError
 
@@ -60,6 +61,13 @@ class Report(Data):
     def cost(self) -> str:
         usd = f"${self.usage.usd:.2f}" if not 0 < self.usage.usd < 0.01 else "under $0.01"
         return f"{usd} · {count(self.usage.calls, 'model call')} · {self.seconds:.1f} s"
+
+
+def stored_report(state: RunState) -> Report | None:
+    """None if the run is not a review, or has not stopped."""
+    with suppress(ValidationError):
+        return Report.model_validate(state.output)
+    return None
 
 
 def build_report(

@@ -61,12 +61,12 @@ def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_not
                 raise Killed
             super().record(state, *arguments, **data)
 
-    with scratch_database() as connection:
-        journal = Journal(connection)
+    with scratch_database() as database:
+        journal = Journal(database)
         whole, cut = journal.start(workflow, {}, {}), journal.start(workflow, {}, {})
         asyncio.run(advance(whole, journal, host))
         try:
-            asyncio.run(advance(cut, Dying(connection), host))
+            asyncio.run(advance(cut, Dying(database), host))
         except* Killed:
             cut = journal.load(cut.id)
             asyncio.run(advance(cut, journal, host))

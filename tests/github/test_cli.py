@@ -12,7 +12,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from github.Auth import Auth
 
-from bot.app.pull_request.advance import Visit, advance_pull_request
+from bot.app.pull_request.advance import advance_pull_request
+from bot.app.pull_request.visit import Visit
 from bot.app.settings import read_settings
 from bot.github.api import Address, PullRequestApi
 from bot.github.transport import Transport

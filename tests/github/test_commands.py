@@ -290,7 +290,8 @@ def test_a_change_beyond_the_cap_asks_before_it_spends_the_rest(github, runner, 
     model.reviewer = Reply(findings(), output_tokens=12_000)
     first = runner.pushed({f"{name}.py": module(name, 800) for name in ("a", "b", "c", "payments")})
     read = [path for call in model.calls for path in call.files]
-    assert (first.code, github.conclusion, read[0]) == (3, "failure", "payments.py")
+    assert (first.code, github.conclusion) == (3, "failure")
+    assert "payments.py" in read and "c.py" not in read
     assert float(first.outputs["cost-usd"]) <= 0.5
 
     model.calls.clear()

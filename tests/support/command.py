@@ -57,9 +57,9 @@ class Dagflow:
         return subprocess.Popen([EXECUTABLE, *arguments], cwd=self.directory, start_new_session=True, **pipes)
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=60, every=0.01):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        time.sleep(every)
     return value

@@ -1,4 +1,4 @@
-"""A stateful stand-in for GitHub Enterprise Server on loopback: one repository, one pull request, and git.
+"""A stateful stand-in for GitHub Enterprise Server on loopback: pull requests, and git.
 
 It pages its lists, and refuses what GitHub refuses: missing permissions, long bodies and lines outside the diff.
 """
@@ -11,7 +11,7 @@ import re
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -21,6 +21,7 @@ from tests.support.repos import Repo
 TOKEN = "dummy-github-token"
 BOT = "github-actions[bot]"
 NAME, NUMBER = "acme/shop", 7
+_IDS = itertools.count(5_000_000_000)
 
 
 class Refused(Exception):
@@ -36,6 +37,7 @@ class Request:
     body: object
     status: int = 0
     answer: object = None
+    headers: dict = field(default_factory=dict)
 
     def __str__(self):
         return f"{self.verb} {self.path}"
@@ -45,36 +47,16 @@ def user(login):
     return login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
-class GitHub(ThreadingHTTPServer):
-    daemon_threads = True
+class Server(ThreadingHTTPServer):
+    """Serves one pull request to whoever has one of its tokens."""
 
-    def __init__(self, repo, folder):
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repo, self.folder = repo, folder
-        repo.git("init", "--quiet", "--bare", "--template=", folder / f"{NAME}.git")
-        self.bare = Repo(folder / f"{NAME}.git")
-        self.login, self.tokens = BOT, {TOKEN}
-        self.scopes = {"contents": "read", "pull-requests": "write", "checks": "write"}
-        self.permissions = {"author": "write", "maintainer": "admin", "reader": "read"}
-        self.pull = {
-            "number": NUMBER,
-            "title": "Simplify mean",
-            "body": None,
-            "user": user("author"),
-            "state": "open",
-            "draft": False,
-            "merged": False,
-            "head": {"ref": "feature", "sha": "", "repo": {"id": 1}},
-            "base": {"ref": "main", "sha": repo.git("rev-parse", "main"), "repo": {"id": 1}},
-        }
-        self.comments, self.review_comments, self.reviews, self.checks = [], [], [], []
-        self.reactions, self.resolved, self.edited = set(), set(), set()
-        self.requests, self.faults = [], []
-        self.before = self.after = lambda request: None
-        """Hooks around each API request. They may raise `Refused`; `after` runs once the request has taken effect."""
-        self._ids, self._ticks = itertools.count(5_000_000_000), itertools.count()
-        self.push()
+        self.url, self.folder = f"http://127.0.0.1:{self.server_port}", folder
+        self.pulls, self.requests, self.faults = [], [], []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def close(self):
@@ -85,13 +67,53 @@ class GitHub(ThreadingHTTPServer):
         if not isinstance(sys.exception(), ConnectionError):
             self.faults.append(repr(sys.exception()))
 
+    def answer(self, request, token):
+        (only,) = self.pulls
+        if token not in only.tokens:
+            raise Refused(401, "Bad credentials")
+        return only.answer(request)
+
+    def may_fetch(self, path, token):
+        return any(token in pull.tokens and "contents" in pull.scopes for pull in self.pulls)
+
+
+class GitHub:
+    """One pull request, as people and the API see it."""
+
+    def __init__(self, repo, server, name=NAME, number=NUMBER, repository_id=1):
+        self.server, self.url, self.requests, self.repo = server, server.url, server.requests, repo
+        self.name, self.number, self.repository_id = name, number, repository_id
+        repo.git("init", "--quiet", "--bare", "--template=", server.folder / f"{name}.git")
+        self.bare = Repo(server.folder / f"{name}.git")
+        self.login, self.tokens = BOT, {TOKEN}
+        self.scopes = {"contents": "read", "pull-requests": "write", "checks": "write"}
+        self.permissions = {"author": "write", "maintainer": "admin", "reader": "read"}
+        self.pull = {
+            "number": number,
+            "title": "Simplify mean",
+            "body": None,
+            "user": user("author"),
+            "state": "open",
+            "draft": False,
+            "merged": False,
+            "head": {"ref": "feature", "sha": "", "repo": {"id": repository_id}},
+            "base": {"ref": "main", "sha": repo.git("rev-parse", "main"), "repo": {"id": repository_id}},
+        }
+        self.comments, self.review_comments, self.reviews, self.checks = [], [], [], []
+        self.reactions, self.resolved, self.edited = set(), set(), set()
+        self.before = self.after = lambda request: None
+        """Hooks around each API request. They may raise `Refused`; `after` runs once the request has taken effect."""
+        self._ticks = itertools.count()
+        self.push()
+        server.pulls.append(self)
+
     # What people do
 
     def push(self, files=None):
         """Commits the files, if any. As for a fork, the head is reachable only through the pull request's ref."""
         if files:
             self.repo.commit(files)
-        self.repo.git("push", "--quiet", "--force", self.bare.root, "main", f"HEAD:refs/pull/{NUMBER}/head")
+        self.repo.git("push", "--quiet", "--force", self.bare.root, "main", f"HEAD:refs/pull/{self.number}/head")
         self.pull["head"]["sha"] = self.repo.git("rev-parse", "HEAD")
         return self.head
 
@@ -158,26 +180,32 @@ class GitHub(ThreadingHTTPServer):
     # The API
 
     def answer(self, request):
+        self.before(request)
+        answer = json.loads(json.dumps(self._handle(request)))
+        self.after(request)
+        return answer
+
+    def _handle(self, request):
         for pattern, scope, handle in self._routes():
-            if found := re.fullmatch(pattern, str(request).replace(f"/repos/{NAME}", "", 1)):
+            if found := re.fullmatch(pattern, str(request).replace(f"/repos/{self.name}", "", 1)):
                 if scope and self.scopes.get(scope) != "write":
                     raise Refused(403, "Resource not accessible by integration")
                 return handle(request, *found.groups())
         raise Refused(404, "Not Found")
 
     def _routes(self):
-        pull, write = f"/pulls/{NUMBER}", "pull-requests"
+        pull, write = f"/pulls/{self.number}", "pull-requests"
         return [
             ("GET /user", None, self._whoami),
-            ("GET ", None, lambda _: {"id": 1, "permissions": {"push": True}}),
+            ("GET ", None, lambda _: {"id": self.repository_id, "permissions": {"push": True}}),
             ("GET /pulls", None, lambda _: []),
             (f"GET {pull}", None, lambda _: self.pull),
-            (f"GET /issues/{NUMBER}/comments", None, lambda request: self._page(request, self.comments)),
+            (f"GET /issues/{self.number}/comments", None, lambda request: self._page(request, self.comments)),
             (f"GET {pull}/comments", None, lambda request: self._page(request, self.review_comments)),
             (r"GET /issues/(\d+)", None, lambda _, number: {"title": f"Issue {number}", "body": "What was wanted."}),
             ("GET /collaborators/(.+)/permission", None, self._permission),
             (
-                f"POST /issues/{NUMBER}/comments",
+                f"POST /issues/{self.number}/comments",
                 write,
                 lambda request: self._add_comment(request.body["body"], self.login),
             ),
@@ -211,7 +239,7 @@ class GitHub(ThreadingHTTPServer):
     def _add_comment(self, body, by, **place):
         if not body.strip() or len(body) > 65_536:
             raise Refused(422, "Body is empty or too long")
-        number, now = next(self._ids), self.now()
+        number, now = next(_IDS), self.now()
         comment = {
             "id": number,
             "node_id": f"C_{number}",
@@ -220,7 +248,7 @@ class GitHub(ThreadingHTTPServer):
             "created_at": now,
             "updated_at": now,
         }
-        comment |= {"html_url": f"{self.url}/{NAME}/pull/{NUMBER}#comment-{number}", **place}
+        comment |= {"html_url": f"{self.url}/{self.name}/pull/{self.number}#comment-{number}", **place}
         (self.review_comments if place else self.comments).append(comment)
         return comment
 
@@ -256,7 +284,7 @@ class GitHub(ThreadingHTTPServer):
             place = {key: comment[key] for key in ("path", "line", "side", "start_line") if key in comment}
             self._add_comment(comment["body"], self.login, **place)
         self.reviews.append(review)
-        return {"id": next(self._ids)}
+        return {"id": next(_IDS)}
 
     def _is_in_diff(self, comment, sha):
         diff = self.bare.git("-c", "core.quotePath=false", "diff", f"{self.pull['base']['ref']}...{sha}")
@@ -275,7 +303,7 @@ class GitHub(ThreadingHTTPServer):
         if len(request.body.get("output", {}).get("summary", "").encode()) > 65_535:
             raise Refused(422, "Summary is too long")
         self.checks.append(request.body)
-        return {"id": next(self._ids)}
+        return {"id": next(_IDS)}
 
     def _graphql(self, request):
         query, variables = request.body["query"], request.body["variables"]
@@ -316,32 +344,26 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         address = urlsplit(self.path)
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if address.path.startswith(f"/{NAME}.git/"):
+        if re.match(r"/[\w-]+/[\w-]+\.git/", address.path):
             return self._git(address, content)
         if not address.path.startswith(("/api/v3/", "/api/graphql")):
             self.server.faults.append(f"a request for {address.path}")
         path = unquote(address.path).removeprefix("/api").removeprefix("/v3")
         request = Request(self.command, path, dict(parse_qsl(address.query)), json.loads(content) if content else None)
         self.server.requests.append(request)
-        headers = {}
         try:
-            if self.headers.get("authorization", "").partition(" ")[2] not in self.server.tokens:
-                raise Refused(401, "Bad credentials")
-            self.server.before(request)
-            request.answer = json.loads(json.dumps(self.server.answer(request)))
+            request.answer = self.server.answer(request, self.headers.get("authorization", "").partition(" ")[2])
             request.status = 201 if request.verb == "POST" and not path.endswith(("/reviews", "/graphql")) else 200
-            self.server.after(request)
-        except Refused as refused:
-            request.status, request.answer, headers = refused.status, {"message": refused.message}, refused.headers
-        return self._send(
-            request.status, {"content-type": "application/json", **headers}, json.dumps(request.answer).encode()
-        )
+        except Refused as no:
+            request.status, request.answer, request.headers = no.status, {"message": no.message}, no.headers
+        headers = {"content-type": "application/json", **request.headers}
+        return self._send(request.status, headers, json.dumps(request.answer).encode())
 
     do_GET = do_POST = do_PATCH = _serve
 
     def _git(self, address, content):
         given = base64.b64decode(self.headers.get("authorization", "").removeprefix("Basic ")).decode()
-        if given.removeprefix("x-access-token:") not in self.server.tokens or "contents" not in self.server.scopes:
+        if not self.server.may_fetch(address.path, given.removeprefix("x-access-token:")):
             return self._send(403, {}, b"")
         environment = {
             "PATH": os.environ["PATH"],

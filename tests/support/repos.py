@@ -4,6 +4,8 @@ import hashlib
 import subprocess
 from pathlib import Path
 
+from tests.support.model import confirm
+
 CALC = """\
 import math
 
@@ -89,6 +91,14 @@ def quote(text, line, path="calc.py", side="head"):
 
 def findings(*claims):
     return {"findings": list(claims)}
+
+
+def review_the_guard(model):
+    """The reviewer reports the missing guard, and the verifier agrees while the guard is missing."""
+    model.reviewer = lambda call: (
+        findings(claim()) if "-5|     if not values" in call.own and "or 1" not in call.own else findings()
+    )
+    model.verifier = lambda call: confirm(call) | ({"status": "refuted"} if "or 1" in call.own else {})
 
 
 def module(name, lines=20):

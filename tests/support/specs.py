@@ -54,6 +54,13 @@ def _unlike(spec, schema, value, where):
     return [f"{where}: {error.message}" for error in jsonschema.Draft202012Validator(simple).iter_errors(value)]
 
 
+def faults_in(requests):
+    """None if the specs are not here."""
+    distinct = {(str(request), request.status, str(request.body)[:200]): request for request in requests}
+    here = (TOOLS / "rest.json").exists()
+    return [fault for request in distinct.values() if here for fault in request_faults(request)]
+
+
 def request_faults(request):
     if request.path == "/graphql":
         return [str(error) for error in graphql.validate(_graphql_schema(), graphql.parse(request.body["query"]))]

@@ -1,15 +1,13 @@
 """The one function that advances a pull request: read it live, do what is due, save, and publish."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 
 from bot.app import catalog
-from bot.app.config import Depth
 from bot.app.files import read_sarif_files
 from bot.app.job import Job, Setup
 from bot.app.jobs import budgeted, require_review, review_inputs, settings_note
@@ -18,47 +16,21 @@ from bot.app.pull_request import answers
 from bot.app.pull_request.checkout import Checkout, HeadMoved
 from bot.app.pull_request.gates import settle_gates
 from bot.app.pull_request.rounds import LoopMemory, Watch, run_paid, run_round
+from bot.app.pull_request.visit import Visit, open_board
 from bot.app.settings import Settings
 from bot.data import Json
 from bot.errors import UsageError
 from bot.github.api import PullRequestApi
 from bot.github.board import Board
-from bot.github.inbox import signals
-from bot.github.markers import Markers
+from bot.github.inbox import clicked, signals
 from bot.github.publisher import Publisher
 from bot.github.transport import GitHubError
-from bot.github.vault import Vault
 from bot.loop import schedule
 from bot.loop.commands import STANDING
 from bot.loop.ledger import to_carry
 from bot.loop.state import Loop, Request, Response
 from bot.loop.steering import Signal, obey, restore
-from bot.review.memory import Memory
 from bot.spec.model import Workflow
-
-
-@dataclass(frozen=True)
-class Visit:
-    """Who has come to the pull request, and why."""
-
-    profile: str = "pr-review"
-    name: str = ""
-    """Tells two dagflow workflows on one repository apart."""
-    comment: int | None = None
-    """The comment that prompted it."""
-    in_person: bool = False
-    """Someone at a terminal, with their own key, who wants this commit reviewed whatever a bot would wait for."""
-    dry_run: bool = False
-    full: bool = False
-    max_usd: float | None = None
-    config: Path | None = None
-    memory: Memory | None = None
-    depth: Depth | None = None
-    sarif: Sequence[Path] = ()
-
-    @property
-    def title(self) -> str:
-        return f"dagflow ({self.name})" if self.name else "dagflow"
 
 
 @dataclass(frozen=True)
@@ -69,13 +41,6 @@ class Advanced:
     errors: list[GitHubError]
     """What could not be published."""
     superseded: bool
-
-
-def open_board(settings: Settings, api: PullRequestApi, visit: Visit) -> Board:
-    secret = settings.state_key or settings.api_key
-    # A dry run writes no state, so it can do without a key to seal it with.
-    vault = Vault(secret.get_secret_value() if secret else "unused" if visit.dry_run else "")
-    return Board(api, vault, Markers(visit.name or visit.profile))
 
 
 def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callable[[], str], visit: Visit) -> Advanced:
@@ -92,13 +57,15 @@ def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callabl
         raise KeyboardInterrupt from None
     else:
         job.publish()
+    finally:
+        job.checkout.close()
     return Advanced(job.loop, job.publisher.summary(job.loop).render(), job.checkout, job.publisher.errors, superseded)
 
 
 class _Advance:
     def __init__(self, settings: Settings, board: Board, token: Callable[[], str], visit: Visit) -> None:
         self.settings, self.board, self.visit = settings, board, visit
-        self.publisher = Publisher(board, visit.title, dry_run=visit.dry_run)
+        self.publisher = Publisher(board, visit.title, dry_run=visit.dry_run, buttons=visit.hosting is not None)
         self.checkout = Checkout(
             settings, board.api.address, board.pull, token, lambda: board.api.pull().head.sha, visit.config
         )
@@ -106,8 +73,13 @@ class _Advance:
         rebuilt = not saved and board.has_our_trace
         self.loop = saved or Loop(name=visit.name, rebuilt=rebuilt, findings=board.findings_in_threads())
         self._earlier = self._written_before() if rebuilt else set()
-        self._memory = LoopMemory(self.loop, board.vault.short_name, visit.memory)
-        self._watch = Watch(settings.save_seconds, self._save_progress)
+        self._memory = LoopMemory(self.loop, board.keeper.short_name, visit.memory)
+        self._watch = Watch(
+            settings.save_seconds,
+            self._save_progress,
+            visit.hosting,
+            f"{board.api.address.repository}#{board.pull.number}",
+        )
         self._in_a_round = False
 
     def do_what_is_due(self) -> None:
@@ -119,7 +91,7 @@ class _Advance:
             self._steer()
             if self.visit.in_person:
                 self._request_in_person()
-            if self._settle(may_retry=self.visit.comment is None) and not schedule.stop_at_limit(loop, self._limits()):
+            if self._settle(may_retry=self.visit.may_retry) and not schedule.stop_at_limit(loop, self._limits()):
                 self._review()
                 self._look()
                 self._steer()  # What was said meanwhile cannot answer this round's gates: none is published yet.
@@ -150,7 +122,7 @@ class _Advance:
     def _written_before(self) -> set[int]:
         """With no state, nothing says which commands were obeyed. Those before the one that prompted this job were."""
         comments = [*self.board.comments, *self.board.review_comments]
-        fresh = [c for c in comments if c.id == self.visit.comment and not (c.reactions and c.reactions.eyes)]
+        fresh = [c for c in comments if c.id in self.visit.prompts and not (c.reactions and c.reactions.eyes)]
         return {c.id for c in comments if not fresh or (c.created_at, c.id) < (fresh[0].created_at, fresh[0].id)}
 
     def _steer(self) -> None:
@@ -164,6 +136,10 @@ class _Advance:
             else:
                 loop.outbox.append(obey(loop, signal))
                 self._follow_up(signal)
+        clicks = [trigger.click for trigger in self.visit.triggers if trigger.click]
+        for signal in clicked(self.board, loop, clicks, lambda: self.checkout.config.approvers):
+            loop.outbox.append(obey(loop, signal))
+            self._follow_up(signal)
         loop.outbox = [response for response in loop.outbox if response.comment not in self._earlier]
 
     def _follow_up(self, signal: Signal) -> None:
@@ -173,7 +149,7 @@ class _Advance:
                 loop, outsider=False
             )  # Before the next command, which may answer a gate that this one changed.
         # A request that was not seen when it was made may have been about an earlier commit.
-        if verb == "review" and loop.request and signal.comment == self.visit.comment:
+        if verb == "review" and loop.request and signal.comment in self.visit.prompts:
             loop.request = loop.request.model_copy(update={"admits": True})
 
     def _request_in_person(self) -> None:
@@ -233,7 +209,7 @@ class _Advance:
         inputs = {"question": signal.command.text, "finding": answers.about(tracked.finding if tracked else None)}
         job = self._job(workflow, usd, inputs)
         try:
-            state = run_paid(job, loop, self._memory, Watch(self._watch.seconds, lambda *_: None), loop.charge)
+            state = run_paid(job, loop, self._memory, replace(self._watch, save=lambda *_: None), loop.charge)
         except UsageError as error:
             return signal.reply(f"There is no answer: {error}")
         return signal.reply(answers.render_answer(state, self.checkout.change, self.board.api.address))

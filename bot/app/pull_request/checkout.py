@@ -3,15 +3,14 @@
 import base64
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-import git as gitpython
-
 from bot.app import catalog
 from bot.app.config import Config, read_config
+from bot.app.pull_request.mirrors import Mirrors
 from bot.app.settings import Settings
-from bot.data import digest
 from bot.errors import UsageError
 from bot.github.api import Address
 from bot.github.models import Pull
@@ -43,6 +42,7 @@ class Checkout:
     ) -> None:
         self._settings, self._address, self._pull = settings, address, pull
         self._token, self._live_head, self._config_file = token, live_head, config_file
+        self._mirrors, self._resources = Mirrors(settings.home), ExitStack()
         self.mask = Masker([*settings.secrets, token()])
 
     @cached_property
@@ -57,7 +57,13 @@ class Checkout:
 
     @cached_property
     def change(self) -> Change:
-        git, pull, mask = self._mirror(), self._pull, self.mask
+        git = self._resources.enter_context(self._mirrors.use(self._address.url))
+        git.credentials = self._credentials
+        with self._mirrors.fetching(self._address.url):
+            return self._fetched(git)
+
+    def _fetched(self, git: Git) -> Change:
+        pull, mask = self._pull, self.mask
         refs = {f"refs/heads/{pull.base.ref}": f"refs/dagflow/{pull.number}/base"}
         refs[f"refs/pull/{pull.number}/head"] = f"refs/dagflow/{pull.number}/head"
         base, head = refs.values()
@@ -78,19 +84,7 @@ class Checkout:
         return Change(git, span.model_copy(update=names), mask)
 
     def close(self) -> None:
-        if "change" in vars(self):
-            self.change.git.close()
-
-    def _mirror(self) -> Git:
-        home = self._settings.home
-        folder = home / "mirrors" / digest(self._address.url)[:16]
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / "config").exists():
-            gitpython.Git().init("--bare", "--template=", str(folder))
-        git = Git(folder, home / "objects")
-        git.run("config", "remote.origin.url", f"{self._address.url}.git")
-        git.credentials = self._credentials
-        return git
+        self._resources.close()
 
     def _credentials(self) -> dict[str, str]:
         """In the environment of one call: in no file, and in no argument that others could see."""

@@ -49,8 +49,8 @@ def settle_gates(loop: Loop, *, outsider: bool) -> bool:
         "blockers": ", ".join(blockers[:10])
         + (f" and {len(blockers) - 10} more, {digest(blockers)[:6]}" if blockers[10:] else ""),
     }
-    with scratch_database() as connection:
-        journal = Journal(connection)
+    with scratch_database() as database:
+        journal = Journal(database)
         state = journal.start(catalog.built_in("pull-request/gates.yml"), inputs, {})
         asyncio.run(advance(state, journal, deciding_from(loop, Host(_no_agent, refuse))))
     wanted = open_gates(loop, state)

@@ -1,6 +1,6 @@
 """A merge queue needs the check on its own commit. It gets the outcome of the pull request that it holds."""
 
-from bot.app.pull_request.advance import Visit, open_board
+from bot.app.pull_request.visit import Visit, open_board
 from bot.app.settings import Settings
 from bot.engine.events import Outcome
 from bot.github.api import PullRequestApi

@@ -3,14 +3,17 @@
 import asyncio
 import math
 import signal
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.app.job import Job
 from bot.app.models import Claude
 from bot.app.pull_request.checkout import HeadMoved
 from bot.app.pull_request.gates import deciding_from, open_gates
+from bot.app.pull_request.visit import Hosting
 from bot.app.store import scratch_database
 from bot.data import Json
 from bot.engine.events import Status
@@ -30,6 +33,7 @@ from bot.review.report import Report
 from bot.review.subject import Subject
 from bot.spec.model import TransformNode
 
+_NUDGE_SECONDS = 0.25
 _USD_FOR_A_MILLION_CHARS = 5
 """A generous guess at the cost of a review, where a round gives nothing to go by."""
 
@@ -45,7 +49,11 @@ class LoopMemory:
 
     def get(self, key: str) -> Json:
         self.used.add(name := self.short_name(key))
-        if name not in self.loop.memory and self.beside and (value := self.beside.get(key)) is not None:
+        if (
+            name not in self.loop.memory
+            and self.beside
+            and (value := self.beside.get(f"{self.loop.epoch} {key}")) is not None
+        ):
             self.loop.memory[name] = value
         return self.loop.memory.get(name)
 
@@ -53,7 +61,7 @@ class LoopMemory:
         self.used.add(name := self.short_name(key))
         self.loop.memory[name] = value
         if self.beside:
-            self.beside.put(key, value)
+            self.beside.put(f"{self.loop.epoch} {key}", value)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,19 @@ class Watch:
 
     seconds: float
     save: Callable[[Loop, str], None]
+    hosting: Hosting | None
+    title: str
+
+    async def until_due(self, running: asyncio.Task[None]) -> bool:
+        """Waits until it is time to save, and says whether the run is still going."""
+        deadline = time.monotonic() + self.seconds
+        while not (await asyncio.wait([running], timeout=min(self.seconds, _NUDGE_SECONDS)))[0]:
+            nudge = self.hosting.nudge() if self.hosting else None
+            if nudge == "stop":
+                raise asyncio.CancelledError
+            if nudge or time.monotonic() >= deadline:
+                return True
+        return False
 
 
 def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callable[[float], None]) -> RunState:
@@ -76,9 +97,10 @@ def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callabl
 
     async def watched(state: RunState, journal: Journal, host: Host) -> None:
         running = asyncio.create_task(advance(state, journal, host))
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
+        if not watch.hosting:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
         try:
-            while not (await asyncio.wait([running], timeout=watch.seconds))[0]:
+            while await watch.until_due(running):
                 settle(state)
                 await asyncio.to_thread(watch.save, loop.model_copy(deep=True), _progress(state))
             await running
@@ -88,13 +110,12 @@ def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callabl
             await claude.close()
 
     claude = Claude(job.settings)
-    with scratch_database() as connection:
-        journal = Journal(connection)
-        state = journal.start(job.workflow, job.inputs, {})
+    host = deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model))
+    with nullcontext(watch.hosting.database) if watch.hosting else scratch_database() as database:
+        journal = Journal(database)
+        state = journal.start(job.workflow, job.inputs, {"title": watch.title})
         try:
-            asyncio.run(
-                watched(state, journal, deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model)))
-            )
+            asyncio.run(watched(state, journal, replace(host, shared_cap=watch.hosting.cap if watch.hosting else None)))
         finally:
             settle(state)
     return state

@@ -1,0 +1,116 @@
+"""Loads real App processes, against stand-ins for GitHub and the model. The last part needs Postgres.
+
+python -m benchmarks.app
+"""
+
+import json
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import requests
+
+from benchmarks.changes import git, repository_for
+from benchmarks.speed import RELEASES
+from tests.support.app import Deployment, postgres
+from tests.support.command import until
+from tests.support.github import GitHub
+from tests.support.github_app import Hub, event, signed
+from tests.support.model import KEY, Model
+from tests.support.repos import Repo
+
+RATE, SECONDS = 100, 30
+
+
+@contextmanager
+def deployed(source: Path, pulls: int, latency: float) -> Iterator[tuple[Deployment, list[GitHub], Model]]:
+    """With open pull requests of one real change, spread over ten repositories."""
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, model = Path(folder), Model()
+        git(scratch, "clone", "--quiet", "--branch=main", str(source), "work")
+        git(scratch / "work", "switch", "change")
+        hub = Hub(scratch / "github")
+        opened = [hub.open(Repo(scratch / "work"), f"acme/shop-{number % 10}") for number in range(pulls)]
+        model.before_reply = lambda call: time.sleep(latency)
+        app = Deployment(hub, scratch)
+        app.environment |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": model.url}
+        app.environment |= {"DAGFLOW_HOME": str(scratch / "home"), "DAGFLOW_DAILY_USD": "10000"}
+        try:
+            yield app, opened, model
+        finally:
+            app.close()
+            hub.close()
+            model.close()
+
+
+def deliveries(source: Path) -> str:
+    """Each is timed from when it was due, so that a slow answer cannot slow the sender."""
+    with deployed(source, 20, latency=5) as (app, pulls, _):
+        server = app.serve()
+        bodies = [json.dumps(event(pull) | {"padding": "x" * 25_000}).encode() for pull in pulls]
+        began = time.monotonic() + 0.5
+
+        def send(number: int) -> tuple[float, int]:
+            due, body = began + number / RATE, bodies[number % len(bodies)]
+            time.sleep(max(due - time.monotonic(), 0))
+            status = requests.post(app.hub.hook, body, headers=signed(body), timeout=10).status_code
+            return time.monotonic() - due, status
+
+        with ThreadPoolExecutor(100) as senders:
+            seconds, statuses = zip(*senders.map(send, range(RATE * SECONDS)), strict=True)
+        server.wait_until_idle(300)
+        cuts = statistics.quantiles(seconds, n=100)
+        return (
+            f"{statuses.count(202)} of {len(statuses)} deliveries accepted, median {cuts[49] * 1000:.0f} ms, "
+            f"p99 {cuts[98] * 1000:.0f} ms; {passed(pulls)}"
+        )
+
+
+def memory(source: Path) -> str:
+    with deployed(source, 50, latency=0) as (app, pulls, model):
+        server = app.serve()
+        # No reply comes until all fifty have asked for their summary, which each does once.
+        model.before_reply = lambda call: until(lambda: len(model.summaries) >= len(pulls), 300, every=0.5)
+        for pull in pulls:
+            app.hub.pushed(pull)
+        server.wait_until_idle(600)
+        peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0])
+        return f"{len(pulls)} reviews at once: {peak / 1024:.0f} MB at the peak; {passed(pulls)}"
+
+
+def throughput(source: Path, processes: int) -> float:
+    with postgres() as cluster, deployed(source, 16, latency=6) as (app, pulls, _):
+        app.environment |= {"DAGFLOW_DATABASE_URL": cluster.url, "DAGFLOW_JOBS": "2"}
+        server = app.serve()
+        for _ in range(processes - 1):
+            app.worker().wait_until_ready()
+        began = time.monotonic()
+        for pull in pulls:
+            app.hub.pushed(pull)
+        server.wait_until_idle(600)
+        if any(pull.conclusion != "success" for pull in pulls):
+            raise RuntimeError(passed(pulls))
+        return time.monotonic() - began
+
+
+def passed(pulls: list[GitHub]) -> str:
+    return f"{sum(pull.conclusion == 'success' for pull in pulls)} of {len(pulls)} pull requests reviewed"
+
+
+def main() -> None:
+    cache = Path(tempfile.gettempdir(), "dagflow-benchmark")
+    cache.mkdir(exist_ok=True)
+    small, usual = (repository_for(release, cache) for release in RELEASES[:2])
+    print(deliveries(usual), flush=True)
+    print(memory(usual), flush=True)
+    one, two = (throughput(small, processes) for processes in (1, 2))
+    print(f"16 reviews on Postgres: {one:.1f} s with one process, {two:.1f} s with two: {one / two:.2f} times as many")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""Where a pull request's state is kept between jobs."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from bot.github.models import Comment
+from bot.loop.state import Loop
+
+
+class Keeper(Protocol):
+    def load(
+        self, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
+    ) -> tuple[Loop | None, Comment | None]:
+        """The state if there is one, and which of the comments that look like our summary is known to be it."""
+
+    def keep(self, loop: Loop, summary: Comment, place: str, room: int) -> str:
+        """Gives what the summary must end with, in at most `room` characters."""
+
+    def short_name(self, key: str) -> str: ...

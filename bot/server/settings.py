@@ -1,0 +1,76 @@
+"""The operator's settings for the App."""
+
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import Field, SecretStr
+
+from bot.app.settings import Settings, from_environment
+from bot.errors import UsageError
+
+
+class ServerSettings(Settings):
+    app_id: str | None = Field(None, alias="DAGFLOW_APP_ID")
+    private_key: SecretStr | None = Field(None, alias="DAGFLOW_PRIVATE_KEY")
+    webhook_secret: SecretStr | None = Field(None, alias="DAGFLOW_WEBHOOK_SECRET")
+    owners: str = Field("", alias="DAGFLOW_OWNERS")
+    daily_usd: float = Field(100, alias="DAGFLOW_DAILY_USD", ge=0)
+    jobs: int = Field(64, alias="DAGFLOW_JOBS", ge=1, le=1_000)
+    pages_token: SecretStr | None = Field(None, alias="DAGFLOW_PAGES_TOKEN", min_length=16)
+    retention_days: float = Field(30, alias="DAGFLOW_RETENTION_DAYS", gt=0)
+    mirrors_gb: float = Field(10, alias="DAGFLOW_MIRRORS_GB", ge=0)
+    settle_seconds: float = Field(2, alias="DAGFLOW_SETTLE_SECONDS", ge=0)
+    lost_seconds: float = Field(30, alias="DAGFLOW_LOST_SECONDS", gt=0)
+    drain_seconds: float = Field(20, alias="DAGFLOW_DRAIN_SECONDS", ge=0)
+
+    @property
+    def credentials_file(self) -> Path:
+        return self.home / "app.json"
+
+    @property
+    def secrets(self) -> list[str]:
+        own = (self.webhook_secret, self.pages_token, self.database_url)
+        return [*super().secrets, *(secret.get_secret_value() for secret in own if secret)]
+
+    def serves(self, owner: str) -> bool:
+        named = self.owners.lower().replace(",", " ").split()
+        return "*" in named or owner.lower() in named
+
+    @cached_property
+    def pem(self) -> str:
+        """The variable may hold the key, with its line ends written out or not, or the path of its file."""
+        given = self.private_key.get_secret_value().strip() if self.private_key else ""
+        try:
+            text = given.replace("\\n", "\n") if "BEGIN" in given else Path(given).read_text()
+            load_pem_private_key(text.encode(), None)
+        except (OSError, ValueError, TypeError):
+            raise UsageError(
+                "DAGFLOW_PRIVATE_KEY is neither the App's private key nor the path of its .pem file."
+            ) from None
+        return text
+
+
+def read_server_settings() -> ServerSettings:
+    """What the guided set-up saved fills in for variables that are not set."""
+    settings = from_environment(ServerSettings)
+    if not settings.credentials_file.exists():
+        return settings
+    saved = json.loads(settings.credentials_file.read_text())
+    return ServerSettings(**{name: value for name, value in saved.items() if not os.environ.get(name)})
+
+
+def require_an_app(settings: ServerSettings, *, receives: bool) -> None:
+    needed = {"DAGFLOW_APP_ID": settings.app_id, "DAGFLOW_PRIVATE_KEY": settings.private_key}
+    if receives:
+        secret = settings.webhook_secret
+        needed["DAGFLOW_WEBHOOK_SECRET"] = secret and secret.get_secret_value().strip()
+    if missing := [name for name, value in needed.items() if not value]:
+        raise UsageError(f"Set {', '.join(missing)}. To make an App first: dagflow serve --setup https://YOUR.ADDRESS")
+    if not settings.owners.strip():
+        raise UsageError("Set DAGFLOW_OWNERS to the accounts that may spend your key, or to * for all who install it.")
+    if not settings.has_model:
+        raise UsageError("Set ANTHROPIC_API_KEY.")
+    _ = settings.pem

@@ -1,0 +1,131 @@
+"""The HTTP side: the webhook, health, metrics and the run pages."""
+
+import base64
+import hashlib
+import hmac
+import json
+import re
+from contextlib import suppress
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import ClientDisconnect
+
+from bot.app.pages import list_page, run_page
+from bot.engine.journal import Journal
+from bot.server.intake import take_in
+from bot.server.ledger import Ledger
+from bot.server.settings import ServerSettings
+from bot.server.spending import spent_today
+from bot.server.telemetry import Metrics, fields, log
+
+MAX_BODY_BYTES = 25 * 1024 * 1024
+RUNS_ON_A_PAGE = 50
+_STATUSES = {
+    "accepted": 202,
+    "repeated": 200,
+    "ignored": 200,
+    "malformed": 400,
+    "bad signature": 401,
+    "owner not allowed": 403,
+    "too large": 413,
+    "database unavailable": 503,
+}
+_PRIVATE = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def web_app(settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> FastAPI:
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+
+    @app.post("/webhook")
+    async def webhook(request: Request) -> Response:
+        result = await _receive(settings, ledger, request)
+        metrics.deliveries.labels(result).inc()
+        said = {name: request.headers.get(f"x-github-{name}", "")[:80] for name in ("delivery", "event")}
+        log.info("delivery", extra=fields(**said, result=result))
+        # Closing the connection is what stops the rest of a body that is too large.
+        return JSONResponse(
+            {"result": result}, _STATUSES[result], {"Connection": "close"} if result == "too large" else None
+        )
+
+    @app.get("/healthz")
+    def health() -> Response:
+        return JSONResponse({"status": "ok", "unfinished": ledger.unfinished()})
+
+    @app.get("/metrics")
+    def prometheus() -> Response:
+        with suppress(SQLAlchemyError):
+            metrics.unfinished.set(ledger.unfinished())
+            metrics.spent.set(spent_today(ledger.database))
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(SQLAlchemyError)
+    def unavailable(request: Request, error: SQLAlchemyError) -> Response:
+        return JSONResponse({"status": "database unavailable"}, 503)
+
+    if settings.pages_token:
+        app.include_router(_pages(settings.pages_token.get_secret_value(), Journal(ledger.database)))
+    return app
+
+
+async def _receive(settings: ServerSettings, ledger: Ledger, request: Request) -> str:
+    assert settings.webhook_secret
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return "too large"
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                return "too large"
+    except ClientDisconnect:
+        return "malformed"
+    expected = (
+        "sha256=" + hmac.new(settings.webhook_secret.get_secret_value().encode(), body, hashlib.sha256).hexdigest()
+    )
+    if not hmac.compare_digest(expected.encode(), request.headers.get("x-hub-signature-256", "").encode()):
+        return "bad signature"
+    delivery, event = (request.headers.get(f"x-github-{name}", "") for name in ("delivery", "event"))
+    if not re.fullmatch(r"[\w.:-]{1,100}", delivery):
+        return "malformed"
+    try:
+        return await run_in_threadpool(lambda: take_in(settings, ledger, delivery, event, json.loads(body)))
+    except (ValueError, RecursionError):
+        return "malformed"
+    except SQLAlchemyError:
+        return "database unavailable"
+
+
+def _pages(token: str, journal: Journal) -> APIRouter:
+    def authorized(request: Request) -> None:
+        """As a bearer token, or as the password that a browser asks for."""
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        offered = given.encode()
+        if scheme.lower() == "basic":
+            with suppress(ValueError):
+                offered = base64.b64decode(given).partition(b":")[2]
+        if not hmac.compare_digest(offered, token.encode()):
+            raise HTTPException(401, headers={"WWW-Authenticate": 'Basic realm="dagflow"'})
+
+    pages = APIRouter(dependencies=[Depends(authorized)])
+
+    @pages.get("/runs")
+    def runs() -> Response:
+        return HTMLResponse(
+            list_page(filter(None, map(journal.load, journal.recent(RUNS_ON_A_PAGE)))), headers=_PRIVATE
+        )
+
+    @pages.get("/runs/{name}")
+    def run(name: str) -> Response:
+        if not (re.fullmatch(r"[\w-]+", name) and (state := journal.load(name))):
+            raise HTTPException(404)
+        return HTMLResponse(run_page(state), headers=_PRIVATE)
+
+    return pages

@@ -1,0 +1,112 @@
+import random
+import signal
+import sqlite3
+import threading
+
+import pytest
+
+from tests.support.command import until
+from tests.support.github_app import event
+
+
+def assert_one_review(pull):
+    assert (len(pull.summaries), len(pull.reviews), len(pull.inline), pull.conclusion) == (1, 1, 1, "failure")
+
+
+def test_killed_at_seeded_points_each_delivery_ends_in_one_review(app, database, hub, another, model):
+    """Each server dies just after one of its writes has reached GitHub, before it hears so."""
+    chance, pulls = random.Random(5), [another() for _ in range(2)]
+    left = [0]
+
+    def count_down(request):
+        if request.verb != "GET":
+            left[0] -= 1
+            if left[0] == 0:
+                app.processes[-1].stop()
+
+    for pull in pulls:
+        pull.after = count_down
+        hub.pushed(pull, action="opened")
+    for _ in range(3):
+        left[0] = chance.randint(1, 4)
+        app.start("serve", "--port", "0", DAGFLOW_LOST_SECONDS="1").process.wait(60)
+    app.serve(DAGFLOW_LOST_SECONDS="1").wait_until_idle()
+    for pull in pulls:
+        assert_one_review(pull)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "out of time to drain"])
+def test_a_restart_pays_only_for_what_was_not_finished(app, hub, pull, model, how):
+    server, verifier, release = app.serve(DAGFLOW_DRAIN_SECONDS="0"), model.verifier, threading.Event()
+    model.verifier = lambda call: release.wait(60) and verifier(call)
+    hub.pushed(pull)
+    until(lambda: model.calls_by("verifier"))
+    assert server.stop(how) == (0 if how == signal.SIGTERM else -how)
+    release.set()
+    app.serve().wait_until_idle()
+    assert_one_review(pull)
+    assert [call.role for call in model.calls] == ["reviewer", "verifier", "verifier"]
+
+
+def test_sigterm_lets_a_job_finish(app, hub, pull, model):
+    server, verifier = app.serve(), model.verifier
+    model.verifier = lambda call: until(lambda: server.said("draining")) and verifier(call)
+    hub.pushed(pull)
+    until(lambda: model.calls_by("verifier"))
+    assert server.stop(signal.SIGTERM) == 0
+    assert_one_review(pull)
+
+
+def test_another_worker_takes_over_from_one_that_is_lost_for_good(app, postgres, hub, pull, model):
+    app.environment["DAGFLOW_LOST_SECONDS"] = "2"
+    server, verifier, release = app.serve(), model.verifier, threading.Event()
+    model.verifier = lambda call: release.wait(60) and verifier(call)
+    hub.pushed(pull)
+    worker = app.worker().wait_until_ready()
+    until(lambda: model.calls_by("verifier"))
+    server.stop()
+    release.set()
+    assert until(lambda: worker.outcomes) == ["blocked"]
+    assert_one_review(pull)
+    assert len(model.calls_by("reviewer")) == 1
+
+
+def test_jobs_that_another_version_left_in_the_queue_are_started_again(app, hub, pull, model, home):
+    server, reviewer, release = app.serve(), model.reviewer, threading.Event()
+    model.reviewer = lambda call: release.wait(60) and reviewer(call)
+    hub.pushed(pull)
+    until(lambda: model.calls)
+    server.stop()
+    release.set()
+    with sqlite3.connect(home / "queue.db") as queue:
+        assert queue.execute("UPDATE workflow_status SET application_version = 'older'").rowcount == 1
+    queue.close()
+    app.serve(DAGFLOW_LOST_SECONDS="1").wait_until_idle()
+    assert_one_review(pull)
+
+
+def test_deliveries_that_were_missed_are_picked_up(app, hub, pull):
+    assert hub.pushed(pull, action="opened") == 0
+    for _ in range(101):
+        hub.deliver("pull_request", event(pull, "labeled"))
+    app.serve()
+    until(lambda: pull.conclusion)
+    assert_one_review(pull)
+
+
+def test_old_runs_and_mirrors_go_and_an_open_pull_requests_decisions_stay(app, hub, pull, home):
+    token = "dummy-token-for-pages"
+    server = app.serve()
+    hub.pushed(pull)
+    server.wait_until_idle()
+    hub.told(pull, f"/dagflow approve {pull.gates['accept']}")
+    server.wait_until_idle()
+    assert (pull.conclusion, len(list(home.glob("mirrors/*/ready")))) == ("success", 1)
+    server.stop()
+
+    server = app.serve(DAGFLOW_RETENTION_DAYS="0.000001", DAGFLOW_MIRRORS_GB="0", DAGFLOW_PAGES_TOKEN=token)
+    until(lambda: not list(home.glob("mirrors/*/ready")))
+    assert "none yet" in server.get("/runs", auth=("", token)).text
+    hub.pushed(pull, action="reopened")
+    server.wait_until_idle()
+    assert (pull.conclusion, len(pull.inline), len(pull.summaries)) == ("success", 1, 1)
