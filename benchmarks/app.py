@@ -9,11 +9,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
+from multiprocessing import get_context
 from pathlib import Path
-
-import requests
+from urllib.request import Request, urlopen
 
 from benchmarks.changes import git, repository_for
 from benchmarks.speed import RELEASES
@@ -48,21 +48,27 @@ def deployed(source: Path, pulls: int, latency: float) -> Iterator[tuple[Deploym
             model.close()
 
 
-def deliveries(source: Path) -> str:
+def send_steadily(url: str, bodies: list[bytes]) -> list[tuple[float, int]]:
     """Each is timed from when it was due, so that a slow answer cannot slow the sender."""
+    began = time.monotonic() + 0.5
+
+    def send(number: int) -> tuple[float, int]:
+        due, body = began + number / RATE, bodies[number % len(bodies)]
+        time.sleep(max(due - time.monotonic(), 0))
+        with urlopen(Request(url, body, signed(body)), timeout=10) as reply:
+            return time.monotonic() - due, reply.status
+
+    with ThreadPoolExecutor(100) as senders:
+        return list(senders.map(send, range(RATE * SECONDS)))
+
+
+def deliveries(source: Path) -> str:
     with deployed(source, 20, latency=5) as (app, pulls, _):
         server = app.serve()
         bodies = [json.dumps(event(pull) | {"padding": "x" * 25_000}).encode() for pull in pulls]
-        began = time.monotonic() + 0.5
-
-        def send(number: int) -> tuple[float, int]:
-            due, body = began + number / RATE, bodies[number % len(bodies)]
-            time.sleep(max(due - time.monotonic(), 0))
-            status = requests.post(app.hub.hook, body, headers=signed(body), timeout=10).status_code
-            return time.monotonic() - due, status
-
-        with ThreadPoolExecutor(100) as senders:
-            seconds, statuses = zip(*senders.map(send, range(RATE * SECONDS)), strict=True)
+        # In a process of its own, or it would wait for the stand-ins.
+        with ProcessPoolExecutor(1, get_context("spawn")) as sender:
+            seconds, statuses = zip(*sender.submit(send_steadily, app.hub.hook, bodies).result(), strict=True)
         server.wait_until_idle(300)
         cuts = statistics.quantiles(seconds, n=100)
         return (

@@ -14,6 +14,10 @@ class Interrupted(Exception):
         super().__init__(f"Interrupted. Finished work is kept; to go on: dagflow run resume {run}")
 
 
+class Unreachable(UsageError):
+    """A remote did not hand over what it has, and may do so later."""
+
+
 class Failure(Exception):
     """One task could not do its work. The run records why, with whatever part of the work was done."""
 

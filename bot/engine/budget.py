@@ -11,6 +11,7 @@ from bot.engine.events import Kind, Usage
 from bot.errors import Failure
 
 OUT_OF_MONEY = "the budget ran out"
+DAY_IS_SPENT = "the operator's daily spending cap was reached"
 VERIFIERS_SHARE = 0.3
 """The part of the cap that other agents cannot touch, so that what they find can still be checked."""
 
@@ -18,10 +19,8 @@ VERIFIERS_SHARE = 0.3
 class SharedCap(Protocol):
     """A cap over many runs, such as an operator's for the day."""
 
-    def take(self, usd: float) -> None:
-        """Raises Failure if that much is not left."""
-
-    def give_back(self, usd: float) -> None: ...
+    async def take(self, usd: float) -> Callable[[float], None]:
+        """Reserves, and gives the function to call with what was really spent. Raises Failure(DAY_IS_SPENT)."""
 
 
 class Budget:
@@ -95,18 +94,19 @@ class Purse:
     verifying: bool
     ticket: int
     held: float = 0
+    _settle_shared: Callable[[float], None] | None = None
 
     async def reserve(self, most: float, least: float) -> float:
         """Waits for `most` dollars, or settles for no less than `least` if no more will come free."""
         await self.budget.request(self, most, least)
         if self.budget.shared:
-            self.budget.shared.take(self.held)
+            self._settle_shared = await self.budget.shared.take(self.held)
         self.record(Kind.CALL_RESERVED, usd=self.held)
         return self.held
 
     def settle(self, usage: Usage, unreported_usd: float = 0) -> None:
         """Ends a call. What a broken one may have cost beyond its reported usage still counts against the cap."""
         self.record(Kind.CALL_SETTLED, usage=usage.to_json(), unreportedUsd=unreported_usd, reservedUsd=self.held)
-        if self.budget.shared:
-            self.budget.shared.give_back(self.held - usage.usd - unreported_usd)
+        if self._settle_shared:
+            self._settle_shared(usage.usd + unreported_usd)
         self.budget.charge(self, usage.usd + unreported_usd)

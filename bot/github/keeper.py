@@ -16,4 +16,10 @@ class Keeper(Protocol):
     def keep(self, loop: Loop, summary: Comment, place: str, room: int) -> str:
         """Gives what the summary must end with, in at most `room` characters."""
 
+    def ensure_ours(self) -> None:
+        """Raises if another job is known to have taken the pull request over."""
+
+    def is_blocked_elsewhere(self, sha: str) -> bool:
+        """Whether another open pull request is known to be blocked at this commit. They share its check."""
+
     def short_name(self, key: str) -> str: ...

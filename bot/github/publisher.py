@@ -85,11 +85,13 @@ class Publisher:
         if needs_a_check := not loop.ended and loop.check != check:
             loop.check = loop.head  # Until the new one is known to be posted, neither is.
         # Nothing is posted that the state does not know of, or the next job would post it again.
-        if saved := self.save(loop):
-            for step in (self._post_findings, self._update_threads, self.respond):
-                with self._noting_errors():
-                    step(loop)
-        if needs_a_check and (saved or conclusion != "success"):
+        saved, keeper = self.save(loop), self._board.keeper
+        for step in (self._post_findings, self._update_threads, self.respond) if saved else ():
+            keeper.ensure_ours()
+            with self._noting_errors():
+                step(loop)
+        keeper.ensure_ours()
+        if needs_a_check and (conclusion != "success" or (saved and not keeper.is_blocked_elsewhere(loop.head))):
             with self._noting_errors():
                 self.post_check(loop.head, conclusion, title, self.summary(loop).render(), loop.gates)
                 loop.check = check

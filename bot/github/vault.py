@@ -27,6 +27,12 @@ class Vault:
         self._cipher = AESSIV(hmac.digest(secret.encode(), b"dagflow state", hashlib.sha512))
         self._naming_key = hmac.digest(secret.encode(), b"dagflow memory", hashlib.sha256)
 
+    def ensure_ours(self) -> None:
+        """The workflow's concurrency group sees to that."""
+
+    def is_blocked_elsewhere(self, sha: str) -> bool:
+        return False
+
     def short_name(self, key: str) -> str:
         """Room is scarce. Six bytes are enough for a name when nobody else can compute it to look for a collision."""
         return base64.b64encode(hmac.digest(self._naming_key, key.encode(), hashlib.sha256)[:6]).decode()

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from bot.data import Data
-from bot.errors import UsageError
+from bot.errors import Unreachable, UsageError
 from bot.repo.git import Git, GitError
 from bot.repo.snapshot import snapshot
 
@@ -128,7 +128,7 @@ def _fetch_behind(git: Git, edges: list[str], deepening: str, env: dict[str, str
             timeout=600,
         )
     except GitError as error:
-        raise UsageError(
+        raise Unreachable(
             "This clone is too shallow to find the merge base, and more history could not be fetched from 'origin'. "
             f"Run 'git fetch --unshallow'. git said: {error.said}"
         ) from error

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
+import jwt
 from github.Auth import AppAuth, Auth
 
 from bot.data import Json
@@ -22,7 +23,11 @@ _DELIVERIES_LOOKED_AT = 10_000
 class GitHubApp:
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
-        self.transport = Transport(AppAuth(settings.app_id or "", settings.pem), settings.github_api)
+        # Given the key as text, PyGithub would parse it for each request, and that holds up every thread.
+        auth = AppAuth(
+            settings.app_id or "", sign_func=lambda claims: jwt.encode(claims, settings.signing_key, "RS256")
+        )
+        self.transport = Transport(auth, settings.github_api)
         self._login: str | None = None
 
     def connect(self, claim: Claim) -> tuple[PullRequestApi, Callable[[], str]]:

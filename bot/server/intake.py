@@ -1,15 +1,17 @@
 """Decides what a delivery is, and stores those that need work."""
 
+import asyncio
 from typing import Annotated, Literal
 
 from pydantic import AliasPath, BaseModel, Field, ValidationError
+from sqlalchemy.exc import SQLAlchemyError
 
 from bot.data import Json
 from bot.github.events import trigger_of
 from bot.server.ledger import Delivery, Ledger
 from bot.server.settings import ServerSettings
 
-Verdict = Literal["accepted", "repeated", "ignored", "owner not allowed", "malformed"]
+Verdict = Literal["accepted", "repeated", "ignored", "owner not allowed", "malformed", "database unavailable"]
 EVENTS = {
     "pull_request": ("opened", "reopened", "synchronize", "ready_for_review", "edited", "closed"),
     "issue_comment": ("created",),
@@ -26,7 +28,36 @@ class _Origin(BaseModel):
     installation: _Id = Field(validation_alias=AliasPath("installation", "id"))
 
 
-def take_in(settings: ServerSettings, ledger: Ledger, delivery: str, event: str, payload: Json) -> Verdict:
+class Intake:
+    """Stores all the deliveries that are waiting in one transaction, so that a backlog clears in one step."""
+
+    def __init__(self, ledger: Ledger, settle_seconds: float) -> None:
+        self._ledger, self._settle_seconds = ledger, settle_seconds
+        self._waiting: list[tuple[Delivery, asyncio.Future[Verdict]]] = []
+        self._turn = asyncio.Lock()
+
+    async def store(self, delivery: Delivery) -> Verdict:
+        verdict: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
+        self._waiting.append((delivery, verdict))
+        async with self._turn:
+            if not verdict.done():
+                await self._write()
+        return verdict.result()
+
+    async def _write(self) -> None:
+        batch, self._waiting = self._waiting, []
+        try:
+            new = await asyncio.to_thread(self._ledger.accept, [each for each, _ in batch], self._settle_seconds)
+        except SQLAlchemyError:
+            for _, verdict in batch:
+                verdict.set_result("database unavailable")
+            return
+        for delivery, verdict in batch:
+            verdict.set_result("accepted" if delivery.id in new else "repeated")
+            new.discard(delivery.id)
+
+
+def read_delivery(settings: ServerSettings, delivery: str, event: str, payload: Json) -> Delivery | Verdict:
     try:
         if not (_matters(event, payload) and (trigger := trigger_of(event, payload))):
             return "ignored"
@@ -35,8 +66,7 @@ def take_in(settings: ServerSettings, ledger: Ledger, delivery: str, event: str,
         return "malformed"
     if not settings.serves(origin.repository.partition("/")[0]):
         return "owner not allowed"
-    is_new = ledger.accept(Delivery(delivery, trigger=trigger, **dict(origin)), settings.settle_seconds)
-    return "accepted" if is_new else "repeated"
+    return Delivery(delivery, trigger=trigger, **dict(origin))
 
 
 def _matters(event: str, payload: Json) -> bool:

@@ -17,7 +17,9 @@ from bot.server.settings import ServerSettings
 from bot.server.spending import DailyCap
 from bot.server.telemetry import Metrics, fields, log
 
-MOST_FAILURES = 5
+MOST_FAILURES = 16
+_LONGEST_WAIT_SECONDS = 900
+"""So the tries span well over the hour that GitHub's rate limit can last."""
 
 
 @dataclass
@@ -84,7 +86,7 @@ class Jobs:
             return "handed over"
         except Exception:  # noqa: BLE001 - One pull request must not stop the others.
             log.exception("job failed", extra=fields(repository=claim.repository, number=claim.number))
-            wait = self._settings.lost_seconds / 10 * 4**claim.failures
+            wait = min(self._settings.lost_seconds / 10 * 4**claim.failures, _LONGEST_WAIT_SECONDS)
             self._ledger.put_back(claim, after=wait if claim.failures + 1 < MOST_FAILURES else None, failed=True)
             return "failed"
         self._ledger.finish(claim)
@@ -105,8 +107,8 @@ class Jobs:
         advanced = advance_pull_request(settings, api, token, visit)
         if advanced.superseded:
             raise KeyboardInterrupt  # It goes round again even if the push's own delivery is lost.
-        if advanced.errors:
-            raise advanced.errors[0]
+        if error := advanced.unreachable or next(iter(advanced.errors), None):
+            raise error
         for head in filter(None, (trigger.queue_head for trigger in triggers)):
             carry_over(settings, api, visit, head)
         return "error" if advanced.loop.problem else outcome_of(advanced.loop)

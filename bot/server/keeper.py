@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import Engine, select, update
 
 from bot.data import Json, digest
+from bot.engine.events import Outcome
 from bot.github.models import Comment
+from bot.loop.standing import outcome_of
 from bot.loop.state import Loop
 from bot.server.ledger import Claim, LeaseLost, held
 from bot.server.tables import PULLS
@@ -34,6 +36,18 @@ class DatabaseKeeper:
             ).rowcount:
                 raise LeaseLost
         return ""
+
+    def ensure_ours(self) -> None:
+        with self.database.begin() as connection:
+            if not connection.scalar(select(PULLS.c.id).where(*held(self.claim))):
+                raise LeaseLost
+
+    def is_blocked_elsewhere(self, sha: str) -> bool:
+        others = (PULLS.c.repository_id == self.claim.repository_id, PULLS.c.id != self.claim.pull)
+        with self.database.begin() as connection:
+            states = connection.scalars(select(PULLS.c.state).where(*others, PULLS.c.state["head"].as_string() == sha))
+            loops = list(map(Loop.model_validate, states))
+        return any(not loop.ended and outcome_of(loop) is Outcome.BLOCKED for loop in loops)
 
     def short_name(self, key: str) -> str:
         return digest(key)

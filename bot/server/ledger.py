@@ -5,13 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import (
-    Engine,
-    delete,
-    func,
-    select,
-    update,
-)
+from sqlalchemy import Engine, delete, func, select, update
 from sqlalchemy.sql import ColumnElement
 
 from bot.app.store import insert_into
@@ -30,6 +24,11 @@ class Delivery:
     @property
     def pull(self) -> str:
         return f"{self.repository_id}/{self.trigger.number}"
+
+    @property
+    def place(self) -> dict[str, object]:
+        repository = {"repository_id": self.repository_id, "repository": self.repository}
+        return {**repository, "installation": self.installation, "number": self.trigger.number}
 
 
 @dataclass(frozen=True)
@@ -58,23 +57,23 @@ class Ledger:
         self._note_pull = pull.on_conflict_do_update(index_elements=["id"], set_=renewed)
         self._note_delivery = insert_into(database, DELIVERIES).on_conflict_do_nothing().returning(DELIVERIES.c.id)
 
-    def accept(self, delivery: Delivery, wait: float) -> bool:
-        """False if it was accepted before. Each push puts the job off by `wait`, so that a burst is one round."""
-        now, trigger = time.time(), delivery.trigger
+    def accept(self, deliveries: Sequence[Delivery], wait: float) -> set[str]:
+        """Gives the ids that are new. Each push puts the job off by `wait`, so that a burst is one round."""
+        now = time.time()
+        rows = [
+            {"id": each.id, "pull": each.pull, "at": now + place / 1e6, "trigger": each.trigger.to_json()}
+            for place, each in enumerate(deliveries)
+        ]
         with self.database.begin() as connection:
-            row = {"id": delivery.id, "pull": delivery.pull, "at": now, "trigger": trigger.to_json()}
-            if not connection.execute(self._note_delivery, row).first():
-                return False
-            where = {
-                "repository_id": delivery.repository_id,
-                "repository": delivery.repository,
-                "number": trigger.number,
-            }
-            when = {"touched": now, "due": now + (wait if trigger.moves_head else 0), "failures": 0}
-            connection.execute(
-                self._note_pull, {"id": delivery.pull, "installation": delivery.installation, **where, **when}
-            )
-        return True
+            new = set(connection.scalars(self._note_delivery, rows))
+            latest = {each.pull: each for each in deliveries if each.id in new}
+            pulls = [
+                {"id": pull, "touched": now, "due": now + wait * each.trigger.moves_head, "failures": 0, **each.place}
+                for pull, each in sorted(latest.items())  # In one order, so that two servers cannot deadlock.
+            ]
+            if pulls:
+                connection.execute(self._note_pull, pulls)
+        return new
 
     def knows(self, delivery: str) -> bool:
         with self.database.begin() as connection:
@@ -159,11 +158,10 @@ class Ledger:
         ended = PULLS.c.state["ended"].as_string().is_not(None) | PULLS.c.state.is_(None)
         idle = PULLS.c.job.is_(None) & PULLS.c.due.is_(None)
         with self.database.begin() as connection:
-            # GitHub offers a delivery again for three days.
-            connection.execute(
-                delete(DELIVERIES).where(DELIVERIES.c.handled, DELIVERIES.c.at < min(moment, time.time() - 4 * 86_400))
-            )
             connection.execute(delete(PULLS).where(PULLS.c.touched < moment, ended, idle))
+            done = DELIVERIES.c.handled | DELIVERIES.c.pull.not_in(select(PULLS.c.id))
+            # GitHub offers a delivery again for three days.
+            connection.execute(delete(DELIVERIES).where(done, DELIVERIES.c.at < min(moment, time.time() - 4 * 86_400)))
 
 
 def held(claim: Claim) -> tuple[ColumnElement[bool], ...]:

@@ -68,7 +68,7 @@ def _working(settings: ServerSettings) -> Iterator[tuple[Ledger, Metrics, thread
     start_logging(mask)
     gc.set_threshold(10_000)
     # Jobs keep the interpreter busy, and the webhook should not wait long for its turn.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     with open_store(settings, TABLES) as store:
         ledger, metrics = Ledger(store.database), Metrics()
         with Worker(settings, ledger, metrics).running(mask):

@@ -2,9 +2,11 @@
 
 import json
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import Field, SecretStr
 
@@ -40,17 +42,14 @@ class ServerSettings(Settings):
         return "*" in named or owner.lower() in named
 
     @cached_property
-    def pem(self) -> str:
+    def signing_key(self) -> RSAPrivateKey:
         """The variable may hold the key, with its line ends written out or not, or the path of its file."""
         given = self.private_key.get_secret_value().strip() if self.private_key else ""
-        try:
+        with suppress(OSError, ValueError, TypeError):
             text = given.replace("\\n", "\n") if "BEGIN" in given else Path(given).read_text()
-            load_pem_private_key(text.encode(), None)
-        except (OSError, ValueError, TypeError):
-            raise UsageError(
-                "DAGFLOW_PRIVATE_KEY is neither the App's private key nor the path of its .pem file."
-            ) from None
-        return text
+            if isinstance(key := load_pem_private_key(text.encode(), None), RSAPrivateKey):
+                return key
+        raise UsageError("DAGFLOW_PRIVATE_KEY is neither the App's private key nor the path of its .pem file.")
 
 
 def read_server_settings() -> ServerSettings:
@@ -73,4 +72,4 @@ def require_an_app(settings: ServerSettings, *, receives: bool) -> None:
         raise UsageError("Set DAGFLOW_OWNERS to the accounts that may spend your key, or to * for all who install it.")
     if not settings.has_model:
         raise UsageError("Set ANTHROPIC_API_KEY.")
-    _ = settings.pem
+    _ = settings.signing_key

@@ -1,36 +1,52 @@
 """The operator's cap on a day's spending, over all repositories and workers."""
 
+import asyncio
+import time
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 from sqlalchemy import Engine, select, update
 
 from bot.app.store import insert_into
+from bot.engine.budget import DAY_IS_SPENT
 from bot.errors import Failure
 from bot.server.tables import DAYS
 
+_LONGEST_WAIT_SECONDS = 300
+
 
 class DailyCap:
-    """For one job. A reservation that a kill leaves open counts until the day ends, in UTC."""
+    """A reservation that a kill leaves open counts until the day ends, in UTC."""
 
     def __init__(self, database: Engine, usd: float) -> None:
         self._database, self._usd = database, usd
-        self._day = ""
 
-    def take(self, usd: float) -> None:
-        self._day = self._day or f"{datetime.now(UTC):%Y-%m-%d}"
-        with self._database.begin() as connection:
-            connection.execute(insert_into(self._database, DAYS).values(day=self._day, usd=0).on_conflict_do_nothing())
-            taking = (
-                update(DAYS).where(DAYS.c.day == self._day, DAYS.c.usd + usd <= self._usd).values(usd=DAYS.c.usd + usd)
-            )
-            if not connection.execute(taking).rowcount:
-                raise Failure("the operator's daily spending cap was reached")
+    async def take(self, usd: float) -> Callable[[float], None]:
+        """Waits while only reservations stand in the way, since calls cost far less than they reserve."""
+        deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while True:
+            day = _today()
+            row, fits = DAYS.c.day == day, DAYS.c.spent + DAYS.c.reserved + usd <= self._usd
+            with self._database.begin() as connection:
+                connection.execute(insert_into(self._database, DAYS).values(day=day).on_conflict_do_nothing())
+                if connection.execute(update(DAYS).where(row, fits).values(reserved=DAYS.c.reserved + usd)).rowcount:
+                    return partial(self._settle, day, usd)
+                spent = connection.execute(select(DAYS.c.spent).where(row)).scalar_one()
+            if spent + usd > self._usd or time.monotonic() > deadline:
+                raise Failure(DAY_IS_SPENT)
+            await asyncio.sleep(1)
 
-    def give_back(self, usd: float) -> None:
+    def _settle(self, day: str, reserved: float, spent: float) -> None:
+        settled = update(DAYS).values(reserved=DAYS.c.reserved - reserved, spent=DAYS.c.spent + spent)
         with self._database.begin() as connection:
-            connection.execute(update(DAYS).where(DAYS.c.day == self._day).values(usd=DAYS.c.usd - usd))
+            connection.execute(settled.where(DAYS.c.day == day))
 
 
 def spent_today(database: Engine) -> float:
     with database.begin() as connection:
-        return connection.scalar(select(DAYS.c.usd).where(DAYS.c.day == f"{datetime.now(UTC):%Y-%m-%d}")) or 0
+        return connection.scalar(select(DAYS.c.spent + DAYS.c.reserved).where(DAYS.c.day == _today())) or 0
+
+
+def _today() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d}"

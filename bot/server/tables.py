@@ -31,4 +31,10 @@ DELIVERIES = Table(
     Index("unhandled_deliveries", "handled", "pull"),
 )
 WORKERS = Table("workers", TABLES, Column("id", String, primary_key=True), Column("seen", Double, nullable=False))
-DAYS = Table("days", TABLES, Column("day", String, primary_key=True), Column("usd", Double, nullable=False))
+DAYS = Table(
+    "days",
+    TABLES,
+    Column("day", String, primary_key=True),
+    Column("spent", Double, nullable=False, default=0),
+    Column("reserved", Double, nullable=False, default=0),
+)

@@ -8,7 +8,6 @@ import re
 from contextlib import suppress
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
@@ -16,8 +15,8 @@ from starlette.requests import ClientDisconnect
 
 from bot.app.pages import list_page, run_page
 from bot.engine.journal import Journal
-from bot.server.intake import take_in
-from bot.server.ledger import Ledger
+from bot.server.intake import Intake, read_delivery
+from bot.server.ledger import Delivery, Ledger
 from bot.server.settings import ServerSettings
 from bot.server.spending import spent_today
 from bot.server.telemetry import Metrics, fields, log
@@ -43,10 +42,11 @@ _PRIVATE = {
 
 def web_app(settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> FastAPI:
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    intake = Intake(ledger, settings.settle_seconds)
 
     @app.post("/webhook")
     async def webhook(request: Request) -> Response:
-        result = await _receive(settings, ledger, request)
+        result = await _receive(settings, intake, request)
         metrics.deliveries.labels(result).inc()
         said = {name: request.headers.get(f"x-github-{name}", "")[:80] for name in ("delivery", "event")}
         log.info("delivery", extra=fields(**said, result=result))
@@ -75,7 +75,7 @@ def web_app(settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> FastA
     return app
 
 
-async def _receive(settings: ServerSettings, ledger: Ledger, request: Request) -> str:
+async def _receive(settings: ServerSettings, intake: Intake, request: Request) -> str:
     assert settings.webhook_secret
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         return "too large"
@@ -96,11 +96,10 @@ async def _receive(settings: ServerSettings, ledger: Ledger, request: Request) -
     if not re.fullmatch(r"[\w.:-]{1,100}", delivery):
         return "malformed"
     try:
-        return await run_in_threadpool(lambda: take_in(settings, ledger, delivery, event, json.loads(body)))
+        read = read_delivery(settings, delivery, event, json.loads(body))
     except (ValueError, RecursionError):
         return "malformed"
-    except SQLAlchemyError:
-        return "database unavailable"
+    return await intake.store(read) if isinstance(read, Delivery) else read
 
 
 def _pages(token: str, journal: Journal) -> APIRouter:

@@ -14,9 +14,9 @@ from bot.app.models import preload_sdk
 from bot.app.pull_request.mirrors import Mirrors
 from bot.app.store import forget_before
 from bot.errors import UsageError
-from bot.server.intake import take_in
+from bot.server.intake import read_delivery
 from bot.server.jobs import MOST_FAILURES, Jobs
-from bot.server.ledger import Ledger
+from bot.server.ledger import Delivery, Ledger
 from bot.server.settings import ServerSettings
 from bot.server.telemetry import Metrics, fields, log, start_logging
 
@@ -139,8 +139,9 @@ class Worker:
     def _catch_up(self) -> None:
         began = datetime.now(UTC)
         for delivery, event, payload in self._jobs.app.missed(self._ledger.knows, self._caught_up):
-            verdict = take_in(self._settings, self._ledger, delivery, event, payload)
-            log.info("missed delivery", extra=fields(delivery=delivery, result=verdict))
+            if isinstance(read := read_delivery(self._settings, delivery, event, payload), Delivery):
+                self._ledger.accept([read], self._settings.settle_seconds)
+                log.info("picked up a missed delivery", extra=fields(delivery=delivery))
         self._caught_up = began - timedelta(minutes=5)
 
     def _tidy(self) -> None:

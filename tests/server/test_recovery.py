@@ -110,3 +110,40 @@ def test_old_runs_and_mirrors_go_and_an_open_pull_requests_decisions_stay(app, h
     hub.pushed(pull, action="reopened")
     server.wait_until_idle()
     assert (pull.conclusion, len(pull.inline), len(pull.summaries)) == ("success", 1, 1)
+
+
+def test_a_fetch_that_fails_shows_red_and_is_tried_again(app, hub, pull, monkeypatch):
+    server = app.serve(DAGFLOW_LOST_SECONDS="5")
+    with monkeypatch.context() as patch:
+        patch.setattr(hub, "may_fetch", lambda *_: False)
+        hub.pushed(pull)
+        assert until(lambda: pull.conclusion) == "failure"
+        assert "Cannot fetch" in pull.summary
+    server.wait_until_idle()
+    assert_one_review(pull)
+
+
+def test_a_question_that_a_restart_cuts_off_is_answered_after_it(app, hub, pull, model):
+    server, release = app.serve(DAGFLOW_DRAIN_SECONDS="0"), threading.Event()
+    model.other = lambda call: release.wait(60) and {"answer": "It averages.", "evidence": []}
+    hub.told(pull, "/dagflow ask What does mean do?")
+    until(lambda: model.calls_by("other"))
+    server.stop(signal.SIGTERM)
+    release.set()
+    app.serve().wait_until_idle()
+    assert ["It averages." in reply for reply in pull.replies] == [True]
+
+
+def test_a_worker_that_comes_back_after_it_was_replaced_posts_nothing_twice(app, postgres, hub, pull, model):
+    app.environment["DAGFLOW_LOST_SECONDS"] = "2"
+    server, verifier, release = app.serve(), model.verifier, threading.Event()
+    model.verifier = lambda call: release.wait(60) and verifier(call)
+    hub.pushed(pull)
+    until(lambda: model.calls_by("verifier"))
+    server.process.send_signal(signal.SIGSTOP)
+    release.set()
+    worker = app.worker()
+    assert until(lambda: worker.outcomes) == ["blocked"]
+    server.process.send_signal(signal.SIGCONT)
+    assert until(lambda: server.outcomes) == ["handed over"]
+    assert_one_review(pull)

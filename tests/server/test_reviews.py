@@ -1,9 +1,10 @@
 import threading
+import time
 
 from tests.support.command import until
 from tests.support.github import Refused, user
 from tests.support.github_app import event
-from tests.support.repos import UNGUARDED, module
+from tests.support.repos import UNGUARDED, findings, module
 
 FIXED = UNGUARDED.replace("/ len(values)", "/ (len(values) or 1)")
 
@@ -107,7 +108,40 @@ def test_no_repository_can_raise_the_daily_cap(app, hub, buggy, model):
     buggy.on_main({".dagflow/config.yml": "maxUsd: 500"})
     pull = hub.open(buggy)
     server = app.serve(DAGFLOW_DAILY_USD="0.001")
+    for step in range(3):
+        hub.pushed(pull, {"step.py": module(f"step_{step}")})
+        server.wait_until_idle()
+    assert (model.calls + model.summaries, pull.conclusion) == ([], "failure")
+    assert "daily spending cap" in pull.summary and "Paused" not in pull.summary
+
+
+def test_a_burst_waits_for_reservations_under_the_daily_cap(app, hub, another, model):
+    pulls, server, reviewer = [another() for _ in range(4)], app.serve(DAGFLOW_DAILY_USD="0.6"), model.reviewer
+    model.reviewer = lambda call: time.sleep(0.5) or reviewer(call)
+    for pull in pulls:
+        hub.pushed(pull)
+    server.wait_until_idle()
+    assert [len(pull.inline) for pull in pulls] == [1] * 4
+    assert model.most_in_flight < 4
+
+
+def test_a_late_command_does_not_admit_a_commit_that_was_pushed_after_it(app, hub, pull, model):
+    server = app.serve()
+    pull.pull["user"], pull.pull["head"]["repo"] = user("stranger"), {"id": 77}
+    hub.pushed(pull, action="opened")
+    server.wait_until_idle()
+    pull.push({"unseen.py": module("unseen")})
+    for admitted in (False, True):
+        hub.told(pull, "/dagflow review")
+        server.wait_until_idle()
+        assert bool(model.calls) == admitted
+
+
+def test_a_second_pull_request_of_the_same_commit_cannot_turn_its_check_green(app, hub, pull, buggy, model):
+    server = app.serve()
     hub.pushed(pull)
     server.wait_until_idle()
-    assert (model.calls + model.summaries, pull.conclusion) == ([], "failure")
-    assert "daily spending cap" in pull.summary
+    twin, model.reviewer = hub.open(buggy), findings()
+    hub.pushed(twin)
+    server.wait_until_idle()
+    assert (until(lambda: server.outcomes[1:]), pull.conclusion, twin.checks) == (["passed"], "failure", [])

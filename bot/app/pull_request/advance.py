@@ -19,7 +19,7 @@ from bot.app.pull_request.rounds import LoopMemory, Watch, run_paid, run_round
 from bot.app.pull_request.visit import Visit, open_board
 from bot.app.settings import Settings
 from bot.data import Json
-from bot.errors import UsageError
+from bot.errors import Unreachable, UsageError
 from bot.github.api import PullRequestApi
 from bot.github.board import Board
 from bot.github.inbox import clicked, signals
@@ -41,6 +41,8 @@ class Advanced:
     errors: list[GitHubError]
     """What could not be published."""
     superseded: bool
+    unreachable: Unreachable | None
+    """Why there is a problem, if another try may cure it."""
 
 
 def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callable[[], str], visit: Visit) -> Advanced:
@@ -59,7 +61,8 @@ def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callabl
         job.publish()
     finally:
         job.checkout.close()
-    return Advanced(job.loop, job.publisher.summary(job.loop).render(), job.checkout, job.publisher.errors, superseded)
+    summary = job.publisher.summary(job.loop).render()
+    return Advanced(job.loop, summary, job.checkout, job.publisher.errors, superseded, job.unreachable)
 
 
 class _Advance:
@@ -81,6 +84,9 @@ class _Advance:
             f"{board.api.address.repository}#{board.pull.number}",
         )
         self._in_a_round = False
+        self.unreachable: Unreachable | None = None
+        # The App hears of every push. If this head is news, a comment may be older than it, whichever came first.
+        self._head_is_news = visit.hosting is not None and self.loop.head != board.pull.head.sha
 
     def do_what_is_due(self) -> None:
         loop = self.loop
@@ -101,6 +107,7 @@ class _Advance:
             raise
         except UsageError as error:
             loop.problem = self.checkout.mask(str(error))
+            self.unreachable = error if isinstance(error, Unreachable) else None
 
     def publish(self) -> None:
         if self.board.summary or not self.loop.ended:
@@ -149,7 +156,7 @@ class _Advance:
                 loop, outsider=False
             )  # Before the next command, which may answer a gate that this one changed.
         # A request that was not seen when it was made may have been about an earlier commit.
-        if verb == "review" and loop.request and signal.comment in self.visit.prompts:
+        if verb == "review" and loop.request and signal.comment in self.visit.prompts and not self._head_is_news:
             loop.request = loop.request.model_copy(update={"admits": True})
 
     def _request_in_person(self) -> None:
@@ -212,6 +219,10 @@ class _Advance:
             state = run_paid(job, loop, self._memory, replace(self._watch, save=lambda *_: None), loop.charge)
         except UsageError as error:
             return signal.reply(f"There is no answer: {error}")
+        except (KeyboardInterrupt, asyncio.CancelledError):  # The next job takes the whole comment again.
+            loop.handled.remove(signal.comment)
+            loop.outbox = [response for response in loop.outbox if response.comment != signal.comment]
+            raise
         return signal.reply(answers.render_answer(state, self.checkout.change, self.board.api.address))
 
     def _job(self, workflow: Workflow, usd: float, inputs: dict[str, Json]) -> Job:

@@ -11,7 +11,7 @@ from bot.app import catalog
 from bot.app.config import Config, read_config
 from bot.app.pull_request.mirrors import Mirrors
 from bot.app.settings import Settings
-from bot.errors import UsageError
+from bot.errors import Unreachable
 from bot.github.api import Address
 from bot.github.models import Pull
 from bot.repo.change import Change
@@ -76,7 +76,7 @@ class Checkout:
                 raise HeadMoved
             time.sleep(wait)
         else:
-            raise UsageError(
+            raise Unreachable(
                 f"GitHub's refs/pull/{pull.number}/head is not at {pull.head.sha[:7]} yet. Try again shortly."
             )
         span = resolve_span(git, base, pull.head.sha)
@@ -103,6 +103,6 @@ class Checkout:
         try:
             git.run("fetch", *options, "origin", *refspecs, env=git.credentials(), timeout=900)
         except GitError as error:
-            raise UsageError(
+            raise Unreachable(
                 f"Cannot fetch the pull request. Does the token have 'contents: read'?\ngit said: {error.said}"
             ) from error

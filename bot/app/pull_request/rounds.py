@@ -16,6 +16,7 @@ from bot.app.pull_request.gates import deciding_from, open_gates
 from bot.app.pull_request.visit import Hosting
 from bot.app.store import scratch_database
 from bot.data import Json
+from bot.engine.budget import DAY_IS_SPENT
 from bot.engine.events import Status
 from bot.engine.host import Host
 from bot.engine.journal import Journal
@@ -152,11 +153,9 @@ def run_round(job: Job, loop: Loop, current: Round, board: Board, memory: LoopMe
     if report.cap_is_too_low and current.rest_usd <= job.workflow.limits.max_usd:
         note = "The ceiling on spending does not cover one call at its worst. Raise the Action's `max-usd`."
         current.rest_usd, current.result = 0, current.result.model_copy(update={"notes": [note]})
-    # A file that can never be read is the change's fault, and trying again will not help.
-    if (
-        not any(t.status is Status.FAILED and not job.workflow.by_id[t.node].optional for t in state.tasks.values())
-        or report.over_budget
-    ):
+    # A file that can never be read is the change's fault, and money that ran out is no fault at all.
+    failed = [t for t in state.tasks.values() if t.status is Status.FAILED and not job.workflow.by_id[t.node].optional]
+    if not failed or report.over_budget or any(DAY_IS_SPENT in str(task.reason) for task in failed):
         loop.failure_streak = 0
     if report.complete:
         loop.memory = {name: value for name, value in loop.memory.items() if name in memory.used}
