@@ -126,8 +126,15 @@ class Definition(Tool):
     side: _Side = "head"
 
     def run(self, change: Change) -> str:
-        name = re.split(r"[.:]", self.symbol)[-1]
-        found = list(islice(defined(change.tree(self.side), name), DEFINITIONS + 1))
+        *_, owner, name = ["", *re.split(r"[.:]+", self.symbol)]
+        tree = change.tree(self.side)
+        members = (
+            (source, each)
+            for source, outer in (defined(tree, owner) if owner else ())
+            for each in source.by_name.get(name, [])
+            if outer.start <= each.start <= outer.end
+        )
+        found = list(islice(members, DEFINITIONS + 1)) or list(islice(defined(tree, name), DEFINITIONS + 1))
         rows = []
         for source, each in found[:DEFINITIONS]:
             rows += [

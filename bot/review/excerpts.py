@@ -1,5 +1,7 @@
 """The code that a verifier is shown: the diff or the file around a claim, and around each of its quotes."""
 
+from itertools import groupby
+
 from bot.data import clip
 from bot.repo.change import Side
 from bot.repo.patch import Row
@@ -22,9 +24,11 @@ def code_around(subject: Subject, claim: Claim) -> str:
     for path, side, line in places:
         if not any(_is_at(row, side, line) for row in shown.setdefault(path, set())):
             state, rows = _from_patch(subject, path, side, line) or _from_file(subject, path, side, line)
-            if fresh := [row for row in rows if row not in shown[path]]:
-                shown[path].update(fresh)
-                sections += [f"=== {one_line(path)} ({state})", *(clip(str(row), 500) for row in fresh), "…"]
+            stretches = [list(run) for known, run in groupby(rows, key=shown[path].__contains__) if not known]
+            shown[path].update(rows)
+            sections += [f"=== {one_line(path)} ({state})"] if stretches else []
+            for stretch in stretches:
+                sections += [*(clip(str(row), 500) for row in stretch), "…"]
     return "\n".join(sections)
 
 

@@ -35,7 +35,7 @@ def finding_id(change: Change, claim: Claim, taken: Collection[str]) -> str:
 def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
     """Leans towards no: a finding said twice is noise, but two faults joined would hide one."""
     if not _overlap(known, claim):
-        return False
+        return not same_author and _seen_from_two_ends(known, claim)
     title, said = _words(known.title), _words(f"{claim.title} {claim.explanation}")
     if known.source.startswith("analyzer:"):
         return not same_author and len(title & said) >= 0.6 * len(title)
@@ -53,6 +53,16 @@ def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
 def may_be_reworded(known: Claim, claim: Claim) -> bool:
     """Leans towards yes. Across rounds, a like claim at the same place is far more often the old one than a new one."""
     return _overlap(known, claim) and (known.category == claim.category or _likeness(known.title, claim.title) >= 0.3)
+
+
+def _seen_from_two_ends(one: Claim, other: Claim) -> bool:
+    """As from a caller and from its callee. One mistake made in two places is not: neither quotes the other."""
+    alike = min(_likeness(one.title, other.title), _likeness(one.explanation, other.explanation)) >= 0.7
+    return alike and _quotes(one, other) and _quotes(other, one)
+
+
+def _quotes(claim: Claim, other: Claim) -> bool:
+    return any(q.path == other.path and other.start_line <= q.line <= other.end_line for q in claim.evidence)
 
 
 def _overlap(one: Claim, other: Claim) -> bool:

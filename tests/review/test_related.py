@@ -106,6 +106,15 @@ def test_agents_can_look_up_definitions_and_references(buggy, dagflow, model):
     assert "No definition" in unknown
 
 
+def test_a_method_is_looked_up_in_the_class_that_was_named(buggy, dagflow, model):
+    buggy.on_main({f"{name}.py": f"class {name.upper()}:\n    def run(self):\n        pass\n" for name in "abcdez"})
+    model.reviewer = lambda call: Reply(tools=[("definition", {"symbol": "Z.run"})]) if call.turn == 1 else findings()
+
+    dagflow.review()
+
+    assert model.calls[1].last == "=== z.py\n 2|     def run(self):\n 3|         pass"
+
+
 def test_a_file_is_bundled_with_the_one_that_it_calls(repo, dagflow, model):
     files = {f"{name}.py": module(name, 420) for name in "abmz"}
     files["a.py"] += "from z import far_away\nfar_away()\n"

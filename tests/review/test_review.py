@@ -243,6 +243,16 @@ class TestIdentity:
 
         assert len(dagflow.review().json["verified"]) == len(model.calls_by("verifier")) == 1
 
+    @pytest.mark.parametrize("quotes_the_other", [True, False])
+    def test_a_fault_seen_from_caller_and_callee_is_one(self, buggy, dagflow, model, quotes_the_other):
+        buggy.commit({"a.py": module("a", 900), "z.py": "from calc import mean\nmean([])\n" + module("z", 900)})
+        ends = [quote("return sum(values) / len(values)", 5), quote("mean([])", 2, "z.py")]
+        callee = claim(evidence=ends if quotes_the_other else ends[:1])
+        caller = claim(path="z.py", startLine=2, endLine=2, evidence=ends[::-1])
+        model.reviewer = lambda call: findings(caller if "z.py" in call.files else callee)
+
+        assert len(dagflow.review().json["verified"]) == (1 if quotes_the_other else 2)
+
     def test_two_faults_on_one_line_stay_two(self, buggy, dagflow, model):
         model.reviewer = findings(claim(), claim(title="mean fails for a generator", explanation="It has no len()."))
 
