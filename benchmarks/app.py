@@ -29,13 +29,13 @@ RATE, SECONDS = 100, 30
 
 @contextmanager
 def deployed(source: Path, pulls: int, latency: float) -> Iterator[tuple[Deployment, list[GitHub], Model]]:
-    """With open pull requests of one real change, spread over ten repositories."""
+    """With open pull requests of one real change, spread over sixteen repositories."""
     with tempfile.TemporaryDirectory() as folder:
         scratch, model = Path(folder), Model()
         git(scratch, "clone", "--quiet", "--branch=main", str(source), "work")
         git(scratch / "work", "switch", "change")
         hub = Hub(scratch / "github")
-        opened = [hub.open(Repo(scratch / "work"), f"acme/shop-{number % 10}") for number in range(pulls)]
+        opened = [hub.open(Repo(scratch / "work"), f"acme/shop-{number % 16}") for number in range(pulls)]
         model.before_reply = lambda call: time.sleep(latency)
         app = Deployment(hub, scratch)
         app.environment |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": model.url}

@@ -40,5 +40,5 @@ def worker() -> None:
 
 
 def _require_the_extra() -> None:
-    if not all(map(find_spec, ("dbos", "fastapi", "prometheus_client", "uvicorn"))):
+    if not all(map(find_spec, ("dbos", "fastapi", "httptools", "prometheus_client", "uvicorn", "uvloop"))):
         raise UsageError("This needs an extra. Install dagflow again, as: pip install '.[server]'")

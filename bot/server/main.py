@@ -93,7 +93,10 @@ def _listening(host: str, port: int) -> Iterator[socket.socket]:
 
 def _run(app: FastAPI, listener: socket.socket, stop: threading.Event) -> None:
     """On a thread, so that signals are ours to handle and the jobs drain after it."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5))
+    config = uvicorn.Config(
+        app, loop="uvloop", http="httptools", log_config=None, access_log=False, timeout_graceful_shutdown=5
+    )
+    server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
     while thread.is_alive() and not stop.wait(0.2):
