@@ -9,13 +9,12 @@ import json
 import os
 import re
 import subprocess
-import sys
-import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from tests.support.loopback import Loopback
 from tests.support.repos import Repo
 
 TOKEN = "dummy-github-token"
@@ -47,25 +46,12 @@ def user(login):
     return login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
-class Server(ThreadingHTTPServer):
+class Server(Loopback):
     """Serves one pull request to whoever has one of its tokens."""
 
-    daemon_threads = True
-    request_queue_size = 256
-
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.folder = f"http://127.0.0.1:{self.server_port}", folder
-        self.pulls, self.requests, self.faults = [], [], []
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), ConnectionError):
-            self.faults.append(repr(sys.exception()))
+        super().__init__(_Handler)
+        self.folder, self.pulls, self.requests = folder, [], []
 
     def answer(self, request, token):
         (only,) = self.pulls

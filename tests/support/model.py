@@ -4,11 +4,12 @@ import hashlib
 import itertools
 import json
 import re
-import sys
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import Loopback
 
 KEY = "dummy-key-for-tests"
 _PARAMETERS = {
@@ -112,25 +113,20 @@ def confirm(call):
     return {"status": "verified", "reason": "Traced it.", "severity": None, "evidence": []}
 
 
-class Model(ThreadingHTTPServer):
+class Model(Loopback):
     """Set `reviewer`, `verifier` or `other` to a reply, or to a function of the call that gives one."""
 
-    daemon_threads = True
-    request_queue_size = 256
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.reviewer, self.verifier, self.other = {"findings": []}, confirm, {}
         self.summarizer = {"whatChanged": "It changes things."}
-        self.calls, self.summaries, self.faults = [], [], []
+        self.calls, self.summaries = [], []
         """The calls for a summary, which run beside all others, are listed apart."""
         self.cached, self.unavailable = set(), set()
         self.lock = threading.Lock()
         self.in_flight = self.most_in_flight = 0
         self.before_reply = lambda call: None
         """Runs before anything is sent. A `Refusal` from here is an HTTP error."""
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def calls_by(self, role):
         return [call for call in self.calls if call.role == role]
@@ -138,14 +134,6 @@ class Model(ThreadingHTTPServer):
     @property
     def everything_sent(self):
         return json.dumps([call.body for call in self.calls + self.summaries], ensure_ascii=False)
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), ConnectionError):
-            self.faults.append(repr(sys.exception()))
 
     def bill(self, call):
         """The usage of a call's input, and the cache entries that it writes once its reply begins."""
