@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -57,17 +57,20 @@ class Store:
         self._locks = home / "locks"
 
     @contextmanager
-    def running(self, run: str) -> Iterator[None]:
-        """Only one process may advance a run. The system frees the lock if that process is killed."""
-        lock = FileLock(self._locks / run)
+    def exclusively(self, name: str, refusal: str) -> Iterator[None]:
+        """For one process at a time. The system frees the lock if that process is killed."""
+        lock = FileLock(self._locks / name)
         try:
             lock.acquire(blocking=False)
         except Timeout as error:
-            raise UsageError(f"Run {run} is running in another process. Wait for it, or stop it.") from error
+            raise UsageError(refusal) from error
         try:
             yield
         finally:
             lock.release()
+
+    def running(self, run: str) -> AbstractContextManager[None]:
+        return self.exclusively(run, f"Run {run} is running in another process. Wait for it, or stop it.")
 
     def is_running(self, run: str) -> bool:
         try:

@@ -23,10 +23,6 @@ class GitHubError(UsageError):
         self.status = status
 
 
-class Denied(GitHubError):
-    """The token lacks a permission."""
-
-
 class Transport:
     def __init__(self, auth: Auth, api_url: str, graphql_url: str | None = None) -> None:
         # PyGithub's own retries would repeat a POST that may have gone through.
@@ -112,7 +108,7 @@ def _refusal(status: int, said: str, request: str, needs: str) -> GitHubError:
     if status == 401:
         return GitHubError("GitHub refused the token. Check GITHUB_TOKEN.", status)
     if status == 403:
-        return Denied(f"The token may not {request}. Give it the permission '{needs}'.", status)
+        return GitHubError(f"The token may not {request}. Give it the permission '{needs}'.", status)
     if status == 404:
         return GitHubError(
             f"GitHub found nothing at {request}. Check the address, and that the token has '{needs}'.", status

@@ -1,6 +1,5 @@
 """`dagflow serve` and `dagflow worker`, from start to drain."""
 
-import gc
 import secrets
 import signal
 import socket
@@ -66,12 +65,11 @@ def _working(settings: ServerSettings) -> Iterator[tuple[Ledger, Metrics, thread
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     start_logging(mask)
-    gc.set_threshold(10_000)
     # Jobs keep the interpreter busy, and the webhook should not wait long for its turn.
     sys.setswitchinterval(0.0002)
     with open_store(settings, TABLES) as store:
         ledger, metrics = Ledger(store.database), Metrics()
-        with Worker(settings, ledger, metrics).running(mask):
+        with Worker(settings, ledger, metrics).running(store, mask):
             yield ledger, metrics, stop
             log.info("draining")
 

@@ -8,12 +8,10 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions
-from filelock import FileLock, Timeout
 
 from bot.app.models import preload_sdk
 from bot.app.pull_request.mirrors import Mirrors
-from bot.app.store import forget_before
-from bot.errors import UsageError
+from bot.app.store import Store, forget_before
 from bot.server.intake import read_delivery
 from bot.server.jobs import MOST_FAILURES, Jobs
 from bot.server.ledger import Delivery, Ledger
@@ -27,6 +25,7 @@ JOB_SECONDS = 7 * 3_600
 ONE_REPOSITORYS_SHARE = 0.8
 _ACTIVE = ["ENQUEUED", "PENDING", "DELAYED"]
 _DAY = 86_400
+_ALREADY_SERVING = "dagflow is already serving from this folder. For several processes, set DAGFLOW_DATABASE_URL."
 
 
 class Worker:
@@ -39,8 +38,8 @@ class Worker:
         self._caught_up = datetime.now(UTC) - timedelta(days=3)
 
     @contextmanager
-    def running(self, mask: Callable[[str], str]) -> Iterator[None]:
-        with self._alone_on_sqlite():
+    def running(self, store: Store, mask: Callable[[str], str]) -> Iterator[None]:
+        with store.exclusively(f"worker-{self._id}", _ALREADY_SERVING):
             preload_sdk()
             self._ledger.beat(self._id)
             self._launch()
@@ -62,18 +61,6 @@ class Worker:
                 self._jobs.drain()
                 self._stopping.set()
                 DBOS.destroy(workflow_completion_timeout_sec=2)
-
-    @contextmanager
-    def _alone_on_sqlite(self) -> Iterator[None]:
-        lock = FileLock(self._settings.home / "locks" / f"worker-{self._id}")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise UsageError(
-                "dagflow is already serving from this folder. For several processes, set DAGFLOW_DATABASE_URL."
-            ) from None
-        with lock:
-            yield
 
     def _launch(self) -> None:
         settings, database = self._settings, self._ledger.database
