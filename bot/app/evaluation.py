@@ -193,7 +193,7 @@ class Evaluation:
         )
         state = self.runs.start(job)
         was_short = self.left < usual
-        self.left = max(self.left - sum(task.committed_usd for task in state.tasks.values()), 0)
+        self.left = max(self.left - state.committed_usd, 0)
         # A review that our own budget cut short would count against its arm unfairly.
         if was_short and any(OUT_OF_MONEY in str(task.reason) for task in state.tasks.values()):
             raise OutOfMoney

@@ -111,6 +111,6 @@ def _remaining_budget(state: RunState) -> Budget:
     return Budget(
         cap,
         held_back=cap * VERIFIERS_SHARE if verifiers else 0,
-        spent=sum(task.committed_usd for task in state.tasks.values()),
+        spent=state.committed_usd,
         spent_verifying=sum(task.committed_usd for task in state.tasks.values() if task.node in verifiers),
     )

@@ -82,6 +82,10 @@ class RunState:
                 task.committed_usd += data["usage"]["usd"] + data["unreportedUsd"] - data["reservedUsd"]
 
     @property
+    def committed_usd(self) -> float:
+        return sum(task.committed_usd for task in self.tasks.values())
+
+    @property
     def nodes(self) -> list[Task]:
         return [self.tasks[node.id] for node in self.workflow.nodes]
 

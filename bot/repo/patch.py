@@ -28,6 +28,11 @@ class Row(NamedTuple):
     def changed(self) -> bool:
         return self.sign in "+-"
 
+    @property
+    def counts_for(self) -> int:
+        """A removal counts for the line before it, which is in the function even if the last line went."""
+        return self.at - (self.sign == "-")
+
 
 def patch_of(change: Change, file: ChangedFile) -> list[Row]:
     old = change.base.source(file.old.path) if file.old else Source("", "")

@@ -60,7 +60,7 @@ def leads_of(path: str, rows: Sequence[Row], source: Source | None) -> Leads:
         leads.uses.update(dict.fromkeys(set(CALLED.findall(around)) - _EVERYWHERE - called, 2))
         leads.uses.update({name: 4 if name in called else 2 for name in now | before})
         leads.alters.update(_altered([row for row in code if row.changed], source))
-        holders = (source.functions_at(row.at - (row.sign == "-"))[-1:] for row in rows if row.changed and source)
+        holders = (source.functions_at(row.counts_for)[-1:] for row in rows if row.changed and source)
         leads.inside.extend(dict.fromkeys(each for innermost in holders for each in innermost))
         leads.depends_on.extend(
             sorted(name for name in now if name in called or name.isupper() or name[0].isupper())[:100]
@@ -71,7 +71,7 @@ def leads_of(path: str, rows: Sequence[Row], source: Source | None) -> Leads:
 def _altered(changed: Sequence[Row], source: Source | None) -> dict[str, int]:
     altered: dict[str, int] = {}
     for row in changed:
-        holders = source.definitions_at(row.at - (row.sign == "-")) if source else []
+        holders = source.definitions_at(row.counts_for) if source else []
         named = [each for each in holders if each.name]
         # A method such as `__next__` or `fmt` is called without being named, so its type's users stand in.
         for weight, holder in zip((4, 2), reversed(named), strict=False):

@@ -74,8 +74,7 @@ class Subject:
     def functions_changed(self, path: str) -> list[Definition]:
         if not self.discovery.reviewable[path].new:
             return []
-        # A removal counts for the line before it, which is in the function even if the last line went.
-        lines = sorted(row.at - (row.sign == "-") for row in self.patch(path) if row.changed)
+        lines = sorted(row.counts_for for row in self.patch(path) if row.changed)
         functions = self.change.head.source(path).outline.definitions
         return [
             f

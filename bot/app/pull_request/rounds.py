@@ -92,7 +92,7 @@ def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callabl
 
     def settle(state: RunState) -> None:
         nonlocal charged
-        committed = sum(task.committed_usd for task in state.tasks.values())
+        committed = state.committed_usd
         charge(committed - charged)
         charged = committed
 
