@@ -1,7 +1,7 @@
 FROM python:3.12-slim-bookworm
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git tini \
+    && apt-get install --yes --no-install-recommends bubblewrap git tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home dagflow \
     && install --directory --owner dagflow --mode 700 /data

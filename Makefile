@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock bench tools
+.PHONY: demo test check lock bench tools schemas
 
 demo: .venv/installed
 	$(BIN)/dagflow demo
@@ -19,6 +19,10 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.action
 	$(BIN)/python -m benchmarks.app
+
+schemas: .venv/installed
+	$(BIN)/dagflow workflow schema workflow > schemas/workflow.json
+	$(BIN)/dagflow workflow schema config > schemas/config.json
 
 COMPILE = $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: .venv/installed-dev

@@ -8,11 +8,10 @@ inputs:
   anthropic-api-key:
     description: The Anthropic API key. Not needed with another provider.
   github-token:
-    description: Needs to read contents, and to write pull requests and checks.
+    description: Needs to read contents, and to write pull requests and checks. To push fixes, it must write contents.
     default: ${{ github.token }}
   profile:
-    description: The workflow that reviews, by name or by its path on the base branch.
-    default: pr-review
+    description: The workflow that reviews, by name or by its path on the base branch. By default the config's.
   name:
     description: Tells two dagflow jobs on one repository apart. Each then has its own comment and check run.
   sarif:
@@ -22,6 +21,8 @@ inputs:
     default: anthropic
   state-key:
     description: The secret that seals dagflow's state in its comment. By default it is derived from the API key.
+  sandbox-paths:
+    description: More folders that the repository's tests may read in the sandbox, one a line.
   max-usd:
     description: A ceiling on what one run of a review may spend, which no config can raise.
 
@@ -87,6 +88,8 @@ runs:
         DAGFLOW_PROVIDER: ${{ inputs.provider }}
         DAGFLOW_STATE_KEY: ${{ inputs.state-key || env.DAGFLOW_STATE_KEY }}
         DAGFLOW_MAX_USD: ${{ inputs.max-usd || env.DAGFLOW_MAX_USD }}
+        DAGFLOW_SANDBOX_PATHS: ${{ inputs.sandbox-paths }}
+        DAGFLOW_SANDBOX_SETUP: ${{ github.action_path }}/setup-sandbox.sh
         DAGFLOW_HOME: ${{ runner.temp }}/dagflow-home
       # exec, so that a cancelled job's signal reaches dagflow, which then saves its work.
       run: exec "$RUNNER_TEMP/dagflow-venv/bin/dagflow" action

@@ -35,7 +35,7 @@ class Runner(BaseSettings):
     outputs: Path | None = Field(None, alias="GITHUB_OUTPUT")
     job_summary: Path | None = Field(None, alias="GITHUB_STEP_SUMMARY")
     temp: Path | None = Field(None, alias="RUNNER_TEMP")
-    profile: str = Field("pr-review", alias="DAGFLOW_PROFILE")
+    profile: str | None = Field(None, alias="DAGFLOW_PROFILE")
     sarif: str = Field("", alias="DAGFLOW_SARIF")
     workspace: Path = Field(Path(), alias="GITHUB_WORKSPACE")
     name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[A-Za-z0-9_ -]*$", max_length=40)

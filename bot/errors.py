@@ -10,8 +10,9 @@ class UsageError(Exception):
 
 
 class Interrupted(Exception):
-    def __init__(self, run: str) -> None:
-        super().__init__(f"Interrupted. Finished work is kept; to go on: dagflow run resume {run}")
+    def __init__(self, run: str, *, aborted: bool = False) -> None:
+        how, command = ("Aborted", "retry") if aborted else ("Interrupted", "resume")
+        super().__init__(f"{how}. Finished work is kept; to go on: dagflow run {command} {run}")
 
 
 class Unreachable(UsageError):

@@ -5,8 +5,11 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bot.repo.sandbox import why_no_sandbox
+from tests.support import projects
 from tests.support.command import Dagflow
 from tests.support.model import KEY, Model
+from tests.support.nodes import document
 from tests.support.repos import CALC, UNGUARDED, Repo
 
 settings.register_profile(
@@ -74,14 +77,8 @@ def workflow(tmp_path):
     """Writes a workflow of these nodes, and gives its path."""
 
     def write(*nodes, **header):
-        document = {
-            "version": "0.1",
-            "kind": "dynamic-agent-workflow",
-            "nodes": nodes,
-            "final": {"from": nodes[-1]["id"]},
-        }
         path = tmp_path / "workflow.json"
-        path.write_text(json.dumps(document | header, indent=1))
+        path.write_text(json.dumps(document(*nodes, **header), indent=1))
         return path
 
     return write
@@ -93,3 +90,35 @@ def run(dagflow, workflow):
     return lambda *nodes, args=None, **header: dagflow(
         "workflow", "run", workflow(*nodes, **header), "--format", "json", "--args", json.dumps(args or {})
     )
+
+
+@pytest.fixture
+def saved(repo):
+    """Saves a workflow of these nodes in the repository's working tree."""
+    return lambda name, *nodes, **header: repo.write(
+        {f".dagflow/workflows/{name}.json": json.dumps(document(*nodes, **header))}
+    )
+
+
+@pytest.fixture
+def sandbox():
+    if why := why_no_sandbox():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
+@pytest.fixture
+def project(buggy, model, sandbox):
+    """A pytest project whose change has a bug, with a model that finds it, reproduces it and fixes it."""
+    buggy.on_main(projects.FILES)
+    projects.find_prove_and_fix(model)
+    return buggy
+
+
+@pytest.fixture
+def no_sandbox(tmp_path, monkeypatch):
+    """As in a container that withholds namespaces. Gives the program that stands in the way."""
+    (program := tmp_path / "bin/bwrap").parent.mkdir()
+    program.write_text("#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    return program

@@ -3,13 +3,23 @@
 import re
 from pathlib import Path
 
+from tests.support.nodes import agent
+from tests.support.repos import claim, findings, quote
+
 ROOT = Path(__file__).parents[1]
+
+
+def examples(page):
+    return re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def example(page, tmp_path):
     path = tmp_path / "example.yml"
-    path.write_text(re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1])
+    path.write_text(examples(page)[0])
     return path
+
+
+SECURITY, MIGRATIONS, AUDIT, PLAN = examples("recipes.md")
 
 
 def test_the_example_workflow_runs(buggy, dagflow, model, tmp_path):
@@ -25,6 +35,63 @@ def test_the_example_config_gives_the_defaults(buggy, dagflow, model, tmp_path):
     dagflow.review()
 
     assert dagflow.review("--config", example("configuration.md", tmp_path)).files == {"calc.py": "reused"}
+
+
+def test_the_recipe_for_a_security_reviewer(buggy, dagflow, model):
+    dagflow("workflow", "save", "pr-review")
+    copy = buggy.root / ".dagflow/workflows/pr-review/workflow.yml"
+    copy.write_text(
+        copy.read_text()
+        .replace("  - id: connect", f"{SECURITY}\n  - id: connect")
+        .replace("[analyze,", "[security, analyze,")
+    )
+    buggy.on_main({})
+    model.reviewer = lambda call: findings(claim()) if "an attacker" in call.prompt else findings()
+
+    assert [finding["source"] for finding in dagflow.review().json["verified"]] == ["security"]
+
+
+def test_the_recipe_for_a_gate_on_migrations(buggy, dagflow, model):
+    buggy.on_main(
+        {".dagflow/workflows/guarded-review.yml": MIGRATIONS, ".dagflow/config.yml": "workflow: guarded-review"}
+    )
+    assert dagflow.review().code == 0
+    buggy.commit({"db/migrations/0002.sql": "DROP TABLE users;\n"})
+
+    waiting = dagflow.review()
+
+    assert (waiting.code, waiting.files) == (4, {"calc.py": "reused", "db/migrations/0002.sql": "reviewed"})
+    assert dagflow("run", "approve", waiting.json["runId"]).code == 0
+
+
+def test_the_recipe_for_an_audit_goes_on_until_nothing_is_new(repo, dagflow, model):
+    repo.commit(
+        {
+            "api/a.py": "def delete():\n    drop()\n\n\ndef read():\n    leak()\n",
+            ".dagflow/workflows/permissions.yml": AUDIT,
+        }
+    )
+    first, second = (
+        claim(path="api/a.py", startLine=line, endLine=line, title=title, evidence=[quote(text, line, "api/a.py")])
+        for line, title, text in [(2, "Anyone can delete", "drop()"), (6, "Private data is shown", "leak()")]
+    )
+    model.reviewer = lambda call: findings(first, *([second] if first["title"] in call.prompt else []))
+
+    ran = dagflow("workflow", "run", "permissions", "--format", "json")
+
+    assert (ran.code, len(ran.json["output"]["verified"]), len(model.calls_by("verifier"))) == (1, 2, 2)
+    assert [call.files for call in model.calls_by("reviewer")] == [["api/a.py"]] * 3
+    assert all("skip the permission check" in call.prompt for call in model.calls)
+
+
+def test_the_recipe_for_a_plan(dagflow, model, saved, repo):
+    repo.write({".dagflow/workflows/investigate.yml": PLAN})
+    steps = [agent("look", outputSchema="answer"), agent("tell", "look", outputSchema="answer")]
+    model.other = lambda call: {"answer": "So.", "evidence": []} if call.schema else {"nodes": steps}
+    waiting = dagflow("workflow", "run", "investigate", "--args", '{"question": "Why?"}', "--format", "json")
+    assert (len(model.calls), "Do look." in waiting.json["nodes"]["go-ahead"]["reason"]) == (1, True)
+
+    assert dagflow("run", "approve", waiting.json["runId"], "--format", "json").json["output"]["answer"] == "So."
 
 
 def test_links_between_pages_lead_somewhere():

@@ -1,34 +1,38 @@
 """Finds a workflow: a file, or a name in the repository, the user's config folder or the built-in profiles."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_config_path
 
 import bot
+from bot.app import editing
 from bot.app.files import read_file, read_inside
 from bot.errors import UsageError, suggestion
 from bot.repo.tree import Tree
 from bot.review import steps
 from bot.review.findings import REPLIES
-from bot.spec.load import load_workflow
-from bot.spec.model import Workflow
-from bot.spec.rules import Vocabulary
+from bot.spec.faults import Invalid
+from bot.spec.load import Loaded, UsesItself, load_workflow
+from bot.spec.model import MAX_DEPTH, Workflow
+from bot.spec.setting import Vocabulary
 
 REPOSITORY_FOLDER = ".dagflow/workflows"
 _SUFFIXES = (".yml", ".yaml", ".json")
-_VOCABULARY = Vocabulary(transforms=steps.NAMES, schemas=tuple(REPLIES))
+Place = Literal["repository", "user", "built-in", "file"]
 
 
 @dataclass(frozen=True)
 class Shelf:
     """A folder of workflows, on disk or in a commit."""
 
+    place: Place
     label: str
-    paths: list[str]
+    paths: Sequence[str]
     read: Callable[[str], bytes | None]
 
     @property
@@ -42,55 +46,123 @@ class Shelf:
         return {name: path for name, path in stems.items() if "/" not in name}
 
 
-def on_disk(folder: Path) -> Shelf:
+@dataclass(frozen=True)
+class Entry:
+    """One workflow's file."""
+
+    shelf: Shelf
+    path: str
+
+    @property
+    def file(self) -> str:
+        return posixpath.normpath(posixpath.join(self.shelf.label, self.path))
+
+    def near(self, relative: str) -> "Entry":
+        return Entry(self.shelf, posixpath.normpath(posixpath.join(posixpath.dirname(self.path), relative)))
+
+    def read(self) -> bytes | None:
+        return self.shelf.read(self.path)
+
+
+class Catalog:
+    def __init__(self, repository: Shelf | None = None) -> None:
+        own = [on_disk(user_folder(), "user"), on_disk(_profiles(), "built-in")]
+        self.shelves = [repository, *own] if repository else own
+        self._loaded: dict[str, Loaded | Invalid] = {}
+
+    def named(self, name: str) -> list[Entry]:
+        """The first hides the others."""
+        if found := [Entry(shelf, shelf.names[name]) for shelf in self.shelves if name in shelf.names]:
+            return found
+        raise UsageError(f"There is no workflow '{name}'. {suggestion(name, {name for name, _ in self.entries()})}")
+
+    def entries(self) -> Iterator[tuple[str, Entry]]:
+        return ((name, Entry(shelf, path)) for shelf in self.shelves for name, path in sorted(shelf.names.items()))
+
+    def locate(self, name: str) -> Entry:
+        if not is_path(name):
+            return self.named(name)[0]
+        file = Path(name) / "workflow.yml" if Path(name).is_dir() else Path(name)
+        content = read_file(file)
+
+        def read(path: str) -> bytes | None:
+            return content if path == file.name else read_inside(file.parent, path)
+
+        return Entry(Shelf("file", str(file.parent), (), read), file.name)
+
+    def find(self, name: str) -> Workflow:
+        return self.load(self.locate(name)).workflow
+
+    def load(self, entry: Entry, using: Sequence[str] = ()) -> Loaded:
+        if entry.file not in self._loaded:
+            if (content := entry.read()) is None:
+                raise UsageError(f"There is no workflow at {entry.file}.")
+            known = self.vocabulary(entry)
+            try:
+                self._loaded[entry.file] = load_workflow(
+                    entry.file, content, lambda path: entry.near(path).read(), known, using
+                )
+            except Invalid as invalid:  # Kept too, or files that use each other many times would be read without end.
+                self._loaded[entry.file] = invalid
+        if isinstance(loaded := self._loaded[entry.file], Invalid):
+            raise loaded
+        return loaded
+
+    def vocabulary(self, user: Entry | None = None) -> Vocabulary:
+        def saved(name: str, using: Sequence[str]) -> Workflow:
+            # A workflow may use the one that it hides, such as the built-in pr-review.
+            candidates = [user.near(name)] if user and is_path(name) else self.named(name)
+            if not (entry := next((each for each in candidates if each.file not in using), None)):
+                raise UsesItself(f"'{name}' uses itself: {' → '.join([*using, name])}.")
+            if len(using) > MAX_DEPTH:
+                raise UsageError(f"Loops and subworkflows may stand {MAX_DEPTH} deep at most. Flatten it.")
+            return self.load(entry, using).workflow
+
+        return Vocabulary((*steps.NAMES, *editing.NAMES), tuple(REPLIES), saved)
+
+
+def on_disk(folder: Path, place: Place) -> Shelf:
     paths = [path.relative_to(folder).as_posix() for pattern in ("*", "*/*") for path in folder.glob(pattern)]
-    return Shelf(str(folder), sorted(paths), partial(read_inside, folder))
+    return Shelf(place, str(folder), sorted(paths), partial(read_inside, folder))
 
 
-def in_commit(tree: Tree) -> Shelf:
+def of_commit(tree: Tree) -> Catalog:
     prefix = f"{REPOSITORY_FOLDER}/"
     paths = [path.removeprefix(prefix) for path in tree.entries if path.startswith(prefix)]
-    return Shelf(REPOSITORY_FOLDER, paths, lambda path: tree.raw(prefix + path))
+    return Catalog(Shelf("repository", REPOSITORY_FOLDER, paths, lambda path: tree.raw(prefix + path)))
 
 
-def in_working_tree(directory: Path) -> Shelf:
+def of_working_tree(directory: Path) -> Catalog:
+    return Catalog(on_disk(repository_folder(directory), "repository"))
+
+
+def repository_folder(directory: Path) -> Path:
     root = next((folder for folder in (directory, *directory.parents) if (folder / ".git").exists()), directory)
-    return on_disk(root / REPOSITORY_FOLDER)
+    return root / REPOSITORY_FOLDER
+
+
+def user_folder() -> Path:
+    return user_config_path("dagflow") / "workflows"
 
 
 def is_path(name: str) -> bool:
     return name.endswith(_SUFFIXES) or "/" in name
 
 
-def workflow_in(tree: Tree, path: str) -> Workflow:
-    path = posixpath.normpath(path if path.endswith(_SUFFIXES) else f"{path}/workflow.yml")
-    if (content := tree.raw(path)) is None:
+def workflow_in(tree: Tree, name: str) -> Workflow:
+    """By its name or its path. A path is read from the commit, never from the disk."""
+    if not is_path(name):
+        return of_commit(tree).find(name)
+    path = posixpath.normpath(name if name.endswith(_SUFFIXES) else f"{name}/workflow.yml")
+    if tree.raw(path) is None:
         raise UsageError(f"The base branch has no workflow at {path}.")
-    return load_workflow(path, content, partial(_beside, Shelf("", [], tree.raw), posixpath.dirname(path)), _VOCABULARY)
+    return of_commit(tree).load(Entry(Shelf("repository", "", (), tree.raw), path)).workflow
 
 
 @cache
 def built_in(path: str) -> Workflow:
     """One of the workflows that are part of dagflow itself, which no repository can replace."""
-    return find_workflow(str(_profiles() / path), Shelf("", [], lambda path: None))
-
-
-def find_workflow(name: str, repository: Shelf) -> Workflow:
-    if is_path(name):
-        file = Path(name) / "workflow.yml" if Path(name).is_dir() else Path(name)
-        return load_workflow(str(file), read_file(file), partial(read_inside, file.parent), _VOCABULARY)
-    shelves = [repository, on_disk(user_config_path("dagflow") / "workflows"), on_disk(_profiles())]
-    for shelf in shelves:
-        if path := shelf.names.get(name):
-            beside = partial(_beside, shelf, posixpath.dirname(path))
-            return load_workflow(f"{shelf.label}/{path}", shelf.read(path) or b"", beside, _VOCABULARY)
-    raise UsageError(
-        f"There is no workflow '{name}'. {suggestion(name, {n for shelf in shelves for n in shelf.names})}"
-    )
-
-
-def _beside(shelf: Shelf, folder: str, relative: str) -> bytes | None:
-    return shelf.read(posixpath.normpath(posixpath.join(folder, relative)))
+    return Catalog().find(str(_profiles() / path))
 
 
 def _profiles() -> Path:

@@ -8,13 +8,14 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from bot.app.files import read_file
-from bot.data import Json, Written
+from bot.data import Json, Written, as_text
 from bot.engine.events import Usage
 from bot.errors import UsageError
 from bot.llm.question import ModelChoice
 from bot.repo.tree import Tree
 from bot.review.diagnostic import Diagnostic
 from bot.review.findings import Severity
+from bot.spec.commands import SHELL_OPERATORS, words
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
 from bot.spec.model import Prompted, VerifyNode
@@ -44,6 +45,20 @@ def _is_a_pattern(pattern: str) -> str:
     return pattern
 
 
+def _is_a_command(command: str) -> str:
+    if not (given := words(command)) or (operators := SHELL_OPERATORS.intersection(given)):
+        raise ValueError(
+            f"it runs with no shell, so '{min(operators)}' cannot work. Use a script." if given else "it is empty."
+        )
+    return command
+
+
+def _is_a_name(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError(f"'{name}' cannot be the name of a variable.")
+    return name
+
+
 def _without_blanks(given: Json) -> Json:
     """A key whose entries are all commented out is as good as absent."""
     if isinstance(given, dict):
@@ -56,7 +71,12 @@ class _Role(Written):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
-Role = Annotated[_Role, BeforeValidator(lambda given: {"model": given} if isinstance(given, str) else given)]
+Role = Annotated[
+    _Role,
+    BeforeValidator(
+        lambda given: {"model": given} if isinstance(given, str) else given, json_schema_input_type=str | _Role
+    ),
+]
 
 
 class Models(Written):
@@ -65,7 +85,20 @@ class Models(Written):
     triage: Role = Field(default_factory=_Role)
 
 
+class SandboxLimits(Written):
+    timeout_seconds: float = Field(600, gt=0, le=3_600)
+    memory_mb: int = Field(4_096, ge=64)
+    env: dict[Annotated[str, AfterValidator(_is_a_name)], Annotated[str, BeforeValidator(as_text)]] = Field(
+        default_factory=dict
+    )
+
+
 class Config(Written):
+    workflow: str = "pr-review"
+    test: Annotated[str, AfterValidator(_is_a_command)] | None = None
+    """Runs the one test file that stands in for `{file}`."""
+    check: Annotated[str, AfterValidator(_is_a_command)] | None = None
+    sandbox: SandboxLimits = Field(default_factory=SandboxLimits)
     ignore: list[Annotated[str, AfterValidator(_is_a_pattern)]] = Field(default_factory=list)
     block_on: Severity = "high"
     depth: Depth = "standard"

@@ -15,7 +15,7 @@ from bot.data import Data, Json
 from bot.errors import UsageError
 from bot.repo.git import Git
 from bot.spec.document import read_document
-from bot.spec.model import Prompted
+from bot.spec.model import Prompted, walk
 
 _NEEDED = {"contents": "read", "pull-requests": "write", "checks": "write"}
 _EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
@@ -31,8 +31,10 @@ def examine(settings: Settings, git: Git) -> list[Check]:
     config, models = Config(), set[str]()
     try:
         config = read_config(next((git.root / path for path in CONFIG_PATHS if (git.root / path).exists()), None), None)
-        workflow = catalog.find_workflow("pr-review", catalog.in_working_tree(git.root))
-        models = {config.model_for(node).model for node in workflow.nodes if isinstance(node, Prompted) and node.prompt}
+        workflow = catalog.of_working_tree(git.root).find(config.workflow)
+        models = {
+            config.model_for(node).model for node in walk(workflow.nodes) if isinstance(node, Prompted) and node.prompt
+        }
         checks = [Check(name="config", status="ok", detail=f"Valid. Findings block at '{config.block_on}'.")]
     except UsageError as error:
         checks = [Check(name="config", status="failed", detail=str(error))]

@@ -6,11 +6,10 @@ import time
 from dataclasses import dataclass, field, replace
 
 from bot.app.job import Job
-from bot.app.programs import refuse
 from bot.app.store import Store, StoredMemory, scratch_database
 from bot.data import Data, Json
-from bot.engine.events import Usage
-from bot.engine.host import Assignment
+from bot.engine.events import Status, Usage
+from bot.engine.host import Assignment, no_workspace
 from bot.engine.journal import Journal
 from bot.engine.scheduler import advance
 from bot.errors import Failure
@@ -59,7 +58,7 @@ def estimate(job: Job, store: Store) -> Estimate:
     with scratch_database() as database:
         journal = Journal(database)
         state = journal.start(job.workflow, job.inputs, {})
-        asyncio.run(advance(state, journal, replace(job.host(tally, memory, has_key=True), command=refuse)))
+        asyncio.run(advance(state, journal, replace(job.host(tally, memory, has_key=True), workspace=no_workspace)))
     report = job.report_of(state)
     assert report
 
@@ -67,9 +66,9 @@ def estimate(job: Job, store: Store) -> Estimate:
     findings = sum(max(1, round(own / DIFF_TOKENS_A_FINDING)) for _, _, own in tally.questions)
     shared = max((shared for _, shared, _ in tally.questions), default=0)
     verifiers = 0
-    for node in job.workflow.nodes:
-        if isinstance(node, VerifyNode):
-            count = findings + sum(not child.notes.get("reused") for child in state.tasks[node.id].children)
+    for task in state.tasks.values():
+        if isinstance(node := task.node, VerifyNode) and not task.parent and task.status is not Status.SKIPPED:
+            count = findings + sum(not child.notes.get("reused") for child in task.children)
             usage += _cost([(job.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
             verifiers += count
     return Estimate(

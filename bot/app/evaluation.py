@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.app import catalog
 from bot.app.config import Config
-from bot.app.job import Job, Setup
-from bot.app.jobs import budgeted, review_inputs
+from bot.app.job import Job
+from bot.app.jobs import budgeted, job_on, setup_for
 from bot.app.runs import Runs
 from bot.data import Json, clip, digest
 from bot.engine.budget import OUT_OF_MONEY
@@ -122,9 +122,7 @@ class Evaluation:
 
     def _review(self, case: Case, name: str, config: Config) -> list[Trial]:
         """The run, and the same run as it stood before its verifiers."""
-        job, state = self._run(
-            case, catalog.find_workflow("pr-review", catalog.in_working_tree(self.git.root)), config, None
-        )
+        job, state = self._run(case, catalog.of_working_tree(self.git.root).find(config.workflow), config, None)
         report = job.report_of(state)
         assert report
         whole = Trial(
@@ -140,7 +138,7 @@ class Evaluation:
             for f in (*report.verified, *report.uncertain, *report.refuted)
             if not (f.verification and f.verification.by == GROUNDING)
         ]
-        finders = [task for task in state.tasks.values() if not isinstance(job.workflow.by_id[task.node], VerifyNode)]
+        finders = [task for task in state.tasks.values() if not isinstance(task.node, VerifyNode)]
         ended = max(task.ended_at for task in finders if task.committed_usd or task.id == "discover")
         before = {
             "findings": grounded,
@@ -183,13 +181,8 @@ class Evaluation:
     ) -> tuple[Job, RunState]:
         change, settings = self._change(case), self.runs.settings
         usual = budgeted(workflow, settings, None, config).limits.max_usd
-        setup = Setup(directory=self.git.root, span=change.span, config=config, full=True)
-        job = Job(
-            settings,
-            budgeted(workflow, settings, min(usual, self.left), config),
-            inputs or review_inputs(workflow, change, config),
-            setup,
-            change,
+        job = job_on(
+            settings, change, workflow, setup_for(change, config, full=True), inputs or {}, min(usual, self.left)
         )
         state = self.runs.start(job)
         was_short = self.left < usual

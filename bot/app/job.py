@@ -1,49 +1,42 @@
 """A workflow together with all that it runs on, and the host that this makes for the engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
-from pydantic import Field
-
+from bot.app import catalog
 from bot.app.agents import Agents
-from bot.app.config import Config, check_edits
+from bot.app.config import check_edits
+from bot.app.editing import Editing
 from bot.app.models import Answerer
-from bot.app.programs import Programs, refuse
 from bot.app.settings import Settings
-from bot.data import Data, Json
+from bot.app.setup import Setup
+from bot.app.workbench import Workbench
+from bot.data import Json, count
 from bot.engine.events import Outcome
-from bot.engine.host import Host, plain_conclusion
+from bot.engine.host import Host, Result, plain_conclusion
 from bot.engine.state import RunState
+from bot.repo.applying import apply_to_working_tree
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
-from bot.repo.refs import Span
-from bot.repo.tools import RepoTools
+from bot.repo.refs import checked_out
+from bot.repo.snapshot import snapshot
 from bot.review import steps
-from bot.review.findings import REPLIES, Earlier, schema_of
+from bot.review.findings import REPLIES, schema_of
 from bot.review.memory import Memory
+from bot.review.proof import Prover
 from bot.review.report import Report, build_report, stored_report
-from bot.review.sarif import Imported
 from bot.review.subject import Extras, Subject
 from bot.review.survey import Survey
-from bot.spec.model import TransformNode, Workflow
-
-
-class Setup(Data):
-    """What a run keeps in its journal, so that it resumes on the same commits and settings from any folder."""
-
-    directory: Path
-    span: Span | None
-    config: Config
-    full: bool = False
-    had_model: bool = False
-    pull_request: bool = False
-    imported: list[Imported] = Field(default_factory=list)
-    notes: list[str] = Field(default_factory=list)
+from bot.spec.model import Workflow, uses_transform, walk, writes
 
 
 def is_review(workflow: Workflow) -> bool:
-    return any(isinstance(node, TransformNode) and node.transform in steps.NAMES for node in workflow.nodes)
+    return uses_transform(workflow.nodes, *steps.NAMES)
+
+
+def edits(workflow: Workflow) -> bool:
+    return any(map(writes, walk(workflow.nodes)))
 
 
 @dataclass
@@ -54,34 +47,75 @@ class Job:
     setup: Setup
     change: Change | None
     """None outside a repository."""
-    earlier: Sequence[Earlier] = ()
+    occasion: str | None = None
+    """On a pull request, what tells this run from others of the same workflow."""
+    deliver: Callable[[str], Result] | None = None
+    """What becomes of approved edits, if they are not for the working tree."""
 
     def __post_init__(self) -> None:
-        extras = Extras(self.earlier, self.setup.imported, {"config": check_edits})
-        is_a_review = is_review(self.workflow)
-        self.subject = Subject(self.change, self.setup.config.ignore, extras) if self.change and is_a_review else None
+        setup, is_a_review = self.setup, is_review(self.workflow)
+        extras = Extras(setup.earlier, setup.imported, {"config": check_edits})
+        self.subject = Subject(self.change, setup.config.ignore, extras) if self.change and is_a_review else None
         self.survey = Survey(self.subject) if self.subject else None
+        in_place = not (setup.pull_request or is_a_review or edits(self.workflow))
+        self.workbench = Workbench(self.settings, setup, self.change, in_place)
 
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
-        mask = Masker(self.settings.secrets)
-        may_read = self.workflow.permissions.filesystem != "none"
-        tools = RepoTools(self.change) if self.change and may_read else None
-        # Commands must find the commit that stands for the working tree, which only our store holds.
-        objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.change.git.store)} if self.change else {}
+        change, config = self.change, self.setup.config
+        mask = change.mask if change else Masker(self.settings.secrets)
+        editing = change and Editing(change, self._prover, self.deliver or self._into_the_working_tree, self._notes)
+        is_trusted = self.workbench.in_place or not change
+        known = (
+            catalog.of_commit(change.tip)
+            if change and not is_trusted
+            else catalog.of_working_tree(self.setup.directory)
+        )
         return Host(
-            agent=Agents(answerer, self.setup.config, mask, tools, self.survey, memory, has_key),
-            command=refuse if self.setup.pull_request else Programs(self.setup.directory, mask, objects),
-            transforms=steps.transforms(self.survey) if self.survey else {},
+            agent=Agents(answerer, config, mask, change, self.survey, self._prover, memory, has_key, self.occasion),
+            workspace=self.workbench.workspace,
+            directory=self.setup.directory if self.workbench.in_place else None,
+            show_draft=editing.show if editing else Host.show_draft,
+            transforms={
+                **(steps.transforms(self.survey) if self.survey else {}),
+                **(editing.transforms if editing else {}),
+            },
             schemas={name: schema_of(reply) for name, reply in REPLIES.items()},
+            vocabulary=known.vocabulary(),
             conclude=lambda state: self._conclude(state, has_key),
             mask=mask,
         )
 
+    @cached_property
+    def _prover(self) -> Prover | None:
+        command = self.setup.config.test
+        has_a_base = self.change and not uses_transform(self.workflow.nodes, steps.INVENTORY)
+        if not (command and self.change and has_a_base) or self.workbench.in_place or self.workbench.obstacle:
+            return None
+        return Prover(self.change, command, self.workbench.workspace)
+
+    @property
+    def _notes(self) -> list[str]:
+        is_wanted = self.setup.config.test or (self.setup.config.check and edits(self.workflow))
+        obstacle = self.workbench.obstacle if is_wanted else None
+        return [f"No test was run, because {obstacle}."] if obstacle else []
+
+    def _into_the_working_tree(self, draft: str) -> Result:
+        assert self.change
+        git = self.change.git
+        files = apply_to_working_tree(git, self.change.span.head, draft)
+        summary = f"Changed {count(len(files), 'file')} in the working tree. Nothing was committed."
+        # What runs from here on sees the files as they now are.
+        return Result({"summary": summary}, {"draft": snapshot(git, checked_out(git), staged=False)})
+
     def _conclude(self, state: RunState, has_key: bool) -> tuple[Outcome, Json]:
         """A review's outcome is its report's, however the workflow was started."""
         if not self.subject:
-            return plain_conclusion(state)
-        report = build_report(state, self.subject, self.setup.config.block_on, has_key=has_key, notes=self.setup.notes)
+            outcome, output = plain_conclusion(state)
+            # A migration that left a shard out is not done, whatever was applied.
+            is_partial = outcome is Outcome.PASSED and any(task.notes.get("leftOut") for task in state.drafts)
+            return Outcome.INCOMPLETE if is_partial else outcome, output
+        notes = [*self.setup.notes, *self._notes]
+        report = build_report(state, self.subject, self.setup.config.block_on, has_key=has_key, notes=notes)
         advice = [] if self.setup.pull_request else _next_steps(state, report)
         return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
 

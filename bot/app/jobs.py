@@ -8,18 +8,21 @@ from pathlib import Path
 from bot.app import catalog
 from bot.app.config import Config, Depth, read_config
 from bot.app.files import read_sarif_files
-from bot.app.job import Job, Setup, is_review
+from bot.app.job import Job, edits, is_review
 from bot.app.settings import Settings
+from bot.app.setup import Setup
 from bot.app.store import Store
 from bot.data import Json
-from bot.engine.events import Outcome
 from bot.engine.state import RunState
 from bot.errors import UsageError, suggestion
+from bot.repo import drafts
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.git import Git
 from bot.repo.refs import resolve_span
-from bot.spec.model import Prompted, Workflow
+from bot.review.steps import INVENTORY
+from bot.spec.model import Prompted, SubworkflowNode, Workflow, uses_transform, walk
+from bot.spec.paths import is_pattern, matcher
 
 
 @dataclass(frozen=True)
@@ -28,32 +31,89 @@ class ReviewOptions:
     base: str | None = None
     head: str | None = None
     staged: bool = False
-    profile: str = "pr-review"
+    profile: str | None = None
     config: Path | None = None
     max_usd: float | None = None
     full: bool = False
     depth: Depth | None = None
     sarif: Sequence[Path] = ()
+    unsandboxed: bool = False
 
 
 def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
     if options.head and options.staged:
         raise UsageError("--head and --staged each name what to review. Give only one.")
-    change = _change(settings, store, options.directory, options.base, options.head, staged=options.staged)
-    workflow = require_review(options.profile, catalog.find_workflow(options.profile, catalog.in_commit(change.tip)))
+    change = change_in(settings, store, options.directory, options.base, options.head, staged=options.staged)
     config = read_config(options.config, change.tip)
-    config = config.model_copy(update={"depth": options.depth or config.depth})
-    imported, notes = read_sarif_files(options.sarif, change.mask)
-    notes += [] if options.config else settings_note(change, advise=True)
-    setup = Setup(
-        directory=change.git.root, span=change.span, config=config, full=options.full, imported=imported, notes=notes
+    if options.profile:
+        workflow = catalog.of_commit(change.tip).find(options.profile)
+    else:
+        workflow = catalog.workflow_in(change.tip, config.workflow)
+    setup = setup_for(change, config, options.depth, options.sarif, full=options.full, unsandboxed=options.unsandboxed)
+    notes = [] if options.config else settings_note(change, advise=True)
+    setup = setup.model_copy(update={"notes": [*setup.notes, *notes]})
+    return job_on(
+        settings, change, require_review(options.profile or config.workflow, workflow), setup, {}, options.max_usd
     )
-    inputs = review_inputs(workflow, change, config)
-    return Job(settings, budgeted(workflow, settings, options.max_usd, config), inputs, setup, change)
 
 
-def review_inputs(workflow: Workflow, change: Change, config: Config) -> dict[str, Json]:
-    return {**workflow.inputs, "base": change.span.base, "head": change.span.head, "depth": config.depth}
+def setup_for(
+    change: Change, config: Config, depth: Depth | None = None, sarif: Sequence[Path] = (), **more: Json
+) -> Setup:
+    imported, notes = read_sarif_files(sarif, change.mask)
+    config = config.model_copy(update={"depth": depth or config.depth})
+    return Setup(directory=change.git.root, span=change.span, config=config, imported=imported, notes=notes, **more)
+
+
+def job_on(
+    settings: Settings, change: Change, workflow: Workflow, setup: Setup, args: dict[str, Json], max_usd: float | None
+) -> Job:
+    """For a change that is already settled. The workflow is told its commits, and gets those `args` that it takes."""
+    facts = {"base": change.span.base, "head": change.span.head, "depth": setup.config.depth}
+    inputs = workflow.inputs | {key: value for key, value in (facts | args).items() if key in workflow.inputs}
+    return _job(settings, workflow, change.mask.within(inputs), setup, change, max_usd)
+
+
+def _job(
+    settings: Settings,
+    workflow: Workflow,
+    inputs: dict[str, Json],
+    setup: Setup,
+    change: Change | None,
+    usd: float | None,
+) -> Job:
+    if change and uses_transform(workflow.nodes, INVENTORY):
+        change = _whole_tree(change, inputs.get("paths") or [])
+        setup = setup.model_copy(update={"span": change.span})
+    job = Job(settings, budgeted(workflow, settings, usd, setup.config), inputs, setup, change)
+    checks = [name for name in inputs if name == "check" or name.endswith("Check")]
+    inputs |= {name: inputs.get("check") or setup.config.check for name in checks if inputs[name] is None}
+    if any(inputs[name] for name in checks) and job.workbench.obstacle:
+        if not setup.pull_request:
+            raise UsageError(f"The check cannot run, because {job.workbench.obstacle}.")
+        inputs |= dict.fromkeys(checks)
+    if missing := [name for name in workflow.required_inputs if inputs[name] in (None, "", [])]:
+        config = "set 'check' in .dagflow/config.yml, or " if missing[0] == "check" else ""
+        remedy = "" if setup.pull_request else f""" To give it, {config}pass --args '{{"{missing[0]}": "…"}}'."""
+        raise UsageError(f"'{workflow.meta.name}' needs the input '{missing[0]}'.{remedy}")
+    return job
+
+
+def _whole_tree(change: Change, paths: Json) -> Change:
+    """A change that adds every file, or those under `paths`."""
+    patterns = [paths] if isinstance(paths, str) else paths
+    if not isinstance(patterns, list) or not all(isinstance(each, str) and is_pattern(each) for each in patterns):
+        raise UsageError("The input 'paths' is a list of paths or patterns from the root of the repository.")
+    if not (chosen := list(matcher(patterns or ["**"]).match_files(change.head.entries))):
+        raise UsageError(f"No file matches {', '.join(patterns) or 'anything'}.")
+    whole = {"base": drafts.without(change.git, change.span.head, chosen), "description": ""}
+    return Change(change.git, change.span.model_copy(update=whole), change.mask)
+
+
+def inputs_for(workflow: Workflow, args: dict[str, Json]) -> dict[str, Json]:
+    for key in args.keys() - workflow.inputs.keys():
+        raise UsageError(f"The workflow has no input '{key}'. {suggestion(key, workflow.inputs)}")
+    return workflow.inputs | args
 
 
 def require_review(name: str, workflow: Workflow) -> Workflow:
@@ -72,19 +132,22 @@ def settings_note(change: Change, *, advise: bool) -> list[str]:
     return [note] if edited else []
 
 
-def workflow_job(
-    settings: Settings, store: Store, directory: Path, name: str, args: dict[str, Json], max_usd: float | None
+def job_for(
+    settings: Settings,
+    store: Store,
+    directory: Path,
+    workflow: Workflow,
+    args: dict[str, Json],
+    max_usd: float | None,
+    *,
+    unsandboxed: bool = False,
 ) -> Job:
-    workflow = catalog.find_workflow(name, catalog.in_working_tree(directory))
-    for key in args.keys() - workflow.inputs.keys():
-        raise UsageError(f"The workflow has no input '{key}'. {suggestion(key, workflow.inputs)}")
-    inputs = Masker(settings.secrets).within({**workflow.inputs, **args})
+    inputs = Masker(settings.secrets).within(inputs_for(workflow, args))
     change = _change_for(workflow, inputs, settings, store, directory)
-    config = read_config(None, change.tip if change else None)
-    setup = Setup(
-        directory=change.git.root if change else directory, span=change.span if change else None, config=config
-    )
-    return Job(settings, budgeted(workflow, settings, max_usd, config), inputs, setup, change)
+    setup = Setup(directory=directory, span=None, config=Config(), unsandboxed=unsandboxed)
+    if change:
+        setup = setup_for(change, read_config(None, change.tip), unsandboxed=unsandboxed)
+    return _job(settings, workflow, inputs, setup, change, max_usd)
 
 
 def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
@@ -93,14 +156,12 @@ def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
     setup = Setup.model_validate(state.context)
     if not setup.directory.is_dir():
         raise UsageError(f"Run {state.id} worked in {setup.directory}, which is gone. Put it back, or start a new run.")
-    if setup.had_model and not settings.has_model and state.outcome in (None, Outcome.WAITING):
-        raise UsageError(f"Run {state.id} began with a key. Set ANTHROPIC_API_KEY to go on with it.")
     state.workflow = budgeted(state.workflow, settings, state.workflow.limits.max_usd, setup.config)
     change = Change(Git(setup.directory, store.objects), setup.span, Masker(settings.secrets)) if setup.span else None
     return Job(settings, state.workflow, state.inputs, setup, change)
 
 
-def _change(
+def change_in(
     settings: Settings, store: Store, directory: Path, base: str | None, head: str | None, *, staged: bool = False
 ) -> Change:
     git, mask = Git(directory, store.objects), Masker(settings.secrets)
@@ -111,14 +172,16 @@ def _change(
 def _change_for(
     workflow: Workflow, inputs: dict[str, Json], settings: Settings, store: Store, directory: Path
 ) -> Change | None:
-    """What agents' tools see. Only a review insists on it: other workflows may mean anything by `base`."""
+    """What agents' tools see. Only a review or a writer insists on it: other workflows may mean anything by `base`."""
     base, head = (value if isinstance(value := inputs.get(key), str) else None for key in ("base", "head"))
-    if is_review(workflow):
-        return _change(settings, store, directory, base, head)
+    if uses_transform(workflow.nodes, INVENTORY) or (edits(workflow) and "base" not in inputs):
+        return change_in(settings, store, directory, head or "HEAD", head)
+    if is_review(workflow) or edits(workflow):
+        return change_in(settings, store, directory, base, head)
     for refs in ((base, head), ("HEAD", None)):
         with suppress(UsageError):
-            if any(isinstance(node, Prompted) for node in workflow.nodes):
-                return _change(settings, store, directory, *refs)
+            if any(isinstance(node, Prompted | SubworkflowNode) for node in walk(workflow.nodes)):
+                return change_in(settings, store, directory, *refs)
     return None
 
 

@@ -1,89 +1,178 @@
-"""Starts, resumes and inspects runs, and records people's decisions at their gates."""
+"""Starts runs and steers them: resume, decide at a gate, retry and abort."""
 
 import asyncio
 import getpass
 import signal
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from bot.app.job import Job
 from bot.app.jobs import resumed_job
 from bot.app.models import Claude
+from bot.app.records import Records, task_named
 from bot.app.settings import Settings
 from bot.app.store import Store, StoredMemory
-from bot.engine.events import Kind, Outcome
+from bot.data import Json, as_text
+from bot.engine import reopening
+from bot.engine.events import Kind, Outcome, Status
 from bot.engine.journal import Journal
 from bot.engine.scheduler import advance
-from bot.engine.state import RunState
+from bot.engine.state import RunState, Task
 from bot.errors import Interrupted, UsageError, suggestion
+from bot.repo.credentials import Masker
+from bot.spec.model import GateNode
+from bot.spec.schemas import approval_faults
+
+WAITS_FOR_THE_CLOCK = 60
+"""Seconds. A gate that passes later than this is passed by the next `resume`."""
+_POLL_SECONDS = 0.2
 
 
-class Runs:
+class Runs(Records):
     def __init__(
         self, settings: Settings, store: Store, watch: Callable[[RunState], None] = lambda state: None
     ) -> None:
-        self.settings, self.store = settings, store
+        super().__init__(store)
+        self.settings = settings
         self._journal = Journal(store.database, watch)
 
-    def start(self, job: Job) -> RunState:
+    def start(self, job: Job, begun: Callable[[RunState], None] = lambda state: None) -> RunState:
         setup = job.setup.model_copy(update={"had_model": self.settings.has_model and job.subject is not None})
         state = self._journal.start(job.workflow, job.inputs, setup.to_json())
+        begun(state)
         with self.store.running(state.id):
             self._advance(job, state)
-        return state
-
-    def load(self, run: str) -> RunState:
-        if state := self._journal.load(run):
-            return state
-        recent = self._journal.recent(5)
-        raise UsageError(f"There is no run '{run}'. {suggestion(run, recent) if recent else 'No run was made yet.'}")
+        return self._past_the_clock(job, state)[1]
 
     def resume(self, run: str, first: Callable[[RunState], None] = lambda state: None) -> tuple[Job, RunState]:
         """A run that has ended is left as it is."""
         with self.store.running(self.load(run).id):
             state = self.load(run)
-            job = resumed_job(self.settings, self.store, state)
+            job = self.job_of(state)
+            if job.setup.had_model and not self.settings.has_model and state.outcome in (None, Outcome.WAITING):
+                raise UsageError(f"Run {state.id} began with a key. Set ANTHROPIC_API_KEY to go on with it.")
             first(state)
-            if state.outcome in (None, Outcome.WAITING):
+            if state.outcome in (None, Outcome.WAITING) or any(map(_is_due, state.open_gates)):
                 self._advance(job, state)
-        return job, state
+        return self._past_the_clock(job, state)
 
-    def decide(self, run: str, gate: str | None, *, approved: bool, note: str) -> tuple[Job, RunState]:
+    def job_of(self, state: RunState) -> Job:
+        return resumed_job(self.settings, self.store, state)
+
+    def decide(
+        self, run: str, gate: str | None, *, approved: bool, note: str, data: Json = None
+    ) -> tuple[Job, RunState]:
         def record(state: RunState) -> None:
-            when = datetime.now(UTC).isoformat(timespec="seconds")
+            task, when = _open_gate(state, gate), datetime.now(UTC).isoformat(timespec="seconds")
             decision = {"approved": approved, "by": getpass.getuser(), "at": when, "note": note}
-            self._journal.record(state, Kind.GATE_DECIDED, _open_gate(state, gate), **decision)
+            _check_answer(task, decision, data)
+            decision = Masker(self.settings.secrets).within(decision | ({"data": data} if data else {}))
+            self._journal.record(state, Kind.GATE_DECIDED, task.id, **decision)
 
         return self.resume(run, first=record)
+
+    def retry(self, run: str, name: str | None) -> tuple[Job, RunState]:
+        """The earlier attempt stays in the journal."""
+
+        def reopen(state: RunState) -> None:
+            named = task_named(state, name) if name else None
+            if named and named.status in (Status.PENDING, Status.BLOCKED, Status.WAITING):
+                raise UsageError(f"'{named.id}' is {named.status}, and has not run. {named.reason or ''}".strip())
+            if not (tasks := reopening.causes(named) if named else reopening.unfinished(state)):
+                raise UsageError(f"Nothing in run {state.id} failed. To run a node again anyway, name it.")
+            afresh = any(task.status is Status.COMPLETED for task in tasks)
+            plan = reopening.to_reopen(state, tasks)
+            self._journal.record(state, Kind.RUN_REOPENED, by=getpass.getuser(), tasks=plan, afresh=afresh)
+
+        return self.resume(run, first=reopen)
+
+    def abort(self, run: str) -> RunState:
+        """Stops the process that runs it, if one does."""
+        if "directory" not in (state := self.load(run)).context:
+            raise UsageError(f"Run {run} belongs to a pull request. Steer it there, with /dagflow comments.")
+        with self.store.stopping(state.id):
+            state = self.load(run)
+            if state.outcome not in (None, Outcome.WAITING) and not state.open_gates:
+                raise UsageError(f"Run {run} has already ended: {state.outcome}.")
+            ended: Json = {
+                "status": Status.ABORTED,
+                "output": None,
+                "reason": f"aborted by {getpass.getuser()}",
+                "notes": {},
+            }
+            for task in [task for task in reversed(state.tasks.values()) if not task.status.ended]:
+                self._journal.record(state, Kind.TASK_ENDED, task.id, **ended)
+            self._journal.record(state, Kind.RUN_STOPPED, outcome=Outcome.INCOMPLETE, output=None)
+        return state
+
+    def _past_the_clock(self, job: Job, state: RunState) -> tuple[Job, RunState]:
+        """The run is not locked during the wait, so that a person can still answer first."""
+        soonest = min((gate.passes_at for gate in state.open_gates if gate.passes_at is not None), default=None)
+        if soonest is None or soonest > time.time() + WAITS_FOR_THE_CLOCK:
+            return job, state
+        try:
+            while self.store.is_running(state.id) or (
+                time.time() < soonest and not self.events(state.id, state.last.seq)
+            ):
+                time.sleep(_POLL_SECONDS)
+        except KeyboardInterrupt:
+            raise Interrupted(state.id) from None
+        return self.resume(state.id)
 
     def _advance(self, job: Job, state: RunState) -> None:
         try:
             asyncio.run(self._advancing(job, state))
         except (KeyboardInterrupt, asyncio.CancelledError):
-            raise Interrupted(state.id) from None
+            raise Interrupted(state.id, aborted=self.store.is_to_stop(state.id)) from None
+        except UsageError as error:
+            raise UsageError(f"{error}\nThen go on with: dagflow run resume {state.id}") from error
         finally:
             if job.change:
                 job.change.git.close()
 
     async def _advancing(self, job: Job, state: RunState) -> None:
-        task = asyncio.current_task()
+        task, loop = asyncio.current_task(), asyncio.get_running_loop()
         assert task
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        loop.add_signal_handler(signal.SIGTERM, task.cancel)
+
+        def look_for_an_abort() -> None:
+            if self.store.is_to_stop(state.id):
+                task.cancel()
+            else:
+                loop.call_later(_POLL_SECONDS, look_for_an_abort)
+
+        look_for_an_abort()
         repository = job.change.git.id if job.change else ""
-        memory = StoredMemory(self.store.database, repository, since=state.started_at if job.setup.full else 0)
-        claude = Claude(self.settings)
+        since = max(state.afresh_since, state.started_at if job.setup.full else 0)
+        memory, claude = StoredMemory(self.store.database, repository, since=since), Claude(self.settings)
         try:
             await advance(state, self._journal, job.host(claude, memory, has_key=self.settings.has_model))
         finally:
             await claude.close()
 
 
-def _open_gate(state: RunState, named: str | None) -> str:
-    gates = [gate.id for gate in state.open_gates]
-    if not gates:
+def _is_due(gate: Task) -> bool:
+    return gate.passes_at is not None and gate.passes_at <= time.time()
+
+
+def _open_gate(state: RunState, named: str | None) -> Task:
+    if not (gates := state.open_gates):
         raise UsageError(f"Run {state.id} is not waiting at a gate. See: dagflow run status {state.id}")
-    if named is None and len(gates) > 1:
-        raise UsageError(f"Several gates are open. Name one of: {', '.join(gates)}.")
-    if named is not None and named not in gates:
-        raise UsageError(f"No gate '{named}' is open. {suggestion(named, gates)}")
-    return named or gates[0]
+    meant = [gate for gate in gates if named in (None, gate.id)] or [gate for gate in gates if gate.node.id == named]
+    if not meant:
+        raise UsageError(f"No gate '{named}' is open. {suggestion(str(named), [gate.id for gate in gates])}")
+    if len(meant) > 1:
+        raise UsageError(f"Several gates are open. Name one of: {', '.join(gate.id for gate in meant)}.")
+    return meant[0]
+
+
+def _check_answer(gate: Task, decision: dict[str, Json], data: Json) -> None:
+    assert isinstance(gate.node, GateNode)
+    if (schema := gate.node.approval_schema) is None:
+        if data is not None:
+            raise UsageError(f"The gate '{gate.id}' has no approvalSchema, so it takes no --data.")
+    elif decision["approved"] and (faults := approval_faults(decision, {} if data is None else data, schema)):
+        raise UsageError(
+            f"The gate '{gate.id}' needs other --data: {'; '.join(faults)}.\nIts schema: {as_text(schema)}"
+        )

@@ -26,6 +26,11 @@ class Settings(BaseSettings):
     provider: Literal["anthropic", "bedrock", "vertex"] = Field("anthropic", alias="DAGFLOW_PROVIDER")
     state_key: SecretStr | None = Field(None, alias="DAGFLOW_STATE_KEY")
     save_seconds: float = Field(30, alias="DAGFLOW_SAVE_SECONDS", gt=0)
+    sandbox_paths: str = Field("", alias="DAGFLOW_SANDBOX_PATHS")
+    sandbox_memory_mb: int = Field(16_384, alias="DAGFLOW_SANDBOX_MEMORY_MB", gt=0)
+    sandbox_setup: Path | None = Field(None, alias="DAGFLOW_SANDBOX_SETUP")
+    """A program to run once if a sandbox is needed and there is none."""
+    github_workspace: Path | None = Field(None, alias="GITHUB_WORKSPACE")
     github_token: SecretStr | None = Field(None, alias="GITHUB_TOKEN")
     github_server_url: str = Field("https://github.com", alias="GITHUB_SERVER_URL", pattern=_URL)
     github_api_url: str | None = Field(None, alias="GITHUB_API_URL", pattern=_URL)
@@ -54,6 +59,12 @@ class Settings(BaseSettings):
     @property
     def secrets(self) -> list[str]:
         return [secret.get_secret_value() for secret in (self.api_key, self.state_key, self.github_token) if secret]
+
+    @property
+    def sandbox_folders(self) -> list[Path]:
+        return [
+            Path(each.strip()).expanduser().absolute() for each in re.split("[:\n]", self.sandbox_paths) if each.strip()
+        ]
 
     @property
     def key(self) -> str | None:

@@ -25,11 +25,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.engine import URL, Engine, make_url
 from sqlalchemy.exc import DatabaseError
+from sqlalchemy.schema import CreateTable
 
 from bot.app.settings import Settings
 from bot.data import Json
 from bot.engine import journal
-from bot.errors import UsageError
+from bot.errors import UsageError, suggestion
 
 FORMAT = 1
 
@@ -42,6 +43,12 @@ _MEMORY = Table(
     Column("key", String, primary_key=True),
     Column("at", Double, nullable=False),
     Column("value", JSON, nullable=False),
+)
+_OBJECTIVES = Table(
+    "objectives",
+    MetaData(),  # It is made on first use, so a database that lacks it is in the same format.
+    Column("id", String, primary_key=True),
+    Column("state", JSON, nullable=False),
 )
 _RECALL = select(_MEMORY.c.value).where(
     _MEMORY.c.repository == bindparam("repository"),
@@ -57,11 +64,11 @@ class Store:
         self._locks = home / "locks"
 
     @contextmanager
-    def exclusively(self, name: str, refusal: str) -> Iterator[None]:
+    def exclusively(self, name: str, refusal: str, wait: float = 0.5) -> Iterator[None]:
         """For one process at a time. The system frees the lock if that process is killed."""
         lock = FileLock(self._locks / name)
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=wait)  # Whoever only asks whether it is held has it for a moment.
         except Timeout as error:
             raise UsageError(refusal) from error
         try:
@@ -69,15 +76,24 @@ class Store:
         finally:
             lock.release()
 
-    def running(self, run: str) -> AbstractContextManager[None]:
-        return self.exclusively(run, f"Run {run} is running in another process. Wait for it, or stop it.")
+    def running(self, run: str, wait: float = 0.5) -> AbstractContextManager[None]:
+        return self.exclusively(run, f"Run {run} is running in another process. Wait for it, or abort it.", wait)
 
     def is_running(self, run: str) -> bool:
         try:
-            with self.running(run):
+            with self.running(run, wait=0):
                 return False
         except UsageError:
             return True
+
+    @contextmanager
+    def stopping(self, run: str) -> Iterator[None]:
+        """Asks the process that runs it to stop, and takes the run over."""
+        with self.exclusively(f"{run}.stop", f"Run {run} is being aborted already."), self.running(run, wait=30):
+            yield
+
+    def is_to_stop(self, run: str) -> bool:
+        return (self._locks / f"{run}.stop").exists() and self.is_running(f"{run}.stop")
 
 
 class StoredMemory:
@@ -100,6 +116,28 @@ class StoredMemory:
                 connection.execute(
                     self._remember, {"repository": self._repository, "key": key, "at": time.time(), "value": value}
                 )
+
+
+class StoredObjectives:
+    def __init__(self, database: Engine) -> None:
+        self._database = database
+        with database.begin() as connection:
+            connection.execute(CreateTable(_OBJECTIVES, if_not_exists=True))
+
+    def all(self) -> list[Json]:
+        with self._database.begin() as connection:
+            return list(connection.scalars(select(_OBJECTIVES.c.state)))
+
+    def get(self, name: str) -> Json:
+        with self._database.begin() as connection:
+            if state := connection.scalar(select(_OBJECTIVES.c.state).where(_OBJECTIVES.c.id == name)):
+                return state
+        raise UsageError(f"There is no objective '{name}'. {suggestion(name, [each['id'] for each in self.all()])}")
+
+    def put(self, name: str, state: Json) -> None:
+        new = insert_into(self._database, _OBJECTIVES).values(id=name, state=state)
+        with self._database.begin() as connection:
+            connection.execute(new.on_conflict_do_update(index_elements=["id"], set_={"state": new.excluded.state}))
 
 
 def forget_before(database: Engine, moment: float) -> None:

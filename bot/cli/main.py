@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from bot.cli import action, demo, evaluation, review, run, server, setup, workflow
+from bot.cli import action, demo, evaluation, fix, loop, review, run, server, setup, workflow
 from bot.errors import Interrupted, UsageError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(review.review)
+app.command()(fix.fix)
 app.command()(demo.demo)
 app.command()(setup.init)
 app.command()(setup.doctor)
@@ -30,6 +31,7 @@ app.command()(server.serve)
 app.command()(server.worker)
 app.add_typer(workflow.app, name="workflow")
 app.add_typer(run.app, name="run")
+app.add_typer(loop.app, name="loop")
 app.add_typer(evaluation.app, name="eval")
 
 

@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
+import json
 import math
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
+
+from bot.errors import UsageError
 
 
 class DataFormat(StrEnum):
@@ -30,3 +34,24 @@ AsReport = Annotated[ReportFormat, typer.Option("--format", help="How to print t
 MaxUsd = Annotated[
     float | None, typer.Option(metavar="N", callback=_an_amount, help="Spend at most this many dollars.")
 ]
+Base = Annotated[str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of .dagflow/config.yml.")]
+AsGraph = Annotated[Literal["text", "mermaid", "json"], typer.Option("--format", help="How to draw it.")]
+Args = Annotated[str, typer.Option(metavar="JSON", help="Values for the workflow's inputs.")]
+Data = Annotated[str | None, typer.Option(metavar="JSON", help="The answer to a gate that has an approvalSchema.")]
+NoSandbox = Annotated[
+    bool,
+    typer.Option("--no-sandbox", help="Run the repository's commands with your own rights. Only for code you trust."),
+]
+
+
+def json_object(text: str, option: str) -> dict[str, Any]:
+    example = f"""such as {option} '{{"name": "value"}}'"""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{option} is not JSON ({error}). Give an object, {example}.") from error
+    if not isinstance(value, dict):
+        raise UsageError(f"{option} must be a JSON object, {example}.")
+    return value

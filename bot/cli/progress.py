@@ -12,11 +12,14 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.engine.events import Kind, Status
-from bot.engine.state import RunState, Task
+from bot.engine.state import Frame, RunState, Task
 
 MARKS = {
     Status.PENDING: Text("·", "dim"),
     Status.RUNNING: Text("▸", "cyan"),
+    Status.STALLED: Text("!", "yellow"),
+    Status.NEEDS_RECOVERY: Text("!", "yellow"),
+    Status.ABORTED: Text("✗", "red"),
     Status.WAITING: Text("‖", "cyan"),
     Status.COMPLETED: Text("✓", "green"),
     Status.SKIPPED: Text("–", "dim"),
@@ -45,9 +48,21 @@ def _log(state: RunState) -> None:
     event = state.last
     if event.kind in (Kind.RUN_STARTED, Kind.RUN_RESUMED):
         print(f"run {state.id}: {state.workflow.meta.name}", file=sys.stderr)
-    elif event.kind is Kind.TASK_ENDED and event.task in state.workflow.by_id:
-        task = state.tasks[event.task]
+    elif event.kind is Kind.TASK_ENDED and not (task := state.tasks[event.task]).parent:
         print(f"  {task.id}: {children_summary(task) or task.status}", file=sys.stderr)
+    elif event.kind is Kind.TASK_HELD and event.data["status"] == Status.STALLED:
+        print(
+            f"  {event.task}: stalled: {event.data['reason']}. Wait, or: dagflow run abort {state.id}", file=sys.stderr
+        )
+    elif event.kind is Kind.GATE_OPENED and (at := state.tasks[event.task].passes_at) is not None:
+        print(f"  {event.task}: passes by the clock in {at - event.at:g} s, unless someone answers", file=sys.stderr)
+
+
+def _in_view(frame: Frame) -> Iterator[Task]:
+    for task in frame.tasks.values():
+        yield task
+        if task.frames and not task.status.ended:
+            yield from _in_view(task.frames[-1])
 
 
 class _Board:
@@ -62,7 +77,7 @@ class _Board:
         table = Table.grid(padding=(0, 1))
         if not (state := self._state):
             return table
-        for task in state.nodes:
+        for task in _in_view(state.root):
             mark = self._spinner if task.status is Status.RUNNING else MARKS[task.status]
             table.add_row(mark, Text(task.id), Text(children_summary(task), "dim"))
         table.add_row(

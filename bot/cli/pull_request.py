@@ -19,6 +19,8 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
     """Gives the exit code."""
     if options.base or options.head or options.staged:
         raise UsageError("A pull request has its own base and head. Leave out --base, --head and --staged.")
+    if options.unsandboxed:
+        raise UsageError("A pull request's code runs only in the sandbox. Leave out --no-sandbox.")
     settings = read_settings()
     api, token = connect_to_url(settings, url)
     print(f"Reviewing {url}{'' if post else '. Nothing is posted without --post.'}", file=sys.stderr)

@@ -1,11 +1,17 @@
 """Prints a review's report, or its estimate, in the format that was asked for."""
 
 from collections import Counter
+from collections.abc import Callable
+
+import typer
 
 from bot.app.estimate import Estimate
 from bot.app.job import Job
+from bot.app.runs import Runs
 from bot.cli.options import DataFormat, ReportFormat
-from bot.cli.output import EXIT_CODES, print_json, run_as_json, run_as_text, show
+from bot.cli.output import EXIT_CODES, print_json, show
+from bot.cli.run_views import patch_of, print_status
+from bot.cli.session import session
 from bot.data import count
 from bot.engine.state import RunState
 from bot.repo.change import Change
@@ -39,13 +45,20 @@ def print_report(report: Report, change: Change, form: ReportFormat) -> int:
 def print_run(job: Job, state: RunState, form: DataFormat) -> int:
     """Gives the exit code."""
     assert state.outcome
-    if form is DataFormat.JSON:
-        print_json(run_as_json(state, state.outcome))
-    elif job.subject:
+    if form is DataFormat.TEXT and job.report_of(state):
         print_review(job, state, ReportFormat.TEXT)
+        for part in (part for gate in state.open_gates for part in patch_of(gate)):
+            show(part)
     else:
-        show(run_as_text(state, state.outcome))
+        print_status(state, state.outcome, form)
     return EXIT_CODES[state.outcome]
+
+
+def steer(act: Callable[[Runs], tuple[Job, RunState]], form: DataFormat) -> None:
+    """Prints the run as it stands afterwards, and exits with its outcome."""
+    with session() as runs:
+        job, state = act(runs)
+    raise typer.Exit(print_run(job, state, form))
 
 
 def print_estimate(estimate: Estimate, *, as_json: bool) -> None:

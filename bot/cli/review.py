@@ -5,14 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.options import AsReport, MaxUsd, ReportFormat
+from bot.cli.options import AsReport, Base, Config, MaxUsd, NoSandbox, ReportFormat
 from bot.errors import UsageError
 
 
 def review(
-    base: Annotated[
-        str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")
-    ] = None,
+    base: Base = None,
     head: Annotated[
         str | None, typer.Option(metavar="REF", help="Review this commit. Default: the working tree.")
     ] = None,
@@ -27,10 +25,9 @@ def review(
     ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and spend nothing.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Read everything again, reusing nothing.")] = False,
-    profile: Annotated[str, typer.Option(metavar="NAME", help="The workflow: a name or a file.")] = "pr-review",
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Use this in place of .dagflow/config.yml.")
-    ] = None,
+    profile: Annotated[str | None, typer.Option(metavar="NAME", help="The workflow: a name or a file.")] = None,
+    config: Config = None,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Review a change and print the verified findings first.
 
@@ -43,7 +40,9 @@ def review(
 
     if estimate and form is ReportFormat.SARIF:
         raise UsageError("An estimate has no findings to put in SARIF. Use --format json.")
-    options = ReviewOptions(Path.cwd(), base, head, staged, profile, config, max_usd, full, depth, sarif or [])
+    options = ReviewOptions(
+        Path.cwd(), base, head, staged, profile, config, max_usd, full, depth, sarif or [], no_sandbox
+    )
     if (post and not pr) or (estimate and pr):
         raise UsageError(
             "--post needs --pr." if post else "--estimate works on a local change. Check the branch out first."

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
@@ -23,6 +23,14 @@ class SharedCap(Protocol):
         """Reserves, and gives the function to call with what was really spent. Raises Failure(DAY_IS_SPENT)."""
 
 
+@dataclass(eq=False)
+class Cap:
+    """A subworkflow's own cap, within the run's."""
+
+    usd: float
+    spent: float
+
+
 class Budget:
     def __init__(self, cap: float, held_back: float, spent: float = 0, spent_verifying: float = 0) -> None:
         self.cap = cap
@@ -34,8 +42,8 @@ class Budget:
         self._tickets = itertools.count()
 
     @contextmanager
-    def purse(self, record: Callable[..., None], *, verifying: bool) -> Iterator["Purse"]:
-        purse = Purse(self, record, verifying, next(self._tickets))
+    def purse(self, record: Callable[..., None], *, verifying: bool, caps: Iterable[Cap] = ()) -> Iterator["Purse"]:
+        purse = Purse(self, record, verifying, next(self._tickets), list(caps))
         self._purses.append(purse)
         try:
             yield purse
@@ -52,6 +60,8 @@ class Budget:
 
     def charge(self, purse: "Purse", usd: float) -> None:
         self._spent[purse.verifying] += usd
+        for cap in purse.caps:
+            cap.spent += usd
         # The rest stays held between turns: a conversation under way should finish before another starts.
         purse.held = max(purse.held - usd, 0)
         self._grant()
@@ -59,7 +69,7 @@ class Budget:
     def _grant(self) -> None:
         """Serves verifiers first, then the oldest. A request is cut down or refused only when waiting cannot help."""
         for purse in sorted(self._requests, key=lambda purse: (not purse.verifying, purse.ticket)):
-            request, room = self._requests[purse], self._room(purse.verifying)
+            request, room = self._requests[purse], min([self._room(purse.verifying), *map(self._left, purse.caps)])
             if room < request.most and any(other.held for other in self._purses):
                 return
             del self._requests[purse]
@@ -70,6 +80,9 @@ class Budget:
             else:
                 purse.held = min(room, request.most)
                 request.answer.set_result(None)
+
+    def _left(self, cap: Cap) -> float:
+        return cap.usd - cap.spent - sum(purse.held for purse in self._purses if cap in purse.caps)
 
     def _room(self, verifying: bool) -> float:
         taken = dict(self._spent)
@@ -93,6 +106,7 @@ class Purse:
     record: Callable[..., None]
     verifying: bool
     ticket: int
+    caps: list[Cap]
     held: float = 0
     _settle_shared: Callable[[float], None] | None = None
 

@@ -9,6 +9,7 @@ from bot.engine.host import ItemTransform
 from bot.engine.run import Run
 from bot.engine.state import Task
 from bot.errors import Failure
+from bot.spec import plans
 from bot.spec.model import Mapped, Node, TransformNode, VerifyNode
 from bot.spec.selectors import selector
 
@@ -22,10 +23,10 @@ def fans_out(run: Run, node: Node) -> bool:
 def streamed_from(run: Run, node: Node) -> list[str]:
     """The producers whose children this node takes up one by one, without waiting for the rest."""
     if isinstance(node, TransformNode) and fans_out(run, node):
-        return [name for name in node.depends_on if fans_out(run, run.workflow.by_id[name])]
+        return [name for name in node.depends_on if fans_out(run, run.task(name).node)]
     if isinstance(node, VerifyNode) and node.items_from:
         producers = selector(node.items_from).producers
-        return producers if all(fans_out(run, run.workflow.by_id[name]) for name in producers) else []
+        return producers if all(fans_out(run, run.task(name).node) for name in producers) else []
     return []
 
 
@@ -34,14 +35,15 @@ class FanOut:
 
     def __init__(self, run: Run, node: Node, perform: Callable[[Task], Awaitable[None]], concurrency: int) -> None:
         self._run, self._node, self._perform = run, node, perform
-        self._task = run.state.tasks[node.id]
+        self._task = run.task(node.id)
         self._lanes = asyncio.Semaphore(concurrency)
         self._group = asyncio.TaskGroup()
         self._failure: Failure | None = None
+        self._items = sum(map(len, self._task.expansions.values()))
 
     async def over(self, items: Callable[[], list[Json]]) -> None:
         """One child for each item: `ID-0001`, and so on."""
-        self._run.record(Kind.TASK_STARTED, self._task.id)
+        self._run.begin(self._task)
         async with self._group:
             self._expand("", [], lambda: _numbered(self._task.id, items()))
         self._end([])
@@ -50,8 +52,8 @@ class FanOut:
         """Children for each child of the producers, named after it: one for its output, or one for each `items_of`."""
 
         def take(rank: int, source: Task) -> None:
-            label = source.id.removeprefix(source.node).removeprefix("-") or "0001"
-            name = f"{self._task.id}-{source.node}.{label}" if len(producers) > 1 else f"{self._task.id}-{label}"
+            label = source.id.removeprefix(f"{source.parent.id}-") if source.parent else "0001"
+            name = f"{self._task.id}-{source.node.id}.{label}" if len(producers) > 1 else f"{self._task.id}-{label}"
             if source.output is not None:
                 self._expand(
                     source.id,
@@ -63,13 +65,13 @@ class FanOut:
             async for child in self._run.feeds[producer]:
                 take(rank, child)
 
-        self._run.record(Kind.TASK_STARTED, self._task.id)
+        self._run.begin(self._task)
         async with self._group:
             for rank, producer in enumerate(producers):
-                if fans_out(self._run, self._run.workflow.by_id[producer]):
+                if fans_out(self._run, self._run.task(producer).node):
                     self._group.create_task(follow(rank, producer))
                 else:
-                    take(rank, self._run.state.tasks[producer])
+                    take(rank, self._run.task(producer))
         self._end(producers)
 
     def _expand(self, source: str, order: list[int], named_items: Callable[[], dict[str, Json]]) -> None:
@@ -90,18 +92,21 @@ class FanOut:
             self._group.create_task(self._run_child(child))
 
     def _check_limits(self, more: int) -> None:
-        most = self._run.workflow.limits.max_expanded_nodes
-        if len(self._run.state.tasks) - len(self._run.workflow.nodes) + more > most:
-            raise Failure(f"{more} more children would pass maxExpandedNodes ({most})")
-        if isinstance(self._node, Mapped) and self._node.max_items:
-            total = sum(map(len, self._task.expansions.values())) + more
-            if total > self._node.max_items:
-                raise Failure(f"{total} items are more than maxItems ({self._node.max_items})")
+        self._items += more
+        if isinstance(self._node, Mapped):
+            if self._node.max_items and self._items > self._node.max_items:
+                raise Failure(f"{self._items} items are more than maxItems ({self._node.max_items})")
+            if self._items > plans.MAX_ITEMS and any(
+                getattr(each.node, "plan_from", None) for each in self._task.owners
+            ):
+                raise Failure(f"{self._items} items are more than a plan may map over ({plans.MAX_ITEMS})")
+        self._run.allowance.count_expansion(more)
 
     async def _run_child(self, child: Task) -> None:
         async with self._lanes:
             await self._perform(child)
-        self._run.feeds[self._task.id].push(child)
+        if child.status.ended:
+            self._run.feeds[self._node.id].push(child)
 
     def _end(self, producers: Sequence[str]) -> None:
         children = self._task.children
@@ -109,7 +114,9 @@ class FanOut:
         # A verifier that fails has still given a verdict: uncertain.
         failed = [] if isinstance(self._node, VerifyNode) else [c for c in children if c.status is Status.FAILED]
         blocked = next((child.reason for child in children if child.status is Status.BLOCKED), None)
-        if self._failure:
+        if held := next((t for t in (*children, *map(self._run.task, producers)) if not t.status.ended), None):
+            self._run.hold(self._task, held.status if held.parent else Status.PENDING, held.reason)
+        elif self._failure:
             self._run.end(self._task, Status.FAILED, output, str(self._failure))
         elif failed:
             reason = f"{len(failed)} of {len(children)} failed: {failed[0].reason}"
@@ -123,13 +130,13 @@ class FanOut:
 def obstacle(run: Run, dependencies: Sequence[str]) -> str | None:
     """Why a node with these dependencies must not run, if one of them ended badly."""
     for name in dependencies:
-        task = run.state.tasks[name]
+        task = run.task(name)
         if task.status is Status.BLOCKED:
             return task.reason
         if task.status is Status.REJECTED:
-            return f"not started, because {name} was rejected"
-        if task.status is Status.FAILED and not run.workflow.by_id[name].may_fail:
-            return f"not started, because {name} failed"
+            return f"not started, because {task.id} was rejected"
+        if task.status is Status.FAILED and not task.node.may_fail:
+            return f"not started, because {task.id} failed"
     return None
 
 

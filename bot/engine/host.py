@@ -1,14 +1,18 @@
 """What the engine is handed: the agent, the command runner, transforms and schemas."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from bot.data import Json
 from bot.engine.budget import Purse, SharedCap
 from bot.engine.events import Outcome, Status
 from bot.engine.state import RunState, Task
-from bot.spec.model import Prompted
+from bot.errors import Failure
+from bot.spec.model import Edits, Prompted, TransformNode, writes
+from bot.spec.setting import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,22 @@ class Prompt:
 
 
 @dataclass(frozen=True)
+class Pen:
+    """Leave to write: where, and how to account for it."""
+
+    write_set: Sequence[str]
+    edits: Edits
+    receipts: Sequence[dict[str, Json]]
+    """Of an earlier attempt that was cut short."""
+    receipt: Callable[..., None]
+    """Journals one write. It must be called on the event loop."""
+
+
+class NeedsRecovery(Exception):
+    """A writer was cut short, and its receipts do not settle how to go on."""
+
+
+@dataclass(frozen=True)
 class Assignment:
     """One agent's work. The prompt is a function of the item, so that the agent can narrow or split the item."""
 
@@ -34,6 +54,10 @@ class Assignment:
     prompt_for: Callable[[Json], Prompt]
     schema: dict[str, Json]
     purse: Purse
+    task: str = ""
+    may_read: bool = True
+    draft: str | None = None
+    pen: Pen | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +68,16 @@ class Exit:
 
 
 @dataclass(frozen=True)
+class Workspace:
+    root: Path
+    run: Callable[[list[str]], Awaitable[Exit]]
+
+
+def no_workspace(draft: str | None) -> AbstractAsyncContextManager[Workspace]:
+    raise Failure("commands are not run here")
+
+
+@dataclass(frozen=True)
 class Artifact:
     """One upstream output, for a transform that takes them one by one."""
 
@@ -51,7 +85,7 @@ class Artifact:
     value: Json
     from_model: bool
     earlier: Sequence[Json]
-    """What this transform gave for the artifacts before this one."""
+    """What this transform gave for the artifacts before this one, in a loop's earlier passes too."""
 
 
 @dataclass(frozen=True)
@@ -68,30 +102,64 @@ class ItemTransform:
     apply: Callable[[Artifact], Json]
 
 
+@dataclass(frozen=True)
+class Drafting:
+    draft: str | None
+    is_approved: bool
+    inputs: dict[str, Json]
+    shards: Sequence[Task]
+    """The children of the writing maps among the dependencies."""
+
+
+@dataclass(frozen=True)
+class DraftTransform:
+    """Works on the run's edits, while nothing else does. A `draft` in its notes takes the place of the last."""
+
+    apply: Callable[[Drafting], Awaitable[Result]]
+
+
+Transform = WholeTransform | ItemTransform | DraftTransform
+
+
 class Agent(Protocol):
     async def __call__(self, assignment: Assignment, /) -> Result: ...
 
 
+_OUTCOMES = {
+    Status.FAILED: Outcome.INCOMPLETE,
+    Status.ABORTED: Outcome.INCOMPLETE,
+    Status.NEEDS_RECOVERY: Outcome.WAITING,
+    Status.WAITING: Outcome.WAITING,
+    Status.REJECTED: Outcome.BLOCKED,
+}
+
+
 def plain_conclusion(state: RunState) -> tuple[Outcome, Json]:
-    statuses = {
-        task.status
-        for task in state.nodes
-        if not (task.status is Status.FAILED and state.workflow.by_id[task.id].may_fail)
-    }
-    ranked = {Status.FAILED: Outcome.INCOMPLETE, Status.WAITING: Outcome.WAITING, Status.REJECTED: Outcome.BLOCKED}
-    outcome = next((outcome for status, outcome in ranked.items() if status in statuses), Outcome.PASSED)
-    return outcome, state.tasks[state.workflow.final.source].output
+    statuses = {task.status for task in state.nodes if not (task.status is Status.FAILED and task.node.may_fail)}
+    outcome = next((outcome for status, outcome in _OUTCOMES.items() if status in statuses), Outcome.PASSED)
+    return outcome, state.root.final.output
 
 
 @dataclass(frozen=True)
 class Host:
     agent: Agent
-    command: Callable[[list[str]], Awaitable[Exit]]
-    transforms: Mapping[str, WholeTransform | ItemTransform] = field(default_factory=dict)
+    workspace: Callable[[str | None], AbstractAsyncContextManager[Workspace]] = no_workspace
+    """Where a command runs, given the draft."""
+    directory: Path | None = None
+    """Where files that commands write are kept, if they are."""
+    show_draft: Callable[[str], dict[str, Json]] = lambda draft: {}
+    transforms: Mapping[str, Transform] = field(default_factory=dict)
     schemas: Mapping[str, dict[str, Json]] = field(default_factory=dict)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    """What a plan may name."""
     conclude: Callable[[RunState], tuple[Outcome, Json]] = plain_conclusion
     shared_cap: SharedCap | None = None
     decision_on: Callable[[Task], dict[str, Json] | None] = lambda gate: None
     """What a person has already said to this gate, for hosts that keep decisions outside the journal."""
     mask: Callable[[str], str] = str
     """Hides credentials in the text of an error before it is recorded."""
+
+    def moves_the_draft(self, task: Task) -> bool:
+        if isinstance(task.node, TransformNode):
+            return isinstance(self.transforms.get(task.node.transform), DraftTransform)
+        return task.parent is None and writes(task.node)

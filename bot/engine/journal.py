@@ -1,16 +1,21 @@
 """The append-only record of runs, in SQL."""
 
+import json
+import re
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 from sqlalchemy import JSON, Column, Double, Engine, Integer, MetaData, String, Table, delete, insert, select
+from sqlalchemy.exc import DatabaseError
 
 from bot.data import Json
 from bot.engine.events import Event, Kind
 from bot.engine.state import RunState
 from bot.spec.model import Workflow
 
+RUN_ID = re.compile(r"\d{8}-[0-9a-f]{8}")
 TABLES = MetaData()
 _EVENTS = Table(
     "events",
@@ -22,13 +27,13 @@ _EVENTS = Table(
     Column("task", String, nullable=False),
     Column("data", JSON, nullable=False),
 )
-_APPEND = insert(_EVENTS)
 
 
 class Journal:
     def __init__(self, database: Engine, watch: Callable[[RunState], None] = lambda state: None) -> None:
         self._database = database
         self._watch = watch
+        self._insert = insert(_EVENTS).compile(database)
 
     def start(self, workflow: Workflow, inputs: dict[str, Json], context: dict[str, Json]) -> RunState:
         run = f"{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
@@ -42,9 +47,10 @@ class Journal:
         state.apply(self._append(Event(state.id, state.last.seq + 1, time.time(), kind, task, data)))
         self._watch(state)
 
-    def events(self, run: str) -> list[Event]:
+    def events(self, run: str, after: int = 0) -> list[Event]:
         with self._database.begin() as connection:
-            rows = connection.execute(select(_EVENTS).where(_EVENTS.c.run == run).order_by(_EVENTS.c.seq))
+            wanted = select(_EVENTS).where(_EVENTS.c.run == run, _EVENTS.c.seq > after)
+            rows = connection.execute(wanted.order_by(_EVENTS.c.seq))
             return [Event(run, row.seq, row.at, Kind(row.kind), row.task, row.data) for row in rows]
 
     def load(self, run: str) -> RunState | None:
@@ -67,6 +73,13 @@ class Journal:
             connection.execute(delete(_EVENTS).where(_EVENTS.c.run.in_(old)))
 
     def _append(self, event: Event) -> Event:
-        with self._database.begin() as connection:
-            connection.execute(_APPEND, {name: getattr(event, name) for name in Event.__slots__})
+        """Straight to the driver: this is most of what a node costs, and SQLAlchemy's layers would double it."""
+        row = (event.run, event.seq, event.at, event.kind.value, event.task, json.dumps(event.data))
+        values = row if self._insert.positional else dict(zip(_EVENTS.c.keys(), row, strict=True))
+        with closing(self._database.raw_connection()) as connection:
+            try:
+                connection.cursor().execute(self._insert.string, values)
+                connection.commit()
+            except self._database.dialect.loaded_dbapi.Error as error:
+                raise DatabaseError(self._insert.string, None, error) from error
         return event

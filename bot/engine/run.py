@@ -1,39 +1,80 @@
-"""A run in progress, and the rules under which each of its tasks is attempted."""
+"""One frame of a run in progress, and the rules under which each of its tasks is attempted."""
 
 import asyncio
 import time
+from collections import ChainMap
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
-from functools import partial
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 
 from bot.data import Json
-from bot.engine.budget import VERIFIERS_SHARE, Budget
+from bot.engine import evidence
+from bot.engine.allowance import Allowance
+from bot.engine.budget import Budget
 from bot.engine.events import Kind, Status
 from bot.engine.feed import Feed
-from bot.engine.host import Host, Result
-from bot.engine.journal import Journal
-from bot.engine.state import RunState, Task
+from bot.engine.host import Host, NeedsRecovery, Result
+from bot.engine.state import Frame, RunState, Task
 from bot.errors import Failure, UsageError
-from bot.spec.model import Node, TransformNode, Typed, VerifyNode
+from bot.spec.model import CommandNode, LoopNode, Node, TransformNode, Typed, VerifyNode, writes
+
+Work = Callable[[], Awaitable[Result]]
+
+
+@dataclass
+class Shared:
+    """What all frames of a run have in common."""
+
+    state: RunState
+    host: Host
+    record: Callable[..., None]
+    budget: Budget
+    play: Callable[["Run"], Awaitable[None]]
+    """Runs a frame until nothing more in it can run."""
+    worktree: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held by whoever is moving the draft on."""
+    at_work: set[Task] = field(default_factory=set)
 
 
 class Run:
-    def __init__(self, state: RunState, journal: Journal, host: Host) -> None:
-        self.state, self.host, self.workflow = state, host, state.workflow
-        self.record = partial(journal.record, state)
-        self.feeds = {node.id: Feed() for node in self.workflow.nodes}
-        self.scope: dict[str, Json] = {"inputs": state.inputs, "nodes": {}}
+    def __init__(self, shared: Shared, frame: Frame, allowance: Allowance, outer: "Run | None" = None) -> None:
+        self.shared, self.frame, self.allowance, self._outer = shared, frame, allowance, outer
+        self.state, self.host, self.record, self.workflow = shared.state, shared.host, shared.record, frame.workflow
+        self.task = frame.find
+        self.feeds: ChainMap[str, Feed] = ChainMap({node.id: Feed() for node in frame.nodes})
+        self.scope: dict[str, Json] = {"inputs": frame.inputs, "nodes": {}}
         """What selectors see. A node appears here when it has ended."""
-        self.budget = _remaining_budget(state)
-        self.budget.shared = host.shared_cap
-        self.agent_runs = {task.id for task in state.tasks.values() if task.committed_usd}
-        self.halted_by = next((task.id for task in state.tasks.values() if self._halts(task)), None)
-        self._slots = asyncio.Semaphore(self.workflow.limits.max_concurrency)
-        self._deadline = time.monotonic() + self.workflow.limits.max_wall_clock_minutes * 60 - state.active_seconds
+        if outer and frame.outer:
+            self.feeds.maps += outer.feeds.maps
+            self.scope["nodes"] |= outer.scope["nodes"]
+        self.not_taken: dict[str, str] = {}
+        """The nodes on branches that were not taken, each with its condition."""
+        self._halted_by: str | None = None
+        for task in frame.tasks.values():
+            for each in (task, *task.children):
+                self._halt_for(each)
+
+    async def enter(self, frame: Frame, allowance: Allowance, **names: Json) -> "Run":
+        """Runs a frame that belongs to one of this frame's tasks, with more names for its selectors."""
+        inner = Run(self.shared, frame, allowance, self)
+        inner.scope |= names
+        await self.shared.play(inner)
+        return inner
+
+    @property
+    def halted(self) -> str | None:
+        """Why nothing new may start."""
+        if self._halted_by:
+            return f"not started, because {self._halted_by} failed"
+        return self._outer.halted if self._outer else None
 
     def schema_of(self, node: Typed) -> dict[str, Json]:
         schema: Json = node.output_schema
         return self.host.schemas[schema] if isinstance(schema, str) else schema or {}
+
+    def begin(self, task: Task) -> None:
+        before = {"before": evidence.stamps(self.host.directory, task.node, self.scope)} if _is_observed(task) else {}
+        self.record(Kind.TASK_STARTED, task.id, **before)
 
     def end(
         self,
@@ -43,46 +84,64 @@ class Run:
         reason: str | None = None,
         notes: dict[str, Json] | None = None,
     ) -> None:
+        notes = notes or {}
+        if status is Status.COMPLETED and _is_observed(task):
+            try:
+                before = task.notes.get("before") or evidence.stamps(self.host.directory, task.node, self.scope)
+                notes = {**notes, "produced": evidence.observe(self.host.directory, task.node, self.scope, before)}
+            except Failure as failure:
+                status, reason = Status.FAILED, str(failure)
         reason = reason and self.host.mask(reason)
-        self.record(Kind.TASK_ENDED, task.id, status=status, output=output, reason=reason, notes=notes or {})
-        if not self.halted_by and self._halts(task):
-            self.halted_by = task.id
+        self.record(Kind.TASK_ENDED, task.id, status=status, output=output, reason=reason, notes=notes)
+        self._halt_for(task)
 
-    async def perform(
-        self, task: Task, work: Callable[[], Awaitable[Result]], instead: Callable[[str], Json] | None = None
-    ) -> None:
+    def hold(self, task: Task, status: Status, reason: str | None) -> None:
+        """Leaves a task unfinished, until a person has acted."""
+        self.record(Kind.TASK_HELD, task.id, status=status, reason=reason)
+
+    async def perform(self, task: Task, work: Work, instead: Callable[[str], Json] | None = None) -> None:
         """Brings a task to its end, unless the journal already has. `instead` gives the output of one that fails."""
         if task.status.ended:
             return None
-        node = self.workflow.by_id[task.node]
-        # Transforms are quick, and agents wait on them: they must not queue behind agents.
-        async with nullcontext() if isinstance(node, TransformNode) else self._slots:
-            if self.halted_by:
-                reason = f"not started, because {self.halted_by} failed"
+        async with AsyncExitStack() as held:
+            if self.host.moves_the_draft(task):
+                await held.enter_async_context(self.shared.worktree)
+            # Transforms are quick, and agents wait on them: they must not queue behind agents.
+            for each in () if isinstance(task.node, TransformNode) else self.allowance.chain:
+                await each.slots.acquire()
+                held.callback(each.slots.release)
+            if reason := self.halted:
                 return self.end(task, Status.BLOCKED, instead(reason) if instead else None, reason)
-            self.record(Kind.TASK_STARTED, task.id)
+            self.begin(task)
             try:
-                result = await self._with_retries(node, task, work)
+                result = await self.attempt(task, work)
+            except NeedsRecovery as doubt:
+                return self.hold(task, Status.NEEDS_RECOVERY, str(doubt))
             except Failure as failure:
                 output = instead(self.host.mask(str(failure))) if instead else failure.output
                 return self.end(task, Status.FAILED, output, str(failure), failure.notes)
             return self.end(task, Status.COMPLETED, result.output, notes=result.notes)
 
-    async def _with_retries(self, node: Node, task: Task, work: Callable[[], Awaitable[Result]]) -> Result:
-        for _ in range(self.workflow.limits.max_retries_per_node):
-            try:
-                return await self._attempt(node, work)
-            except Failure as failure:
-                if not failure.retry:
-                    raise
-                self.record(Kind.TASK_RETRIED, task.id, reason=self.host.mask(str(failure)))
-        return await self._attempt(node, work)
+    async def attempt(self, task: Task, work: Work) -> Result:
+        """With the retries that are allowed."""
+        self.shared.at_work.add(task)
+        try:
+            for _ in range(self.workflow.limits.max_retries_per_node):
+                try:
+                    return await self._once(task, work)
+                except Failure as failure:
+                    if not failure.retry:
+                        raise
+                    self.record(Kind.TASK_RETRIED, task.id, reason=self.host.mask(str(failure)))
+            return await self._once(task, work)
+        finally:
+            self.shared.at_work.discard(task)
 
-    async def _attempt(self, node: Node, work: Callable[[], Awaitable[Result]]) -> Result:
-        left = self._deadline - time.monotonic()
-        out_of_time = Failure(f"the run reached maxWallClockMinutes ({self.workflow.limits.max_wall_clock_minutes:g})")
+    async def _once(self, task: Task, work: Work) -> Result:
+        node, (deadline, too_late) = task.node, self.allowance.deadline
+        left = deadline - time.monotonic()
         if left <= 0 and not isinstance(node, TransformNode):
-            raise out_of_time
+            raise Failure(too_late)
         # Past the deadline, transforms still run: they turn work that was paid for into a result.
         allowed = node.timeout_seconds if isinstance(node, TransformNode) else min(node.timeout_seconds or left, left)
         try:
@@ -90,27 +149,33 @@ class Run:
                 return await work()
         except TimeoutError as error:
             if allowed == left:
-                raise out_of_time from error
+                raise Failure(too_late) from error
             raise Failure(f"timed out after {allowed:g} s", retry=node.type != "command") from error
-        except Failure:
+        except (Failure, NeedsRecovery):
             raise
         except UsageError as error:
-            raise Failure(str(error)) if node.optional else error from None
+            raise Failure(str(error)) if task.is_optional else error from None
         except Exception as error:
             raise Failure(f"{type(error).__name__}: {error}") from error
 
-    def _halts(self, task: Task) -> bool:
-        node = self.workflow.by_id[task.node]
-        tolerated = node.may_fail or (isinstance(node, VerifyNode) and task.id != node.id)
-        return self.workflow.fail_fast and task.status is Status.FAILED and not tolerated
+    def _halt_for(self, task: Task) -> None:
+        is_a_verdict = isinstance(task.node, VerifyNode) and task.parent is not None
+        if task.status is Status.FAILED and not (task.node.may_fail or is_a_verdict):
+            self._halt(task.id)
+
+    def _halt(self, cause: str) -> None:
+        if not self.workflow.fail_fast or self._halted_by:
+            return
+        self._halted_by = cause
+        if self._outer and self.frame.owner and not _survives_failure(self.frame.owner.node):
+            self._outer._halt(cause)
 
 
-def _remaining_budget(state: RunState) -> Budget:
-    verifiers = {node.id for node in state.workflow.nodes if isinstance(node, VerifyNode)}
-    cap = state.workflow.limits.max_usd
-    return Budget(
-        cap,
-        held_back=cap * VERIFIERS_SHARE if verifiers else 0,
-        spent=state.committed_usd,
-        spent_verifying=sum(task.committed_usd for task in state.tasks.values() if task.node in verifiers),
-    )
+def _survives_failure(node: Node) -> bool:
+    return node.may_fail or (isinstance(node, LoopNode) and node.reflexion)
+
+
+def _is_observed(task: Task) -> bool:
+    """Commands and writers have a workspace of their own, and their files are looked for there."""
+    node = task.node
+    return bool(node.produces) and task.parent is None and not (isinstance(node, CommandNode) or writes(node))

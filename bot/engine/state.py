@@ -1,37 +1,116 @@
 """A run's state: its events, folded. Nothing else is stored, so the two cannot disagree."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
 
 from bot.data import Json
 from bot.engine.events import Event, Kind, Outcome, Status, Usage
-from bot.spec.model import Workflow
+from bot.spec.model import GateNode, LoopNode, Node, SubworkflowNode, VerifyNode, Workflow
 
 
-@dataclass
+@dataclass(eq=False, slots=True)
 class Task:
     """A node, or one child of a node that fans out."""
 
     id: str
-    node: str
+    """Its path: `review-0002` is a child, `fix/3/check` is in a loop's third pass, `audit/verify` in a subworkflow."""
+    node: Node
+    frame: "Frame"
+    parent: "Task | None" = None
+    """For a child, its node's task."""
+    item: Json = None
+    order: Sequence[int] = ()
+
+    expansions: dict[str, list["Task"]] = field(default_factory=dict)
+    """Its children, by the task whose output they came from."""
+    frames: list["Frame"] = field(default_factory=list)
+    """A loop's passes, or a subworkflow's one frame."""
+    committed_usd: float = 0
+    """What its calls cost, and the worst case of those whose cost was never reported."""
+    within_usd: float = 0
+    """The same, for everything in its frames."""
+
     status: Status = Status.PENDING
     output: Json = None
     reason: str | None = None
     """Why it failed, was blocked or waits."""
     notes: dict[str, Json] = field(default_factory=dict)
-    """What the host observed while it ran. Unlike the output, no model can write here."""
-    item: Json = None
-    order: list[int] = field(default_factory=list)
-    expansions: dict[str, list["Task"]] = field(default_factory=dict)
-    """Its children, by the task whose output they came from."""
+    """What the engine or the host observed. Unlike the output, no model can write here."""
     decision: dict[str, Json] | None = None
+    receipts: Sequence[dict[str, Json]] = ()
     started_at: float = 0
+    clock_at_start: float | None = None
+    """The run's active seconds when it first started."""
+    heard_at: float = 0
     ended_at: float = 0
-    committed_usd: float = 0
-    """What its calls cost, and the worst case of those whose cost was never reported."""
 
     @property
     def children(self) -> list["Task"]:
-        return sorted((child for group in self.expansions.values() for child in group), key=lambda child: child.order)
+        return sorted(
+            (child for group in self.expansions.values() for child in group), key=lambda child: list(child.order)
+        )
+
+    @property
+    def below(self) -> Iterator["Task"]:
+        """Its children and the tasks of its frames, at any depth."""
+        for task in (*self.children, *(task for frame in self.frames for task in frame.tasks.values())):
+            yield task
+            yield from task.below
+
+    @property
+    def owners(self) -> Iterator["Task"]:
+        """The loops and subworkflows around it, innermost first."""
+        if owner := self.frame.owner:
+            yield owner
+            yield from owner.owners
+
+    @property
+    def is_optional(self) -> bool:
+        return any(task.node.optional for task in (self, *self.owners))
+
+    @property
+    def passes_at(self) -> float | None:
+        """For an open gate that the clock may pass."""
+        delay = self.node.auto_after_sec if isinstance(self.node, GateNode) else None
+        return None if delay is None else self.started_at + delay
+
+
+_KEPT_ON_RESET = {
+    "id",
+    "node",
+    "frame",
+    "parent",
+    "item",
+    "order",
+    "expansions",
+    "frames",
+    "committed_usd",
+    "within_usd",
+}
+
+
+class Frame:
+    """One list of nodes as it runs: the workflow's own, one pass of a loop's body, or a subworkflow's."""
+
+    def __init__(self, workflow: Workflow, inputs: dict[str, Json], owner: Task | None = None) -> None:
+        self.workflow, self.inputs, self.owner = workflow, inputs, owner
+        loop = owner.node if owner and isinstance(owner.node, LoopNode) else None
+        self.outer = owner.frame if owner and loop else None
+        """For a pass, the frame whose nodes it can read too."""
+        self.nodes: Sequence[Node] = loop.body if loop else workflow.nodes
+        path = "" if not owner else f"{owner.id}/{len(owner.frames) + 1}/" if loop else f"{owner.id}/"
+        self.tasks = {node.id: Task(path + node.id, node, self) for node in self.nodes}
+        self.final = self.tasks[loop.body[-1].id if loop else workflow.final.source]
+
+    def find(self, name: str) -> Task:
+        return self.outer.find(name) if self.outer and name not in self.tasks else self.tasks[name]
+
+    @property
+    def trouble(self) -> Task | None:
+        """The task that keeps it from having completed, if it has stopped."""
+        tasks = [task for task in self.tasks.values() if not (task.status is Status.FAILED and task.node.may_fail)]
+        ranked = (Status.NEEDS_RECOVERY, Status.WAITING, Status.FAILED, Status.REJECTED, Status.BLOCKED)
+        return next((task for status in ranked for task in tasks if task.status is status), None)
 
 
 class RunState:
@@ -41,54 +120,117 @@ class RunState:
         self.inputs: dict[str, Json] = started.data["inputs"]
         self.context: dict[str, Json] = started.data["context"]
         """What the host needs to set the run up again."""
-        self.tasks = {node.id: Task(node.id, node.id) for node in self.workflow.nodes}
+        self.root = Frame(self.workflow, self.inputs)
+        self.tasks = dict(self.root.tasks)
+        """At any depth, by path."""
+        self.drafts: list[Task] = []
+        """The tasks that moved the run's edits on, in the order in which they ended."""
         self.usage = Usage()
+        self.committed_usd = self.verifying_usd = 0.0
         self.outcome: Outcome | None = None
         self.output: Json = None
         self.active_seconds = 0.0
+        self.afresh_since = 0.0
+        """Work that was remembered before this moment is to be done again."""
         self.last = started
 
     def apply(self, event: Event) -> None:
-        if event.kind not in (Kind.RUN_RESUMED, Kind.GATE_DECIDED):
+        if self.outcome is None and event.kind not in (Kind.RUN_RESUMED, Kind.GATE_DECIDED, Kind.RUN_REOPENED):
             self.active_seconds += event.at - self.last.at
         self.last = event
         if event.task:
-            self._apply_to(self.tasks[event.task], event.kind, event.data)
+            self._apply_to(self.tasks[event.task], event)
         elif event.kind is Kind.RUN_STOPPED:
             self.outcome, self.output = Outcome(event.data["outcome"]), event.data["output"]
         else:
             self.outcome = self.output = None
+            if event.kind is Kind.RUN_REOPENED:
+                self._reopen(event)
 
-    def _apply_to(self, task: Task, kind: Kind, data: dict[str, Json]) -> None:
-        match kind:
+    def _apply_to(self, task: Task, event: Event) -> None:
+        data, task.heard_at = event.data, event.at
+        if task.status is Status.STALLED:
+            task.status, task.reason = Status.RUNNING, None
+        match event.kind:
             case Kind.TASK_STARTED:
-                task.status, task.started_at = Status.RUNNING, self.last.at
-            case Kind.TASK_EXPANDED:
-                children = [Task(c["id"], task.id, item=c["item"], order=c["order"]) for c in data["children"]]
-                task.expansions[data["source"]] = children
-                self.tasks.update((child.id, child) for child in children)
-            case Kind.TASK_ENDED:
-                task.status, task.output = Status(data["status"]), data["output"]
-                task.reason, task.notes, task.ended_at = data["reason"], data["notes"], self.last.at
+                task.status, task.reason, task.started_at = Status.RUNNING, None, event.at
+                task.notes = task.notes or data
+                if task.clock_at_start is None:
+                    task.clock_at_start = self.active_seconds
+            case Kind.TASK_ENDED | Kind.TASK_HELD:
+                self._stop(task, event)
+            case Kind.TASK_EXPANDED | Kind.TASK_ENTERED:
+                self._expand(task, event)
+            case Kind.TASK_WROTE:
+                task.receipts = [*task.receipts, data]
             case Kind.GATE_OPENED:
-                task.status, task.reason = Status.WAITING, data["reason"]
+                task.status, task.reason, task.started_at = Status.WAITING, data["reason"], event.at
+                task.notes = {"patch": data["patch"]} if data.get("patch") else {}
             case Kind.GATE_DECIDED:
                 task.decision = data
                 self.outcome = self.output = None
-            case Kind.CALL_RESERVED:
-                task.committed_usd += data["usd"]
-            case Kind.CALL_SETTLED:
-                self.usage += Usage.model_validate(data["usage"])
-                task.committed_usd += data["usage"]["usd"] + data["unreportedUsd"] - data["reservedUsd"]
+            case Kind.CALL_RESERVED | Kind.CALL_SETTLED:
+                self._charge(task, event)
 
-    @property
-    def committed_usd(self) -> float:
-        return sum(task.committed_usd for task in self.tasks.values())
+    def _stop(self, task: Task, event: Event) -> None:
+        task.status, task.reason = Status(event.data["status"]), event.data["reason"]
+        if event.kind is Kind.TASK_ENDED:
+            task.output, task.notes, task.ended_at = event.data["output"], event.data["notes"], event.at
+            if task.status is Status.COMPLETED and "draft" in task.notes:
+                self.drafts.append(task)
+
+    def _expand(self, task: Task, event: Event) -> None:
+        data = event.data
+        if event.kind is Kind.TASK_EXPANDED:
+            new = [Task(c["id"], task.node, task.frame, task, c["item"], c["order"]) for c in data["children"]]
+            task.expansions[data["source"]] = new
+        else:
+            workflow, inputs = task.frame.workflow, task.frame.inputs
+            if isinstance(task.node, SubworkflowNode):
+                workflow, inputs = task.node.saved or Workflow.model_validate(data["plan"]), data["inputs"]
+            task.frames.append(Frame(workflow, inputs, task))
+            new = list(task.frames[-1].tasks.values())
+        self.tasks.update((each.id, each) for each in new)
+
+    def _charge(self, task: Task, event: Event) -> None:
+        data = event.data
+        if event.kind is Kind.CALL_RESERVED:
+            usd = data["usd"]
+        else:
+            self.usage += Usage.model_validate(data["usage"])
+            usd = data["usage"]["usd"] + data["unreportedUsd"] - data["reservedUsd"]
+        task.committed_usd += usd
+        self.committed_usd += usd
+        self.verifying_usd += usd * isinstance(task.node, VerifyNode)
+        for owner in task.owners:
+            owner.within_usd += usd
+
+    def _reopen(self, event: Event) -> None:
+        """What was spent stays spent, and the events of the earlier attempt stay in the journal."""
+        self.afresh_since = event.at if event.data["afresh"] else self.afresh_since
+        for name, kept in event.data["tasks"].items():
+            if not (task := self.tasks.get(name)):
+                continue
+            before = set(task.below)
+            task.expansions = {source: task.expansions[source] for source in kept["expansions"]}
+            del task.frames[kept["frames"] :]
+            for dropped in before.difference(task.below):
+                del self.tasks[dropped.id]
+            fresh = Task(task.id, task.node, task.frame)
+            for each in (each.name for each in fields(Task) if each.name not in _KEPT_ON_RESET):
+                setattr(task, each, getattr(fresh, each))
+        self.drafts = [task for task in self.drafts if task.status.ended and task.id in self.tasks]
 
     @property
     def nodes(self) -> list[Task]:
-        return [self.tasks[node.id] for node in self.workflow.nodes]
+        return list(self.root.tasks.values())
+
+    @property
+    def draft(self) -> str | None:
+        """The host's name for the files as the run's writers have left them. None before the first edit."""
+        return self.drafts[-1].notes["draft"] if self.drafts else None
 
     @property
     def open_gates(self) -> list[Task]:
-        return [task for task in self.nodes if task.status is Status.WAITING and task.decision is None]
+        waiting = (task for task in self.tasks.values() if task.status is Status.WAITING and task.decision is None)
+        return [task for task in waiting if isinstance(task.node, GateNode)]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from bot.data import Json, digest
-from bot.engine.state import RunState
-from bot.spec.model import Node, Prompted, ReduceNode, TransformNode, VerifyNode
+from bot.engine.state import Task
+from bot.spec.model import Prompted, ReduceNode, TransformNode, VerifyNode
 from bot.spec.selectors import selector
 
 Finding: TypeAlias = dict[str, Json]
@@ -28,13 +28,13 @@ def findings_in(output: Json) -> Iterator[Json]:
             yield from part["findings"]
 
 
-def gather_findings(state: RunState, names: Iterable[str]) -> list[Finding]:
-    """The findings of these nodes, each once and with a verdict: by verdict, then worst first."""
-    nodes = [state.workflow.by_id[name] for name in names]
-    judged: dict[str, tuple[Finding, Node]] = {}
-    for node in sorted(nodes, key=lambda node: not isinstance(node, VerifyNode)):
-        for original, finding in _judged_by(state, node):
-            judged.setdefault(digest(original), (finding, node))
+def gather_findings(tasks: Iterable[Task]) -> list[Finding]:
+    """The findings of these nodes, each once and with a verdict: by verdict, then proof, then worst first."""
+    sources = [source for task in tasks for source in _sources(task)]
+    judged: dict[str, tuple[Finding, Task]] = {}
+    for task in sorted(sources, key=lambda task: not isinstance(task.node, VerifyNode)):
+        for original, finding in _judged_by(task):
+            judged.setdefault(digest(original), (finding, task))
     # A second opinion is given a finding with the first verdict on it, and takes its place.
     for key, (finding, _) in list(judged.items()):
         if (again := digest(finding)) != key and again in judged:
@@ -42,15 +42,22 @@ def gather_findings(state: RunState, names: Iterable[str]) -> list[Finding]:
     merged: dict[str, Finding] = {}
     for key, (finding, origin) in sorted(judged.items(), key=lambda entry: _rank(entry[1][0])):
         # Equal ids mean one finding only where code gave them: two models may each call theirs "1".
-        merged.setdefault(finding["id"] if _ids_come_from_code(state, origin) else key, finding)
+        merged.setdefault(finding["id"] if _ids_come_from_code(origin) else key, finding)
     return list(merged.values())
 
 
-def _judged_by(state: RunState, node: Node) -> Iterator[tuple[Finding, Finding]]:
-    task = state.tasks[node.id]
+def _sources(task: Task) -> list[Task]:
+    """A loop or a subworkflow stands for the last node of each of its frames."""
+    return [source for frame in task.frames for source in _sources(frame.final)] or [task]
+
+
+def _judged_by(task: Task) -> Iterator[tuple[Finding, Finding]]:
+    node = task.node
     if isinstance(node, VerifyNode):
         for child in task.children:
-            yield child.item, _with_verdict(child.item, child.output or _UNCHECKED, child.notes.get("by", node.id))
+            verdict = {key: value for key, value in (child.output or _UNCHECKED).items() if key != "reproduced"}
+            observed = {"reproduced": child.notes["reproduced"]} if "reproduced" in child.notes else {}
+            yield child.item, _with_verdict(child.item, verdict | observed, child.notes.get("by", node.id))
         return
     # A model's word that its own finding is verified counts for nothing.
     trusted = not isinstance(node, Prompted) or isinstance(node, ReduceNode)
@@ -70,15 +77,16 @@ def _with_verdict(finding: Finding, verdict: dict[str, Json], by: str) -> Findin
     return {**finding, **regraded, "verification": verification}
 
 
-def _rank(finding: Finding) -> tuple[int, int]:
+def _rank(finding: Finding) -> tuple[int, bool, int]:
     severity = SEVERITIES.index(finding["severity"]) if finding.get("severity") in SEVERITIES else -1
-    return VERDICTS.index(finding["verification"]["status"]), -severity
+    return VERDICTS.index(finding["verification"]["status"]), not finding["verification"].get("reproduced"), -severity
 
 
-def _ids_come_from_code(state: RunState, node: Node) -> bool:
+def _ids_come_from_code(task: Task) -> bool:
+    node = task.node
     if isinstance(node, VerifyNode | ReduceNode):
         sources = (
             selector(node.items_from).nodes if isinstance(node, VerifyNode) and node.items_from else node.depends_on
         )
-        return bool(sources) and all(_ids_come_from_code(state, state.workflow.by_id[name]) for name in sources)
+        return bool(sources) and all(_ids_come_from_code(task.frame.find(name)) for name in sources)
     return isinstance(node, TransformNode)

@@ -116,6 +116,22 @@ class PullRequestApi:
         review = {"commit_id": sha, "event": "COMMENT", "body": body, "comments": comments}
         self._transport.send("POST", f"{self._pull}/reviews", review, needs=_WRITE, landed=landed)
 
+    def open_pull_from(self, branch: str) -> int | None:
+        """The number of the open pull request from one of this repository's branches."""
+        head = quote(f"{self.address.repository.partition('/')[0]}:{branch}", safe="")
+        return next(
+            (pull["number"] for pull in self._transport.send("GET", f"{self._repo}/pulls?head={head}", needs=_READ)),
+            None,
+        )
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> int:
+        def landed() -> Json:
+            return (number := self.open_pull_from(branch)) and {"number": number}
+
+        pull = {"head": branch, "base": base, "title": title, "body": body}
+        needs = f"{_WRITE}', and allow Actions to 'create pull requests"
+        return int(self._transport.send("POST", f"{self._repo}/pulls", pull, needs=needs, landed=landed)["number"])
+
     def post_check(self, check: dict[str, Json]) -> None:
         """Always a new one: the Actions token may not change the conclusion of an earlier job's."""
         self._transport.send("POST", f"{self._repo}/check-runs", check, needs="checks: write")

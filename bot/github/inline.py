@@ -10,7 +10,7 @@ from bot.repo.change import Change
 from bot.review.findings import Finding
 from bot.review.grounding import side_of, source_of
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import folded, language_of, when_of
+from bot.review.render.markdown import folded, language_of, proof_of, when_of
 
 MAX_COMMENTS = 30
 _DOTS = {"critical": "🟥", "high": "🔴", "medium": "🟠", "low": "🔵"}
@@ -19,16 +19,11 @@ _GITHUBS_CONTEXT = 3
 
 def anchor(change: Change, findings: Sequence[Tracked]) -> None:
     """One line outside the diff would lose the whole review, so each is checked against a diff made as GitHub's is."""
-    files = {path: file for each in findings if (file := change.files.get(path := each.finding.path))}
-    plain = [file for file in files.values() if all(entry.is_file for entry in file.sides)]
-    hunks = change.diff(plain, "--diff-algorithm=myers") if plain else {}
-    left = MAX_COMMENTS
+    in_the_diff, left = lines_in_the_diff(change, [each.finding.path for each in findings]), MAX_COMMENTS
     for tracked in findings:
-        finding, source = tracked.finding, source_of(change, tracked.finding.path)
-        tracked.anchor = None
+        finding, tracked.anchor = tracked.finding, None
         at_head = side_of(change, finding.path) == "head"
-        changed = [hunk.added if at_head else hunk.removed for hunk in hunks.get(finding.path, [])]
-        for shown in _shown(changed, len(source.lines) if source else 0):
+        for shown in in_the_diff.get(finding.path, []):
             start, end = max(finding.start_line, shown.start), min(finding.end_line, shown.stop - 1)
             if start <= end and left and not tracked.anchor:
                 side = "RIGHT" if at_head else "LEFT"
@@ -36,6 +31,19 @@ def anchor(change: Change, findings: Sequence[Tracked]) -> None:
                     {"sha": change.span.head, "startLine": start, "line": end, "side": side}
                 )
                 left -= 1
+
+
+def lines_in_the_diff(change: Change, paths: Sequence[str]) -> dict[str, list[range]]:
+    """At head, or for a deleted file, at base."""
+    files = {
+        path: file for path in paths if (file := change.files.get(path)) and all(side.is_file for side in file.sides)
+    }
+    found = {}
+    for path, hunks in (change.diff(list(files.values()), "--diff-algorithm=myers") if files else {}).items():
+        source = source_of(change, path)
+        changed = [hunk.added if side_of(change, path) == "head" else hunk.removed for hunk in hunks]
+        found[path] = _shown(changed, len(source.lines) if source else 0)
+    return found
 
 
 def _shown(changed: Sequence[range], total: int) -> list[range]:
@@ -56,6 +64,7 @@ def review_comment(finding: Finding, at: Anchor, marker: str, address: Address) 
 def _paragraphs(finding: Finding, at: Anchor, address: Address) -> Iterator[str]:
     yield headline(finding)
     yield prose(finding.explanation)
+    yield from proof_of(finding)
     if finding.recommendation:
         yield f"**Fix:** {inline(finding.recommendation)}"
     if finding.suggestion:

@@ -14,7 +14,7 @@ class Markers:
     instance: str
     """Tells apart two dagflow workflows that post under one login."""
 
-    def write(self, kind: Literal["summary", "finding", "reply"], *fields: str) -> str:
+    def write(self, kind: Literal["summary", "finding", "reply", "suggestion"], *fields: str) -> str:
         return f"<!-- dagflow:{kind} {' '.join(map(_safe, [self.instance, *fields]))} -->"
 
     def read(self, kind: Literal["summary", "finding", "reply"], body: str) -> list[str] | None:

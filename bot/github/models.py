@@ -38,6 +38,10 @@ class Pull(Payload):
     base: Branch
 
     @property
+    def is_from_this_repository(self) -> bool:
+        return self.head.repo is not None and self.head.repo == self.base.repo
+
+    @property
     def ended(self) -> Literal["merged", "closed"] | None:
         return None if self.state == "open" else "merged" if self.merged else "closed"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import groupby
 from typing import TypeVar
 
 from bot.data import Json, clip, count, digest
@@ -99,8 +98,8 @@ class Publisher:
             self.save(loop)
 
     def respond(self, loop: Loop, *, only_reactions: bool = False) -> None:
-        for comment, group in groupby(list(loop.outbox) if not self._dry_run else [], key=lambda each: each.comment):
-            responses = list(group)
+        for comment in dict.fromkeys(each.comment for each in loop.outbox if not self._dry_run):
+            responses = [each for each in loop.outbox if each.comment == comment]
             if only_reactions and not all(each.reaction for each in responses):
                 continue
             with self._noting_errors(), _unless_deleted():
@@ -115,10 +114,24 @@ class Publisher:
         endings = {"status": summary.status(), "gates": "\n\n".join(summary.gates()), None: ""}
         parts = dict.fromkeys(filter(None, (part for each in responses for part in (each.text, endings[each.then]))))
         if parts and not self._board.reply_to(comment):
+            self._suggest(loop, comment, [each for response in responses for each in response.suggestions])
             body = "\n\n".join([self._board.markers.write("reply", str(comment)), *parts])
             self._api.post_comment(
                 body[: MAX_COMMENT_BYTES // 4], thread, self._after_looking(lambda: self._board.reply_to(comment))
             )
+
+    def _suggest(self, loop: Loop, asked_in: int, comments: list[Json]) -> None:
+        board, marker = self._board, self._board.markers.write("suggestion", str(asked_in))
+
+        def is_there() -> bool:
+            return any(each.text.startswith(marker) and board.is_ours(each) for each in board.review_comments)
+
+        if comments and not is_there():
+            marked = [{**each, "body": f"{marker}\n\n{each['body']}"} for each in comments]
+            with suppress(GitHubError):  # The reply holds the whole patch too.
+                self._api.post_review(
+                    loop.head, f"{self._title} suggests this patch.", marked, self._after_looking(is_there)
+                )
 
     def _post_findings(self, loop: Loop) -> None:
         board, threads = self._board, self._board.threads

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.data import clip, count
+from bot.data import as_text, clip, count
 from bot.engine.events import Outcome
 from bot.github.api import Address
 from bot.github.inline import headline, link
 from bot.loop.standing import outcome_of, report_of, why_waiting
-from bot.loop.state import Act, Loop, Tracked
+from bot.loop.state import Act, Gate, Loop, Tracked
 from bot.review.findings import Finding
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import HEADINGS, file_list, folded
+from bot.review.render.markdown import HEADINGS, file_list, folded, reproduced
 from bot.review.report import Report
 
 MAX_BYTES = 24_000
@@ -57,10 +57,15 @@ class Summary:
 
     def gates(self) -> Iterator[str]:
         for gate in self.loop.gates:
-            yield (
-                f"> [!IMPORTANT]\n> {inline(clip(gate.reason, 1_000))}\n>\n"
-                f"> ```\n> /dagflow approve {gate.id}\n> ```\n> Or `/dagflow reject {gate.id}`."
-            )
+            command = f"/dagflow approve {gate.id}{'' if gate.approval_schema is None else ' {…}'}"
+            terms = [f"Or `/dagflow reject {gate.id}`."]
+            if gate.approval_schema is not None:
+                terms.append(f"The JSON must fit {code(clip(as_text(gate.approval_schema), 1_000))}.")
+            if gate.auto_after_sec is not None:
+                terms.append(f"After {gate.auto_after_sec:g} s, the next comment or event passes it by the clock.")
+            yield from [patch_in(gate)] if gate.diff else []
+            lines = ["[!IMPORTANT]", inline(clip(gate.reason, 1_000)), "", "```", command, "```", " ".join(terms)]
+            yield "\n".join(f"> {line}".rstrip() for line in lines)
 
     def _sections(self, detail: _Detail, progress: str | None) -> Iterator[str]:
         loop, report = self.loop, report_of(self.loop)
@@ -131,7 +136,7 @@ class Summary:
 
     def _line(self, finding: Finding, sha: str) -> str:
         where = link(self.address, sha, finding.path, finding.start_line, finding.end_line)
-        return f"- {headline(finding)} · {where} · {code(finding.id)}"
+        return f"- {headline(finding)} · {where} · {code(finding.id)}{reproduced(finding)}"
 
     def _the_rest(self, report: Report, detail: _Detail) -> Iterator[str]:
         loop = self.loop
@@ -184,6 +189,11 @@ class Summary:
 
     def _commit(self, sha: str) -> str:
         return f"[`{sha[:7]}`]({self.address.url}/commit/{sha})"
+
+
+def patch_in(gate: Gate) -> str:
+    diff = block(gate.diff.replace("\r\n", "\n").removesuffix("\n"), "diff")
+    return "\n\n".join([diff, *(["\n".join(f"- {inline(note)}" for note in gate.notes[:10])] if gate.notes else [])])
 
 
 def _cut(lines: Sequence[str], most: int) -> str:

@@ -29,7 +29,8 @@ class Conversation:
 
     def __init__(self, client: Client, choice: ModelChoice, assignment: Assignment, question: Question) -> None:
         self._client, self._assignment, self._question = client, assignment, question
-        self._request = _first_request(choice, assignment.schema, question, client.provider.structured_output)
+        schema = question.schema or assignment.schema
+        self._request = _first_request(choice, schema, question, client.provider.structured_output)
         self._tokens = token_bound(self._request)
         self._turns_left = assignment.node.max_turns
         self._tool_chars_left = ALL_TOOL_RESULTS_CHARS

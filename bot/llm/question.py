@@ -36,6 +36,8 @@ class Question:
     critic: Critic | None = None
     parse: Callable[[Json], Json] | None = None
     """Checks a reply in place of its JSON Schema. Raises ValueError."""
+    schema: dict[str, Json] | None = None
+    """Goes out in place of the node's."""
 
 
 Ask = Callable[[Question], Awaitable[Json]]

@@ -16,6 +16,9 @@ HELP = {
     "dismiss": ("dismiss ID [why]", "Closes a finding for good. In its thread, leave out the id."),
     "focus": ("focus TEXT", "Tells reviewers what to look at in later rounds. `focus off` clears it."),
     "ask": ("ask TEXT", "Answers a question from the code. In a thread, it is about that finding."),
+    "fix": ("fix [ID…]", "Proposes a checked patch for the verified findings. It is pushed only if you approve."),
+    "remember": ("remember TEXT", "Proposes a team rule, as a pull request."),
+    "run": ("run NAME", "Runs one of the repository's workflows, as it is on the base branch."),
     "pause": ("pause", "Stops automatic rounds."),
     "resume": ("resume", "Starts them again, and resets the limits on rounds and spending."),
     "status": ("status", "Shows how things stand."),
@@ -45,6 +48,11 @@ class Command:
     def first(self) -> str:
         """Its first argument, as an id."""
         return "".join(self.text.split()[:1]).strip("`'\".,:;!#").lower()
+
+    @property
+    def names(self) -> list[str]:
+        """Its arguments, as ids."""
+        return [name for word in self.text.replace(",", " ").split() if (name := Command("", word).first)]
 
     @property
     def rest(self) -> str:
@@ -78,4 +86,4 @@ def _command_lines(text: str) -> Iterator[str]:
         if plain < len(lines):
             continue  # One of them is inside a code span or a tag that runs over several lines.
         for line in lines:
-            yield line if re.match(r"(?i)/dagflow\W+(ask|focus)", line) else line.partition("\n")[0]
+            yield line if re.match(r"(?i)/dagflow\W+(ask|focus|remember)", line) else line.partition("\n")[0]

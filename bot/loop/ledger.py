@@ -42,7 +42,10 @@ def reconcile(
         if (dismissal := loop.dismissals.get(finding.id)) and not dismissal.severity:
             loop.dismissals[finding.id] = dismissal.model_copy(update={"severity": finding.severity})
     _close_what_is_gone(loop, report, seen, unanalyzed)
-    loop.findings = dict(sorted(loop.findings.items(), key=lambda entry: -SEVERITIES.index(entry[1].finding.severity)))
+    ranked = sorted(
+        loop.findings.values(), key=lambda each: (not each.finding.proof, -SEVERITIES.index(each.finding.severity))
+    )
+    loop.findings = {each.finding.id: each for each in ranked}
     return new
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.loop.state import Loop, Round
+from bot.loop.state import Loop, Request, Round
 
 FAILURES_TO_PAUSE = 3
 
@@ -13,13 +13,27 @@ class Limits:
     round_usd: float
     total_usd: float
     rounds: int
+    total_is_called: str = "maxPullRequestUsd"
 
 
 def look_at(loop: Loop, head: str, target: str, *, draft: bool, ended: Literal["merged", "closed"] | None) -> None:
     """Takes in the pull request as it is now. What was asked about another commit, or another base, lapses."""
     if (head, target) != (loop.head, loop.target) or ended:
         loop.gates, loop.request = [], None
+        _end_errands(loop, head)
     loop.head, loop.target, loop.draft, loop.ended = head, target, draft, ended
+
+
+def _end_errands(loop: Loop, head: str) -> None:
+    for errand in loop.errands:
+        if errand.commit == head:
+            loop.outbox.append(errand.reply(f"Pushed {head[:7]}.", then="status"))
+            # A token's push starts no job, so the round that confirms it is asked for here.
+            approval = loop.decisions[-1]
+            loop.request = Request(by=approval.by, at=approval.at, sha=head, admits=True)
+        elif errand.is_due:
+            loop.outbox.append(errand.reply("The pull request changed meanwhile, so nothing was done. Ask again."))
+    loop.errands = []
 
 
 def wants_round(loop: Loop, *, may_retry: bool) -> bool:
@@ -33,15 +47,15 @@ def wants_round(loop: Loop, *, may_retry: bool) -> bool:
     return not loop.draft
 
 
-def stop_at_limit(loop: Loop, limits: Limits) -> bool:
+def stop_at_limit(loop: Loop, limits: Limits, *, is_new: bool = False) -> bool:
     """Pauses the loop if a limit says so. A person's request passes every limit but the one on money."""
-    is_new = loop.request is not None or loop.current is None
+    is_new |= loop.request is not None or loop.current is None
     if is_new and limits.total_usd - loop.spent_since_resume < min(0.25, limits.total_usd / 2):
-        loop.paused = f"Paused: this pull request has reached its limit of ${limits.total_usd:g} (`maxPullRequestUsd`)."
+        loop.paused = f"Paused: it has reached its limit of ${limits.total_usd:g} (`{limits.total_is_called}`)."
     elif loop.request:
         return False
     elif is_new and loop.paid_rounds >= limits.rounds:
-        loop.paused = f"Paused: this pull request has reached its limit of {limits.rounds} rounds (`maxRounds`)."
+        loop.paused = f"Paused: it has reached its limit of {limits.rounds} rounds (`maxRounds`)."
     else:
         return stop_at_failures(loop)
     loop.request = None

@@ -47,6 +47,12 @@ def _half_the_memory(loop: Loop) -> None:
     loop.memory = dict(list(loop.memory.items())[: len(loop.memory) // 2])
 
 
+def _errands(loop: Loop) -> None:
+    """Their gates go with them. They can be asked for again."""
+    asked = {gate.id for errand in loop.errands for gate in errand.gates}
+    loop.errands, loop.gates = [], [gate for gate in loop.gates if gate.id not in asked]
+
+
 def _all_but_blockers(loop: Loop) -> None:
     kept = {*loop.blockers, *(loop.current.accepted if loop.current else [])}
     loop.memory, loop.findings = {}, {name: tracked for name, tracked in loop.findings.items() if name in kept}
@@ -67,5 +73,5 @@ def _shortened(finding: Finding, limit: int) -> Finding:
 
 _IN_ORDER = (
     *(_lists_of_files, _fixed_findings, _remembered_findings, _half_the_memory, _half_the_memory),
-    *(_prose(200), _prose(0), _all_but_blockers, _quotes),
+    *(_prose(200), _prose(0), _errands, _all_but_blockers, _quotes),
 )

@@ -52,12 +52,19 @@ class Gate(Record):
     node: str
     reason: str
     published_at: datetime | None = None
+    approval_schema: Json = None
+    auto_after_sec: float | None = None
+    diff: str = ""
+    """The patch that an approval would let out."""
+    notes: list[str] = Field(default_factory=list)
 
 
 class Decision(Act):
     gate: str
     node: str
     approved: bool
+    data: dict[str, Json] = Field(default_factory=dict)
+    automatic: bool = False
 
 
 class Request(Act):
@@ -103,6 +110,31 @@ class Response(Data):
     text: str = ""
     then: Literal["status", "gates"] | None = None
     """Added when it is sent, so that it tells how things stand by then."""
+    suggestions: list[Json] = Field(default_factory=list)
+
+
+class Errand(Record):
+    """A workflow that someone asked for, beside the rounds. It is about one commit."""
+
+    workflow: str
+    findings: list[str]
+    sha: str
+    asked_in: int
+    answer_to: int
+    """The comment that last moved it on."""
+    thread: int | None
+    is_due: bool = True
+    attempts: int = 0
+    spent: float = 0
+    gates: list[Gate] = Field(default_factory=list)
+    memory: dict[str, Json] = Field(default_factory=dict)
+    commit: str | None = None
+    """Set before it is pushed, so that the next job knows the new head for its own."""
+    refusal: str | None = None
+    """Why the push failed."""
+
+    def reply(self, text: str, **more: Json) -> Response:
+        return Response(comment=self.answer_to, thread=self.thread, text=text, **more)
 
 
 class Loop(Record):
@@ -134,6 +166,7 @@ class Loop(Record):
     dismissals: dict[str, Dismissal] = Field(default_factory=dict)
     gates: list[Gate] = Field(default_factory=list)
     gates_ever: int = 0
+    errands: list[Errand] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
 
     handled: list[int] = Field(default_factory=list)

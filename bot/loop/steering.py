@@ -1,15 +1,20 @@
 """What each command does to the loop, and what it is answered with. Nothing here acts on the outside world."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from bot.data import Json
 from bot.errors import suggestion
 from bot.loop.commands import HELP, Command
-from bot.loop.state import Act, Decision, Dismissal, Gate, Loop, Request, Response, Tracked
-from bot.review.render.escaping import code
+from bot.loop.state import Act, Decision, Dismissal, Errand, Gate, Loop, Request, Response, Tracked
+from bot.review.render.escaping import code, inline
+from bot.spec.rules import KEBAB_CASE
+from bot.spec.schemas import approval_faults
 
+MAX_ERRANDS = 3
 FINDING_ID = re.compile(r"[0-9a-f]{8}")
 _GATE_ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{6}")
 
@@ -37,7 +42,7 @@ class Signal:
 
 
 def obey(loop: Loop, signal: Signal) -> Response:
-    """Every command but `ask`, which needs a model."""
+    """Every command but `ask` and `remember`, which act on the outside world at once."""
     verb = signal.command.verb
     if verb not in _HANDLERS:
         return signal.reply(f"{code(verb)} is not a command. {suggestion(verb, HELP)} `/dagflow help` explains them.")
@@ -66,10 +71,49 @@ def _answer_gate(loop: Loop, signal: Signal) -> Response:
     gate = _gate_meant(loop, signal)
     if isinstance(gate, str):
         return signal.reply(f"Nothing was {'approved' if approved else 'rejected'}: {gate}", then="gates")
-    act = signal.act(loop, command.rest if command.first == gate.id else command.text)
-    loop.decisions.append(Decision(**dict(act), gate=gate.id, node=gate.node, approved=approved))
+    said = command.rest if command.first == gate.id else command.text
+    decision = Decision(**dict(signal.act(loop, said)), gate=gate.id, node=gate.node, approved=approved)
+    if approved and gate.approval_schema is not None:
+        data = _as_data(said)
+        if faults := approval_faults(decision.to_json(), data, gate.approval_schema):
+            return signal.reply(f"Nothing was approved: {inline('; '.join(faults))}.", then="gates")
+        decision = decision.model_copy(update={"data": data, "note": ""})
+    loop.decisions.append(decision)
     loop.gates.remove(gate)
+    for errand in (errand for errand in loop.errands if gate.id in (each.id for each in errand.gates)):
+        errand.answer_to, errand.thread = (
+            (signal.comment, signal.thread) if signal.comment > 0 else (-errand.asked_in, None)
+        )
     return signal.react()
+
+
+def _as_data(text: str) -> Json:
+    try:
+        return json.loads(text.strip("` ") or "{}")
+    except (ValueError, RecursionError):
+        return None
+
+
+def _fix(loop: Loop, signal: Signal) -> Response:
+    return _errand(loop, signal, "fix-findings", signal.command.names or ([signal.finding] if signal.finding else []))
+
+
+def _run(loop: Loop, signal: Signal) -> Response:
+    if not KEBAB_CASE.fullmatch(signal.command.first) or signal.command.rest:
+        return signal.reply("Give a workflow's name, and nothing else: `/dagflow run NAME`.")
+    return _errand(loop, signal, signal.command.first, [])
+
+
+def _errand(loop: Loop, signal: Signal, workflow: str, findings: list[str]) -> Response:
+    """It takes the place of an earlier one of that workflow."""
+    others = [errand for errand in loop.errands if errand.workflow != workflow]
+    if loop.ended:
+        return signal.reply(f"This pull request is {loop.ended}, so nothing runs on it.")
+    if len(others) >= MAX_ERRANDS:
+        return signal.reply(f"{MAX_ERRANDS} workflows are under way here. Answer their gates first.", then="gates")
+    asked = {"asked_in": signal.comment, "answer_to": signal.comment, "thread": signal.thread}
+    loop.errands = [*others, Errand(workflow=workflow, findings=findings, sha=loop.head, **asked)]
+    return signal.react("eyes")
 
 
 def _gate_meant(loop: Loop, signal: Signal) -> Gate | str:
@@ -80,7 +124,7 @@ def _gate_meant(loop: Loop, signal: Signal) -> Gate | str:
         return f"the gate {code(name)} is not open." if _GATE_ID.fullmatch(name) else "no gate was open."
     if not all(gate.published_at and gate.published_at <= signal.at for gate in gates):
         return "this was written before the gate was shown."
-    if gates[0].id != name and (loop.gates_ever > 1 or loop.rebuilt or re.search(r"\w-\w", name)):
+    if gates[0].id != name and (loop.gates_ever > 1 or loop.rebuilt or re.match(r"\w[\w-]*-\w", name)):
         return "please name the gate, so that it cannot be mistaken for another."
     return gates[0]
 
@@ -144,6 +188,8 @@ _HANDLERS: dict[str, Callable[[Loop, Signal], Response]] = {
     "approve": _answer_gate,
     "reject": _answer_gate,
     "dismiss": _dismiss,
+    "fix": _fix,
+    "run": _run,
     "focus": _focus,
     "pause": _pause,
     "resume": _resume,

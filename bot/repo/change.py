@@ -56,6 +56,14 @@ class Change:
         self.tip = self.base if span.tip == span.base else Tree(git, span.tip, mask)
         self._hunks: dict[str, list[Hunk]] = {}
 
+    def at(self, commit: str) -> "Change":
+        """The same change, with edits on top of it."""
+        if commit == self.span.head:
+            return self
+        later = Change(self.git, self.span.model_copy(update={"head": commit}), self.mask)
+        later.base, later.tip, later.head.withheld = self.base, self.tip, set(self.tree("head").withheld)
+        return later
+
     def tree(self, side: Side) -> Tree:
         _ = self.files  # Reading the list is what withholds a renamed credentials file.
         return self.head if side == "head" else self.base
@@ -63,7 +71,7 @@ class Change:
     @cached_property
     def files(self) -> dict[str, ChangedFile]:
         listing = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l3000", "--ignore-submodules=none")
-        files = list(_changed_files(self.git.run(*listing, self.span.base, self.span.head)))
+        files = list(changed_files(self.git.run(*listing, self.span.base, self.span.head)))
         self.base.measure([file.old for file in files if file.old])
         self.head.measure([file.new for file in files if file.new])
         self.head.withheld |= {file.path for file in files if file.old and is_credentials_file(file.old.path)}
@@ -103,7 +111,7 @@ def _lines(start: bytes, length: bytes) -> range:
     return range(first, first + int(length or 1))
 
 
-def _changed_files(listing: bytes) -> Iterator[ChangedFile]:
+def changed_files(listing: bytes) -> Iterator[ChangedFile]:
     fields = map(path_name, listing.split(b"\0")[:-1])
     for record in fields:
         old_mode, new_mode, old_sha, new_sha, status = record.removeprefix(":").split()

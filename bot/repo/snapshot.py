@@ -3,18 +3,21 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.errors import UsageError
 from bot.repo.credentials import is_credentials_file
 from bot.repo.git import Git, GitError, path_name
 
-# Fixed, so that the same files always give the same commit.
-_AUTHOR = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "dagflow"), ("EMAIL", "dagflow@localhost"), ("DATE", "946684800 +0000"))
-}
+
+def commit_of(git: Git, tree: str, parents: Sequence[str], message: str, when: float = 946_684_800) -> str:
+    """Its author and date are fixed, so that the same files always give the same commit."""
+    identity = {"NAME": "dagflow", "EMAIL": "dagflow@localhost", "DATE": f"{when:.0f} +0000"}
+    env = {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in identity.items()}
+    return git.text(
+        "commit-tree", "--no-gpg-sign", *(f"-p{parent}" for parent in parents), "-m", message, tree, env=env
+    )
 
 
 def snapshot(git: Git, parent: str, *, staged: bool) -> str:
@@ -35,7 +38,7 @@ def snapshot(git: Git, parent: str, *, staged: bool) -> str:
             raise UsageError("The index has unresolved conflicts. Resolve them, or leave out --staged.") from error
     if tree == git.text("rev-parse", f"{parent}^{{tree}}"):
         return parent
-    return git.text("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Uncommitted work", tree, env=_AUTHOR)
+    return commit_of(git, tree, [parent], "Uncommitted work")
 
 
 def _add_working_tree(git: Git, env: dict[str, str]) -> None:

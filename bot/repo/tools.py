@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from itertools import islice
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -31,6 +32,9 @@ class Tool(Data):
 
     def run(self, change: Change) -> str:
         raise NotImplementedError
+
+
+T = TypeVar("T", bound=Tool)
 
 
 class Read(Tool):
@@ -184,21 +188,28 @@ class RepoTools:
     def call(self, name: str, arguments: Json) -> str:
         if name not in _TOOLS:
             raise Failure(f"There is no tool '{name}'. {suggestion(name, _TOOLS)}")
-        try:
-            tool = _TOOLS[name].model_validate(arguments)
-        except ValidationError as error:
-            raise Failure("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())) from error
-        return tool.run(self._change)
+        return tool_for(_TOOLS[name], arguments).run(self._change)
+
+
+def tool_for(kind: type[T], arguments: Json) -> T:
+    try:
+        return kind.model_validate(arguments)
+    except ValidationError as error:
+        raise Failure("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())) from error
 
 
 @cache
 def _definitions() -> list[dict[str, Json]]:
+    return definitions_of(_TOOLS.values())
+
+
+def definitions_of(tools: Iterable[type[Tool]]) -> list[dict[str, Json]]:
     definitions = []
-    for name, tool in _TOOLS.items():
+    for tool in tools:
         schema = tool.model_json_schema()
         for titled in (schema, *schema["properties"].values()):
             del titled["title"]
-        definitions.append({"name": name, "description": schema.pop("description"), "input_schema": schema})
+        definitions.append({"name": tool.name, "description": schema.pop("description"), "input_schema": schema})
     return definitions
 
 

@@ -63,9 +63,30 @@ class Verdict(_Reply):
     suggestion_ok: bool = Field(True, description="Whether the claim's replacement code is right. True if it has none.")
 
 
+class Trial(_Reply):
+    path: str = Field(description="A new file.")
+    content: str
+    basis: Evidence
+
+
+class ProvingVerdict(Verdict):
+    test: Trial | None = None
+
+
+class Proof(Trial):
+    """A test that the engine saw pass at base and fail at `head`."""
+
+    output: str
+    head: str
+
+
 class Answer(_Reply):
     answer: Prose
     evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
+
+
+class Edited(_Reply):
+    summary: Prose = Field(description="What you changed and why, and what you left undone. A few sentences.")
 
 
 class Summary(_Reply):
@@ -77,6 +98,7 @@ class Verification(Data):
     reason: str
     by: str
     evidence: list[Evidence] = Field(default_factory=list)
+    reproduced: Proof | None = Field(None, exclude_if=lambda proof: proof is None)
 
 
 class Finding(Claim):
@@ -87,6 +109,10 @@ class Finding(Claim):
     def as_item(self) -> dict[str, Json]:
         """With no `verification` key until there is one, which is how a selector picks those that need it."""
         return self.model_dump(mode="json", exclude=set() if self.verification else {"verification"})
+
+    @property
+    def proof(self) -> Proof | None:
+        return self.verification.reproduced if self.verification else None
 
     @property
     def place(self) -> str:
@@ -101,7 +127,13 @@ class Earlier(Data):
     dismissed: bool
 
 
-REPLIES: dict[str, type[Data]] = {"findings": Claims, "verdict": Verdict, "answer": Answer, "summary": Summary}
+REPLIES: dict[str, type[Data]] = {
+    "findings": Claims,
+    "verdict": Verdict,
+    "answer": Answer,
+    "summary": Summary,
+    "edit": Edited,
+}
 """The built-in schemas, by the names that workflows use."""
 
 

@@ -14,7 +14,7 @@ from bot.engine.verdicts import UNCHECKED, gather_findings
 from bot.review.discovery import FileAccount
 from bot.review.findings import Finding, Severity, at_least
 from bot.review.subject import Subject
-from bot.spec.model import Prompted, TransformNode, VerifyNode
+from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode
 
 NO_KEY = "no API key"
 
@@ -84,13 +84,13 @@ def build_report(
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
     unread = sum(file.status == "unreviewed" for file in files)
-    rejections = [f"The gate '{task.id}' was {task.reason}." for task in state.nodes if task.status is Status.REJECTED]
-    reasons = [task.reason for task in state.tasks.values() if not state.workflow.by_id[task.node].optional] + [
-        file.reason for file in files
+    rejections = [
+        f"The gate '{task.id}' was {task.reason}." for task in _gates(state) if task.status is Status.REJECTED
     ]
+    reasons = [task.reason for task in state.tasks.values() if not task.is_optional] + [file.reason for file in files]
     if blockers:
         outcome = Outcome.BLOCKED
-    elif state.open_gates:
+    elif state.open_gates or any(task.status is Status.NEEDS_RECOVERY for task in state.nodes):
         outcome = Outcome.WAITING
     elif rejections:
         outcome = Outcome.BLOCKED
@@ -116,14 +116,23 @@ def build_report(
     )
 
 
+def _nodes(state: RunState) -> list[Task]:
+    """At any depth."""
+    return [task for task in state.tasks.values() if not task.parent]
+
+
+def _gates(state: RunState) -> list[Task]:
+    return [task for task in state.tasks.values() if isinstance(task.node, GateNode)]
+
+
+def _is_step(task: Task, *names: str) -> bool:
+    return isinstance(task.node, TransformNode) and task.node.transform in names
+
+
 def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
     """From the steps themselves, so that none is lost when the run stops early or its last node leaves one out."""
-    steps = [
-        node.id
-        for node in state.workflow.nodes
-        if isinstance(node, VerifyNode) or (isinstance(node, TransformNode) and node.transform in ("analyze", "ground"))
-    ]
-    listed = gather_findings(state, steps)
+    steps = [task for task in _nodes(state) if isinstance(task.node, VerifyNode) or _is_step(task, "analyze", "ground")]
+    listed = gather_findings(steps)
     findings, malformed = [], 0
     for finding in listed:
         try:
@@ -172,42 +181,44 @@ def _pieces_of(task: Task) -> list[Json]:
 def _failures(state: RunState) -> Iterator[str]:
     """Failures that the account of files does not already show."""
     failed = Counter(
-        (task.node, task.reason)
+        (task.parent or task, task.reason)
         for task in state.tasks.values()
         if task.status is Status.FAILED
         and task.reason != NO_KEY
-        and not state.workflow.by_id[task.node].optional
+        and not task.is_optional
         and not _pieces_of(task)
         and not any(
-            child.status is Status.FAILED and child.reason and child.reason in str(task.reason)
-            for child in task.children
+            child.status is Status.FAILED and child.reason and child.reason in str(task.reason) for child in task.below
         )
     )
-    for (name, reason), times in failed.items():
-        node = state.workflow.by_id[name]
-        who = count(times, "verifier") if isinstance(node, VerifyNode) else f"The step '{name}'"
+    for (task, reason), times in failed.items():
+        who = count(times, "verifier") if isinstance(task.node, VerifyNode) else f"The step '{task.id}'"
         yield f"{who} failed: {reason}."
+    for task in (task for task in state.tasks.values() if "defError" in task.notes):
+        yield f"The step '{task.id}' did nothing, because its plan was refused: {task.notes['defError']}"
 
 
 def _miswired(state: RunState, findings: Sequence[Finding]) -> Iterator[str]:
     """A slip in a team's own workflow must not lose findings in silence."""
-    steps = [node for node in state.workflow.nodes if isinstance(node, TransformNode) and node.transform == "ground"]
-    grounded = {name for step in steps for name in step.depends_on}
-    for node in state.workflow.nodes:
-        if isinstance(node, Prompted) and node.output_schema == "findings" and node.id not in grounded:
-            yield f"The findings of '{node.id}' go nowhere. Add it to the 'dependsOn' of the 'ground' step."
+    grounded = {
+        task.frame.find(name) for task in _nodes(state) if _is_step(task, "ground") for name in task.node.depends_on
+    }
+    for task in _nodes(state):
+        is_passed_on = any(each in grounded for each in (task, *(o for o in task.owners if task is task.frame.final)))
+        if isinstance(task.node, Prompted) and task.node.output_schema == "findings" and not is_passed_on:
+            yield f"The findings of '{task.id}' go nowhere. Add it to the 'dependsOn' of the 'ground' step."
     if unchecked := sum(1 for each in findings if each.verification and each.verification.reason == UNCHECKED):
         yield f"{count(unchecked, 'finding')} did not reach a verifier."
 
 
 def _what_changed(state: RunState) -> str:
-    told = (task for task in state.nodes if getattr(state.workflow.by_id[task.id], "output_schema", None) == "summary")
+    told = (task for task in _nodes(state) if getattr(task.node, "output_schema", None) == "summary")
     return next((task.output["whatChanged"] for task in told if task.output), "")
 
 
 def _notes_of_steps(state: RunState) -> Iterator[str]:
-    for task in state.nodes:
-        if isinstance(state.workflow.by_id[task.id], TransformNode) and isinstance(task.output, dict):
+    for task in _nodes(state):
+        if isinstance(task.node, TransformNode) and isinstance(task.output, dict):
             yield from task.output.get("notes", [])
 
 

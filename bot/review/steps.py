@@ -18,6 +18,9 @@ from bot.review.imported import claims_about_the_change
 from bot.review.overview import gist, outline
 from bot.review.survey import Survey
 
+INVENTORY = "inventory"
+"""In place of `discover`, it makes the run one over the whole tree, in which every file counts as added."""
+
 
 def _discover(survey: Survey, _: Mapping[str, Json]) -> Json:
     subject = survey.subject
@@ -75,6 +78,7 @@ def _ground(survey: Survey, artifact: Artifact) -> Json:
 
 _WHOLE: dict[str, Callable[[Survey, Mapping[str, Json]], Json]] = {
     "discover": _discover,
+    INVENTORY: _discover,
     "bundle": _bundle,
     "analyze": _analyze,
     "carry": _carry,

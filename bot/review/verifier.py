@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.data import Json, digest
 from bot.engine.host import Prompt, Result
@@ -12,9 +12,10 @@ from bot.llm.question import Question, Tools
 from bot.repo.change import Change
 from bot.review.desk import Desk
 from bot.review.excerpts import code_around
-from bot.review.findings import Claim, Severity, Verdict, at_least
+from bot.review.findings import Claim, ProvingVerdict, Severity, Trial, Verdict, at_least, schema_of
 from bot.review.grounding import ground_evidence, parser, restated
 from bot.review.memory import question_key
+from bot.review.proof import INVITATION, Prover, Unproven
 from bot.review.subject import one_line
 
 _NUMBERS = re.compile(r"^([ +-])\d+\||, lines? \d+(?:-\d+|:)$", re.MULTILINE)
@@ -27,39 +28,62 @@ _ONCE_MORE = (
 )
 
 
-async def verify(desk: Desk, block_on: Severity) -> Result:
-    subject, item = desk.subject, desk.assignment.item
-    claim = Claim.model_validate(item)
-    key = await asyncio.to_thread(_key, desk, claim)
-    notes = {"by": desk.model.model}
-    earlier = desk.memory.get(key)
-    if earlier and (held := await asyncio.to_thread(_if_it_holds, desk, claim, earlier, block_on)):
-        return Result(held.to_json(), {**notes, "reused": True})
+async def verify(desk: Desk, block_on: Severity, prover: Prover | None) -> Result:
+    subject, claim = desk.subject, Claim.model_validate(desk.assignment.item)
+    key = await asyncio.to_thread(_key, desk, claim, prover)
+    notes: dict[str, Json] = {"by": desk.model.model}
+    entry = earlier = desk.memory.get(key)
+    if entry and (verdict := await asyncio.to_thread(_if_it_holds, desk, claim, entry, block_on)):
+        notes["reused"] = True
+    else:
+        verdict, entry = await _judge(desk, claim, prover)
+    is_tried = entry.get("tried", {}).get("change") == subject.fingerprint
+    if prover and verdict.status == "verified" and entry.get("test") and not is_tried:
+        entry = {**entry, "tried": {"change": subject.fingerprint, **await _tried(prover, claim, entry["test"])}}
+    if entry is not earlier:
+        for same in {key, _key(desk, restated(subject.change, claim, verdict.evidence), prover)}:
+            desk.memory.put(same, entry)
+    return Result(
+        verdict.to_json(), notes | {name: each for name, each in entry.get("tried", {}).items() if name != "change"}
+    )
 
-    described = f"{_ONCE_MORE}\n\n{_described(claim)}" if item.get("carried") else _described(claim)
-    prompt = _prompt(desk, claim, described, code_around(subject, claim))
-    tools = _Recorded(desk.tools) if desk.tools else None
-    answer = await desk.ask(Question(prompt, tools, _QuoteCritic(subject.change), parser(subject.change, Verdict)))
+
+async def _judge(desk: Desk, claim: Claim, prover: Prover | None) -> tuple[Verdict, Json]:
+    """The verdict, and what to remember of it."""
+    subject = desk.subject
+    described = f"{_ONCE_MORE}\n\n{_described(claim)}" if desk.assignment.item.get("carried") else _described(claim)
+    prompt = _prompt(desk, claim, described, code_around(subject, claim), prover)
+    tools, reply = _Recorded(desk.tools) if desk.tools else None, ProvingVerdict if prover else Verdict
+    schema = schema_of(reply) if prover else None
+    answer = await desk.ask(
+        Question(prompt, tools, _QuoteCritic(subject.change), parser(subject.change, reply), schema)
+    )
     verdict, problems = await asyncio.to_thread(_grounded, subject.change, answer)
     if problems:
         raise Failure(f"its evidence is not in the code: {problems[0]}")
     read = tools.seen if tools else []
     entry = {"verdict": verdict.to_json(), "change": subject.fingerprint, "read": read, "suggestion": claim.suggestion}
-    for same in {key, _key(desk, restated(subject.change, claim, verdict.evidence))}:
-        desk.memory.put(same, entry)
-    return Result(verdict.to_json(), notes)
+    return verdict, entry | ({"test": answer["test"]} if answer.get("test") else {})
 
 
-def _key(desk: Desk, claim: Claim) -> str:
+async def _tried(prover: Prover, claim: Claim, test: Json) -> dict[str, Json]:
+    try:
+        return {"reproduced": (await prover.prove(claim, Trial.model_validate(test))).to_json()}
+    except Unproven as unproven:
+        return {"unproven": str(unproven)}
+
+
+def _key(desk: Desk, claim: Claim, prover: Prover | None) -> str:
     """Leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion."""
     described = _described(claim.model_copy(update={"severity": "low", "suggestion": None}))
     code = _NUMBERS.sub(r"\1", code_around(desk.subject, claim))
-    return question_key(desk.subject, _prompt(desk, claim, _NUMBERS.sub("", described), code), desk.model)
+    return question_key(desk.subject, _prompt(desk, claim, _NUMBERS.sub("", described), code, prover), desk.model)
 
 
-def _prompt(desk: Desk, claim: Claim, described: str, code: str) -> Prompt:
+def _prompt(desk: Desk, claim: Claim, described: str, code: str, prover: Prover | None) -> Prompt:
     rules = desk.subject.rulebook.scoped_to([claim.path])
-    return desk.assignment.prompt_for({**desk.assignment.item, "claim": described, "code": code, "rules": rules})
+    prompt = desk.assignment.prompt_for({**desk.assignment.item, "claim": described, "code": code, "rules": rules})
+    return replace(prompt, system=prompt.system + INVITATION.format(command=prover.command)) if prover else prompt
 
 
 def _if_it_holds(desk: Desk, claim: Claim, earlier: Json, block_on: Severity) -> Verdict | None:

@@ -5,8 +5,11 @@ import shlex
 
 from bot.data import Json
 from bot.errors import Failure
-from bot.spec.model import Shell
+from bot.spec.model import CommandNode, Node, Shell, Writer
 from bot.spec.templates import PLACEHOLDER, template
+
+SHELL_OPERATORS = {"|", "||", "&&", ">", ">>", "<", "2>&1"}
+NAMED = re.compile(r"@([\w-]+)(?!\S)")
 
 
 def words(command: str) -> list[str]:
@@ -22,6 +25,14 @@ def is_allowed(command: str, shell: Shell) -> bool:
     return bool(given) and "{{" not in given[0] and any(start and given[: len(start)] == start for start in allowed)
 
 
+def resolved(command: str, inputs: dict[str, Json]) -> str | None:
+    """`@NAME` stands for the command in that input. None if the input is empty."""
+    if not (named := NAMED.match(command)):
+        return command
+    given = inputs.get(named[1])
+    return str(given).replace("{{", "\\{{") + command[named.end() :] if given else None
+
+
 def arguments(command: str, scope: Json) -> list[str]:
     filled = []
     for word in words(command):
@@ -30,3 +41,7 @@ def arguments(command: str, scope: Json) -> list[str]:
             raise Failure(f"the value for {word} would be read as an option: {argument!r}")
         filled.append(argument)
     return filled
+
+
+def command_of(node: Node) -> str | None:
+    return node.command if isinstance(node, CommandNode) else node.check if isinstance(node, Writer) else None

@@ -40,7 +40,7 @@ class Document:
                 for key, value in current.value:
                     if key.value == step:
                         current, mark = value, key.start_mark
-            elif isinstance(current, yaml.SequenceNode) and isinstance(step, int):
+            elif isinstance(current, yaml.SequenceNode) and isinstance(step, int) and step < len(current.value):
                 current = current.value[step]
                 mark = current.start_mark
         return _fault(self.name, mark, code, message, node)

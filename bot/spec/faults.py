@@ -1,13 +1,23 @@
 """What is wrong with a file that a person wrote, and where."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from bot.data import Data
 from bot.errors import UsageError
 
 Place: TypeAlias = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
+
+
+class Problem(NamedTuple):
+    """A fault that has not yet been found in its file."""
+
+    place: Place
+    """From the node that is at fault."""
+    code: str
+    message: str
+    is_warning: bool = False
 
 
 class Fault(Data):
@@ -17,10 +27,12 @@ class Fault(Data):
     line: int
     column: int
     node: str | None = None
+    severity: Literal["error", "warning"] = "error"
 
     def __str__(self) -> str:
         node = f"node '{self.node}': " if self.node else ""
-        return f"{self.file}:{self.line}:{self.column}: {node}{self.message} [{self.code}]"
+        severity = "warning: " if self.severity == "warning" else ""
+        return f"{self.file}:{self.line}:{self.column}: {severity}{node}{self.message} [{self.code}]"
 
 
 class Invalid(UsageError):

@@ -1,77 +1,191 @@
 """Reads a workflow file into a `Workflow`, or reports every fault in it at once."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeAlias, cast
 
 from bot.data import Json
-from bot.errors import suggestion
+from bot.errors import UsageError, suggestion
+from bot.spec import governance, rules
 from bot.spec.document import Document, read_document
-from bot.spec.faults import Fault, Invalid
-from bot.spec.model import NODE_TYPES, Header, Node, Permissions, Workflow
+from bot.spec.faults import Fault, Invalid, Place, Problem
+from bot.spec.graph import Graph
+from bot.spec.model import (
+    MAX_DEPTH,
+    NODE_TYPES,
+    ConditionNode,
+    Header,
+    Limits,
+    LoopNode,
+    Node,
+    Permissions,
+    SubworkflowNode,
+    Workflow,
+    walk,
+)
 from bot.spec.parsing import parse
-from bot.spec.rules import Rules, Vocabulary
+from bot.spec.setting import Setting, Vocabulary
 
 ReadBeside: TypeAlias = Callable[[str], bytes | None]
 """Reads a file by its path from the workflow's folder. None if there is no such file inside that folder."""
 
+MAX_NODES = 20_000
+MAX_FAULTS = 100
 _PROMPT_FILE = re.compile(r"\S+\.(md|txt)")
 
 
-def load_workflow(name: str, content: bytes, beside: ReadBeside, known: Vocabulary) -> Workflow:
-    """The workflow with its prompt files read in, so that a run can keep all of it."""
+@dataclass(frozen=True)
+class Loaded:
+    workflow: Workflow
+    """With its prompt files and the workflows that it uses read in, so that a run can keep all of it."""
+    warnings: list[Fault]
+
+
+def load_workflow(
+    name: str, content: bytes, beside: ReadBeside, known: Vocabulary, using: Sequence[str] = ()
+) -> Loaded:
     document = read_document(name, content)
     if not isinstance(document.data, dict):
         raise Invalid([document.fault((), "bad-value", "A workflow is a mapping: version, kind, nodes and final.")])
-    top = {key: value for key, value in document.data.items() if key != "nodes"}
-    header, faults = parse(Header, top, document)
-    listed = document.data.get("nodes")
-    if not listed or not isinstance(listed, list):
-        raise Invalid([*faults, document.fault(("nodes",), "missing-key", "'nodes' should list at least one node.")])
-
-    nodes: dict[int, Node] = {}
-    for index, written in enumerate(listed):
-        node, node_faults = _parse_node(written, index, document, beside)
-        faults += node_faults
-        if node:
-            nodes[index] = node
-    faults += _rule_faults(nodes, document, known)
-    if faults or header is None:
-        raise Invalid(faults)
-    return Workflow.model_validate({**header.to_json(), "nodes": list(nodes.values())})
+    return _Reader(document, beside, known, [*using, name]).read()
 
 
-def _parse_node(written: Json, index: int, document: Document, beside: ReadBeside) -> tuple[Node | None, list[Fault]]:
-    place = ("nodes", index)
-    if not isinstance(written, dict):
-        return None, [document.fault(place, "bad-value", "A node is a mapping with an 'id' and a 'type'.")]
-    name, kind = str(written.get("id", "")) or None, str(written.get("type", ""))
-    # A node that cannot be parsed keeps its place in the graph, so that the nodes after it are still checked.
-    outline, _ = parse(Node, {"id": name, "type": kind, "dependsOn": written.get("dependsOn", [])}, document)
-    if kind not in NODE_TYPES:
-        message = f"Unknown node type '{kind}'. {suggestion(kind, NODE_TYPES)}"
-        return outline, [document.fault((*place, "type"), "unknown-node-type", message, name)]
+@dataclass
+class _Reader:
+    document: Document
+    beside: ReadBeside
+    known: Vocabulary
+    using: list[str]
+    faults: list[Fault] = field(default_factory=list)
+    places: dict[int, Place] = field(default_factory=dict)
+    """Of each node, by its identity."""
+    size: int = 0
 
-    written, faults = dict(written), []
-    for key in ("system", "prompt"):
-        if isinstance(path := written.get(key), str) and _PROMPT_FILE.fullmatch(path):
-            if (text := beside(path)) is None:
-                message = f"There is no file '{path}' in the workflow's folder."
-                faults.append(document.fault((*place, key), "missing-prompt", message, name))
-            else:
-                written[key] = text.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    node, shape_faults = parse(NODE_TYPES[kind], written, document, place, name)
-    return node or outline, faults + shape_faults
+    def read(self) -> Loaded:
+        data = self.document.data
+        header, self.faults = parse(Header, {key: data[key] for key in data if key != "nodes"}, self.document)
+        nodes = self._nodes(data.get("nodes"), ("nodes",), depth=0)
+        permissions, unsound = parse(Permissions, data.get("permissions", {}), self.document)
+        inputs = given if isinstance(given := data.get("inputs"), dict) else ()
+        limits = header.limits if header else Limits()
+        setting = Setting(Graph(nodes), self.known, inputs, limits, None if unsound else permissions)
+        self._check(nodes, setting)
+        match data.get("final"):
+            case {"from": str(name)} if nodes and not setting.find(name):
+                message = f"There is no node '{name}'. {suggestion(name, setting.names)}"
+                self._report([Problem(("final", "from"), "unknown-node", message)])
+        if header and nodes:
+            workflow = Workflow.model_construct(**dict(header), nodes=cast(Json, nodes))
+            is_whole = not self._errors()
+            self._report(
+                each for each in governance.header_problems(workflow, setting) if is_whole or not each.is_warning
+            )
+            if not self._errors():
+                return Loaded(workflow, self.faults)
+        raise Invalid(self._errors())
+
+    def _errors(self) -> list[Fault]:
+        return [fault for fault in self.faults if fault.severity == "error"]
+
+    def _report(self, problems: Iterable[Problem], place: Place = (), node: str | None = None) -> None:
+        for problem in problems:
+            fault = self.document.fault((*place, *problem.place), problem.code, problem.message, node)
+            self.faults.append(fault.model_copy(update={"severity": "warning"}) if problem.is_warning else fault)
+        if len(self.faults) > MAX_FAULTS and len(errors := self._errors()) > MAX_FAULTS:
+            raise Invalid(errors)
+
+    def _check(self, nodes: Sequence[Node], setting: Setting) -> None:
+        for node in nodes:
+            problems = [*rules.problems(node, setting), *governance.problems(node, setting)]
+            self._report(problems, self.places[id(node)], node.id)
+            if isinstance(node, LoopNode) and node.body:
+                self._check(node.body, setting.within(node))
+        for node, problem in governance.collisions(setting):
+            self._report([problem], self.places[id(node)], node.id)
+
+    def _nodes(self, listed: Json, place: Place, depth: int) -> list[Node]:
+        if not listed or not isinstance(listed, list):
+            self._report([Problem(place, "missing-key", f"'{place[-1]}' should list at least one node.")])
+            return []
+        parsed = {
+            index: node for index, each in enumerate(listed) if (node := self._node(each, (*place, index), depth))
+        }
+        # A branch waits for its condition, whether or not it says so.
+        conditions = [node for node in parsed.values() if isinstance(node, ConditionNode)]
+        chosen_by = {node.id: {name for branch in node.branches for name in branch} for node in conditions}
+        for index, node in parsed.items():
+            if more := [name for name, heads in chosen_by.items() if node.id in heads and name not in node.depends_on]:
+                parsed[index] = node.model_copy(update={"depends_on": [*node.depends_on, *more]})
+        self.places.update((id(node), (*place, index)) for index, node in parsed.items())
+        return list(parsed.values())
+
+    def _node(self, written: Json, place: Place, depth: int) -> Node | None:
+        if not isinstance(written, dict):
+            self._report([Problem((), "bad-value", "A node is a mapping with an 'id' and a 'type'.")], place)
+            return None
+        name, kind = str(written.get("id", "")) or None, str(written.get("type", ""))
+        node = None
+        if kind in NODE_TYPES:
+            node = self._typed(self._with_prompts(written, place, name), place, name, depth)
+        else:
+            message = f"Unknown node type '{kind}'. {suggestion(kind, NODE_TYPES)}"
+            self._report([Problem(("type",), "unknown-node-type", message)], place, name)
+        # A node that cannot be parsed keeps its place in the graph, so that the nodes after it are still checked.
+        return (
+            node or parse(Node, {"id": name, "type": kind, "dependsOn": written.get("dependsOn", [])}, self.document)[0]
+        )
+
+    def _with_prompts(self, written: dict[str, Json], place: Place, name: str | None) -> dict[str, Json]:
+        written = dict(written)
+        for key in ("system", "prompt"):
+            if isinstance(path := written.get(key), str) and _PROMPT_FILE.fullmatch(path):
+                if (text := self.beside(path)) is None:
+                    message = f"There is no file '{path}' in the workflow's folder."
+                    self._report([Problem((key,), "missing-prompt", message)], place, name)
+                else:
+                    written[key] = text.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return written
+
+    def _typed(self, written: dict[str, Json], place: Place, name: str | None, depth: int) -> Node | None:
+        model, parts = NODE_TYPES[written["type"]], {}
+        if model is LoopNode:
+            parts["body"], written["body"] = self._nodes(written.get("body"), (*place, "body"), depth + 1), []
+        if model is SubworkflowNode and written.pop("saved", None) is not None:
+            self._report([Problem(("saved",), "unknown-key", "Unknown key 'saved'. Did you mean 'uses'?")], place, name)
+        node, faults = parse(model, written, self.document, place, name)
+        self.faults += faults
+        self.size += 1
+        if isinstance(node, SubworkflowNode) and node.uses:
+            node = node.model_copy(update={"saved": self._saved(node.uses, place, name)})
+        elif node and parts:
+            node = node.model_copy(update=parts)
+        if node and node.inside and depth == 0 and depth_of([node]) > MAX_DEPTH:
+            message = f"Loops and subworkflows may stand {MAX_DEPTH} deep at most. Flatten it."
+            self._report([Problem((), "too-deep", message)], place, name)
+        return node
+
+    def _saved(self, uses: str, place: Place, name: str | None) -> Workflow | None:
+        try:
+            saved = self.known.saved(uses, self.using)
+        except Invalid as invalid:
+            self.faults += [fault for fault in invalid.faults if fault not in self.faults]
+            return None
+        except UsageError as error:
+            code = "cycle" if isinstance(error, UsesItself) else "unknown-workflow"
+            self._report([Problem(("uses",), code, str(error))], place, name)
+            return None
+        self.size += sum(1 for _ in islice(walk(saved.nodes), MAX_NODES + 1))
+        if self.size > MAX_NODES:
+            message = f"With the workflows that it uses, it has over {MAX_NODES:,} nodes. Make it smaller."
+            raise Invalid([self.document.fault((*place, "uses"), "too-large", message, name)])
+        return saved
 
 
-def _rule_faults(nodes: dict[int, Node], document: Document, known: Vocabulary) -> Iterator[Fault]:
-    inputs: Collection[str] = given if isinstance(given := document.data.get("inputs"), dict) else ()
-    permissions, unsound = parse(Permissions, document.data.get("permissions", {}), document)
-    rules = Rules(list(nodes.values()), inputs, permissions.shell if permissions and not unsound else None, known)
-    for index, node in nodes.items():
-        for key, code, message in rules.problems(node):
-            yield document.fault(("nodes", index, key), code, message, node.id)
-    match document.data.get("final"):
-        case {"from": str(name)} if name not in rules.by_id:
-            message = f"There is no node '{name}'. {suggestion(name, rules.by_id)}"
-            yield document.fault(("final", "from"), "unknown-node", message)
+class UsesItself(UsageError):
+    pass
+
+
+def depth_of(nodes: Sequence[Node]) -> int:
+    return max((1 + depth_of(node.inside) for node in nodes if isinstance(node, LoopNode | SubworkflowNode)), default=0)

@@ -1,11 +1,46 @@
 """A workflow and its nodes, as typed data."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PositiveFloat, PositiveInt, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
-from bot.data import Written
+from bot.data import Json, Written
+
+MAX_DEPTH = 5
+"""Of loops and subworkflows inside each other."""
+
+
+def _short_for(key: str, model: Any) -> BeforeValidator:
+    """Lets a word stand for a mapping with that one key."""
+    return BeforeValidator(
+        lambda given: {key: given} if isinstance(given, str) else given, json_schema_input_type=str | model
+    )
+
+
+def _one_or_more(entry: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda given: [given] if isinstance(given, str | dict) else given, json_schema_input_type=entry | list[entry]
+    )
+
+
+def _as_predicate(given: Json) -> Json:
+    return f"1 == {given:d}" if isinstance(given, bool) else given
+
+
+def _as_stop(given: Json) -> Json:
+    match given:
+        case bool() | str():
+            return _as_predicate(given)
+        case {"any": [_, *_] as parts} | {"all": [_, *_] as parts} if len(given) == 1:
+            return {next(iter(given)): list(map(_as_stop, parts))}
+    raise ValueError("give a predicate, or 'any' or 'all' with a list of them.")
+
+
+Predicate = Annotated[str, BeforeValidator(_as_predicate, json_schema_input_type=str | bool)]
+Names = Annotated[list[str], _one_or_more(str)]
 
 
 class Meta(Written):
@@ -22,6 +57,7 @@ class Limits(Written):
     max_iterations: int = Field(3, ge=1, le=100)
     max_wall_clock_minutes: float = Field(30, gt=0, le=360)
     max_usd: float = Field(5, ge=0)
+    stall_after_sec: PositiveFloat = 600
 
 
 class Shell(Written):
@@ -29,17 +65,29 @@ class Shell(Written):
     commands: list[str] = Field(default_factory=list)
 
 
+class Edits(Written):
+    mode: Literal["deny", "allow"] = "allow"
+    allowed_paths: list[str] | None = None
+    forbidden_paths: list[str] | None = None
+
+
 class Permissions(Written):
     filesystem: Literal["none", "read_only"] = "read_only"
-    shell: Annotated[Shell, BeforeValidator(lambda given: {"mode": given} if isinstance(given, str) else given)] = (
-        Field(default_factory=Shell)
-    )
+    shell: Annotated[Shell, _short_for("mode", Shell)] = Field(default_factory=Shell)
     network: Literal["deny"] = "deny"
-    edits: Literal["deny"] = "deny"
+    edits: Annotated[Edits, _short_for("mode", Edits)] = Field(default_factory=lambda: Edits(mode="deny"))
 
 
 class Final(Written):
     source: str = Field(alias="from")
+
+
+class Product(Written):
+    path: str
+    check: str = Field("exists", description="exists, nonEmpty, json or grep:PATTERN")
+
+
+_Product = Annotated[Product, _short_for("path", Product)]
 
 
 class Node(Written):
@@ -47,20 +95,22 @@ class Node(Written):
     type: str
     description: str = ""
     depends_on: list[str] = Field(default_factory=list)
-    when: Annotated[str | None, BeforeValidator(lambda given: _CONSTANT[given] if type(given) is bool else given)] = (
-        None
-    )
+    when: Predicate | None = None
     continue_on_error: bool = False
     optional: bool = False
     """The run does not wait for it, and is none the worse if it fails."""
     timeout_seconds: PositiveFloat | None = None
+    stall_after_sec: PositiveFloat | None = None
+    produces: Annotated[list[_Product], _one_or_more(_Product)] = Field(default_factory=list)
 
     @property
     def may_fail(self) -> bool:
         return self.continue_on_error or self.optional
 
-
-_CONSTANT = {True: "1 == 1", False: "1 == 0"}
+    @property
+    def inside(self) -> Sequence["Node"]:
+        """The nodes that it runs, as far as they are known before the run."""
+        return ()
 
 
 class Typed(Node):
@@ -73,6 +123,7 @@ class Prompted(Typed):
     role: str = "agent"
     system: str | None = None
     prompt: str | None = None
+    tools: bool = True
     max_turns: int = Field(12, ge=1, le=100)
 
 
@@ -84,11 +135,19 @@ class Mapped(Prompted):
     concurrency: int | None = Field(None, ge=1, le=64)
 
 
-class AgentNode(Prompted):
+class Writer(Prompted):
+    """An agent that may be given a write set. It then edits a copy of the repository."""
+
+    write_set: Names | None = None
+    check: str | None = None
+    """A command that must pass on its edits."""
+
+
+class AgentNode(Writer):
     type: Literal["agent"]
 
 
-class MapNode(Mapped):
+class MapNode(Mapped, Writer):
     type: Literal["map_agent"]
 
 
@@ -114,9 +173,64 @@ class TransformNode(Node):
 class GateNode(Node):
     type: Literal["human_gate"]
     reason: str
+    approval_schema: dict[str, JsonValue] | None = None
+    auto_after_sec: float | None = Field(None, ge=0, le=366 * 86_400)
 
 
-AnyNode = AgentNode | MapNode | VerifyNode | ReduceNode | CommandNode | TransformNode | GateNode
+class Case(Written):
+    when: Predicate
+    then: Names
+
+
+class ConditionNode(Node):
+    type: Literal["condition"]
+    cases: list[Case] = Field(min_length=1)
+    default: Names = Field(default_factory=list)
+
+    @property
+    def branches(self) -> list[list[str]]:
+        return [*(case.then for case in self.cases), self.default]
+
+
+class LoopNode(Node):
+    type: Literal["loop_until"]
+    body: list["Tagged"]
+    stop_when: Annotated[JsonValue, AfterValidator(_as_stop), WithJsonSchema({"type": ["string", "boolean", "object"]})]
+    max_iterations: int = Field(ge=1, le=100)
+    convergence: bool = True
+    reflexion: bool = False
+
+    @property
+    def inside(self) -> Sequence[Node]:
+        return self.body
+
+
+class SubworkflowNode(Node):
+    type: Literal["subworkflow"]
+    uses: str | None = None
+    plan_from: str | None = Field(None, alias="def")
+    given: dict[str, JsonValue] = Field(default_factory=dict, alias="with")
+    saved: SkipJsonSchema["Workflow | None"] = None
+    """What `uses` named when the run began. No file may give it."""
+
+    @property
+    def inside(self) -> Sequence[Node]:
+        return self.saved.nodes if self.saved else ()
+
+
+AnyNode = (
+    AgentNode
+    | MapNode
+    | VerifyNode
+    | ReduceNode
+    | CommandNode
+    | TransformNode
+    | GateNode
+    | ConditionNode
+    | LoopNode
+    | SubworkflowNode
+)
+Tagged = Annotated[AnyNode, Field(discriminator="type")]
 NODE_TYPES: dict[str, type[Node]] = {
     get_args(model.model_fields["type"].annotation)[0]: model for model in get_args(AnyNode)
 }
@@ -125,10 +239,11 @@ NODE_TYPES: dict[str, type[Node]] = {
 class Header(Written):
     """All of a workflow but its nodes, which are parsed one by one so that each reports its own faults."""
 
-    version: Annotated[Literal["0.1"], BeforeValidator(str)]
+    version: Annotated[Literal["0.1"], BeforeValidator(str), WithJsonSchema({"enum": ["0.1", 0.1]})]
     kind: Literal["dynamic-agent-workflow"]
     meta: Meta = Field(default_factory=Meta)
     inputs: dict[str, JsonValue] = Field(default_factory=dict)
+    required_inputs: list[str] = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
     permissions: Permissions = Field(default_factory=Permissions)
     fail_fast: bool = True
@@ -136,8 +251,23 @@ class Header(Written):
 
 
 class Workflow(Header):
-    nodes: list[Annotated[AnyNode, Field(discriminator="type")]]
+    nodes: list[Tagged] = Field(min_length=1)
 
     @cached_property
     def by_id(self) -> dict[str, AnyNode]:
         return {node.id: node for node in self.nodes}
+
+
+def walk(nodes: Sequence[Node]) -> Iterator[Node]:
+    """These nodes and all inside them."""
+    for node in nodes:
+        yield node
+        yield from walk(node.inside)
+
+
+def writes(node: Node) -> bool:
+    return isinstance(node, Writer) and node.write_set is not None
+
+
+def uses_transform(nodes: Sequence[Node], *names: str) -> bool:
+    return any(isinstance(node, TransformNode) and node.transform in names for node in walk(nodes))

@@ -1,5 +1,6 @@
 """Turns part of a document into a model, and pydantic's errors into faults that a person can act on."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TypeVar, get_args
@@ -38,6 +39,8 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     match error["type"]:
         case "extra_forbidden":
             return "unknown-key", f"Unknown key '{key}'. {suggestion(str(key), _keys_at(model, error['loc'][:-1]))}"
+        case "missing" if key == "maxIterations":
+            return "unbounded-loop", "A loop needs 'maxIterations', so that it always ends."
         case "missing":
             return "missing-key", f"{subject} is missing. Add it."
         case "less_than_equal":
@@ -46,6 +49,11 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
             return "bad-value", f"{subject} should be a mapping of keys to values, not '{given}'."
         case "list_type" | "tuple_type":
             return "bad-value", f"{subject} should be a list, such as [{given}]."
+        case "too_short":
+            return "bad-value", f"{subject} is empty. Give at least one."
+        case "literal_error" if isinstance(error["input"], str):
+            choices = re.findall("'([^']*)'", error["ctx"]["expected"])
+            return "bad-value", f"{subject} cannot be '{given}'. {suggestion(given, choices)}"
         case "value_error":
             return "bad-value", f"{subject}: {error['ctx']['error']}"
     return "bad-value", f"{subject} {error['msg'].removeprefix('Input ')}, not '{given}'."

@@ -1,26 +1,93 @@
 """The places in a node that read other values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from bot.spec.model import Node
+from pydantic.alias_generators import to_camel
+
+from bot.data import Json
+from bot.spec.commands import NAMED
+from bot.spec.faults import Place
+from bot.spec.model import ConditionNode, LoopNode, Node, SubworkflowNode
 from bot.spec.selectors import Selector, predicate, selector
 from bot.spec.templates import template
 
-READING_FIELDS = ("when", "items_from", "system", "prompt", "command", "reason")
+LOOP_NAMES = ("last", "history", "iteration", "stagnation", "reflexion")
 
 
-def selectors_in(node: Node, field: str) -> list[Selector]:
-    """Raises ValueError for bad syntax."""
-    text = getattr(node, field, None)
-    if text is None:
-        return []
-    if field == "when":
-        return [predicate(text)]
-    return [selector(text)] if field == "items_from" else template(text).selectors
+def _in_predicate(text: str) -> list[Selector]:
+    return [predicate(text)]
 
 
-def nodes_read(node: Node, *, apart_from: str = "") -> Iterator[str]:
-    for field in READING_FIELDS:
-        if field != apart_from:
-            for each in selectors_in(node, field):
-                yield from each.nodes
+def _in_selector(text: str) -> list[Selector]:
+    return [selector(text)]
+
+
+def _in_template(text: str) -> list[Selector]:
+    return template(text).selectors
+
+
+def _in_command(text: str) -> list[Selector]:
+    return _in_template(f"{{{{inputs.{named[1]}}}}} {text}" if (named := NAMED.match(text)) else text)
+
+
+_FIELDS = [
+    *((field, to_camel(field), _in_template) for field in ("system", "prompt", "reason", "write_set")),
+    *((field, field, _in_command) for field in ("command", "check")),
+    ("when", "when", _in_predicate),
+    ("items_from", "itemsFrom", _in_selector),
+    ("plan_from", "def", _in_selector),
+]
+
+
+class Reading(NamedTuple):
+    place: Place
+    text: str
+    parse: Callable[[str], list[Selector]]
+
+    @property
+    def selectors(self) -> list[Selector]:
+        """Raises ValueError for bad syntax."""
+        return self.parse(self.text)
+
+    @property
+    def reads(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(read for each in self.selectors for read in each.reads))
+
+
+def readings(node: Node) -> Iterator[Reading]:
+    """Its own, and not those of the nodes inside it."""
+    fields = vars(node)
+    for field, key, parse in _FIELDS:
+        if fields.get(field):
+            yield from (Reading(place, text, parse) for place, text in texts_in(fields[field], (key,)))
+    for index, product in enumerate(node.produces):
+        yield Reading(("produces", index), product.path, _in_template)
+    if isinstance(node, ConditionNode):
+        yield from (Reading(("cases", at, "when"), case.when, _in_predicate) for at, case in enumerate(node.cases))
+    elif isinstance(node, LoopNode):
+        yield from (Reading(place, text, _in_predicate) for place, text in texts_in(node.stop_when, ("stopWhen",)))
+    elif isinstance(node, SubworkflowNode):
+        yield from (Reading(place, text, _in_template) for place, text in texts_in(node.given, ("with",)))
+
+
+def texts_in(value: Json, place: Place = ()) -> Iterator[tuple[Place, str]]:
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(inner, (*place, step))
+
+
+def reads(node: Node, *, apart_from: str = "") -> set[tuple[str, str]]:
+    """What it starts from, such as ("nodes", "review"). A loop also reads what its body reads."""
+    found = {read for each in readings(node) if each.place[0] != apart_from for read in each.reads}
+    return found.union(*map(reads, node.body)) if isinstance(node, LoopNode) else found
+
+
+def nodes_read(node: Node, *, apart_from: str = "") -> set[str]:
+    return {name for root, name in reads(node, apart_from=apart_from) if root == "nodes"}
+
+
+def uses(node: Node, name: str) -> bool:
+    return any(root == name for root, _ in reads(node))

@@ -1,148 +1,170 @@
-"""The checks that go beyond a workflow's shape: its graph, its references and its permissions."""
+"""The checks that go beyond a workflow's shape: its graph, its references and each type of node's own needs."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
-from typing import TypeAlias
-
-from pydantic.alias_generators import to_camel
+from collections.abc import Iterator
 
 from bot.errors import suggestion
-from bot.spec import commands
-from bot.spec.model import CommandNode, Mapped, Node, Prompted, ReduceNode, Shell, TransformNode, Typed, VerifyNode
-from bot.spec.references import READING_FIELDS, selectors_in
+from bot.spec import patterns
+from bot.spec.faults import Problem
+from bot.spec.model import (
+    ConditionNode,
+    GateNode,
+    LoopNode,
+    Mapped,
+    Node,
+    Prompted,
+    ReduceNode,
+    SubworkflowNode,
+    TransformNode,
+    Typed,
+    VerifyNode,
+)
+from bot.spec.references import LOOP_NAMES, Reading, readings
 from bot.spec.schemas import schema_fault
+from bot.spec.setting import Setting
 
-Problem: TypeAlias = tuple[str, str, str]
-"""The key of the node that is at fault, a stable code and a message."""
-
-_KEBAB_CASE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
-_SHELL_OPERATORS = {"|", "||", "&&", ">", ">>", "<", "2>&1"}
+KEBAB_CASE = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
+_CHECKS = ("exists", "nonEmpty", "json", "grep:PATTERN")
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """The names that the host of the engine provides."""
+def problems(node: Node, setting: Setting) -> Iterator[Problem]:
+    for check in (_identity, _dependencies, _agent, _schemas, _items, _transform, _flow, _products):
+        yield from check(node, setting)
+    for reading in readings(node):
+        at_the_end_of_a_pass = isinstance(node, LoopNode) and reading.place[0] == "stopWhen"
+        inner = setting.within(node) if isinstance(node, LoopNode) and at_the_end_of_a_pass else setting
+        yield from (Problem(reading.place, code, message) for code, message in _references(node, reading, inner))
 
-    transforms: Collection[str] = ()
-    schemas: Collection[str] = ()
+
+def _identity(node: Node, setting: Setting) -> Iterator[Problem]:
+    if not KEBAB_CASE.fullmatch(node.id):
+        yield Problem(("id",), "bad-id", "An id is kebab-case, such as 'list-files'.")
+    elif (child := re.fullmatch(r"(.+?)(-\d{4,})+", node.id)) and isinstance(
+        setting.find(child[1]), Mapped | TransformNode
+    ):
+        yield Problem(("id",), "bad-id", f"Children of '{child[1]}' are named like this. Choose another id.")
+    if setting.graph.by_id[node.id] is not node or (setting.outer and setting.outer.find(node.id)):
+        yield Problem(("id",), "duplicate-id", "Another node has this id. Rename one.")
 
 
-class Rules:
-    def __init__(self, nodes: Sequence[Node], inputs: Collection[str], shell: Shell | None, known: Vocabulary) -> None:
-        self.by_id = {node.id: node for node in reversed(nodes)}
-        self.inputs, self.shell, self.known = inputs, shell, known
-        self.cycle = self._find_cycle()
+def _dependencies(node: Node, setting: Setting) -> Iterator[Problem]:
+    for index, name in enumerate(node.depends_on):
+        if not setting.find(name):
+            yield Problem(("dependsOn", index), "missing-dependency", _no_such_node(name, setting))
+        elif not setting.is_upstream(name, node):
+            yield Problem(("dependsOn", index), "not-upstream", f"The loop itself must come after '{name}'.")
+    if (cycle := setting.graph.cycle)[:1] == [node.id]:
+        yield Problem(("dependsOn",), "cycle", f"These nodes wait for each other: {' → '.join(cycle[:20])}.")
 
-    def problems(self, node: Node) -> Iterator[Problem]:
-        for check in (self._identity, self._dependencies, self._agent, self._schema, self._items, self._transform):
-            yield from check(node)
-        for field in READING_FIELDS:
-            yield from ((to_camel(field), code, message) for code, message in self._references(node, field))
-        if isinstance(node, CommandNode):
-            yield from (("command", code, message) for code, message in self._command(node))
 
-    def _identity(self, node: Node) -> Iterator[Problem]:
-        if not _KEBAB_CASE.fullmatch(node.id):
-            yield "id", "bad-id", "An id is kebab-case, such as 'list-files'."
-        elif (child := re.fullmatch(r"(.+?)(-\d{4,})+", node.id)) and child[1] in self.by_id:
-            yield "id", "bad-id", f"Children of '{child[1]}' are named like this. Choose another id."
-        if self.by_id[node.id] is not node:
-            yield "id", "duplicate-id", "An earlier node has this id. Rename one."
+def _agent(node: Node, setting: Setting) -> Iterator[Problem]:
+    if not isinstance(node, Prompted) or (isinstance(node, ReduceNode) and node.prompt is None):
+        return
+    if not (node.prompt or "").strip():
+        yield Problem(
+            ("prompt",), "missing-prompt", "An agent needs a 'prompt': text, or a .md file beside the workflow."
+        )
+    if node.output_schema is None:
+        yield Problem(("outputSchema",), "missing-schema", "An agent needs an 'outputSchema'.")
 
-    def _dependencies(self, node: Node) -> Iterator[Problem]:
-        for name in node.depends_on:
-            if name not in self.by_id:
-                yield "dependsOn", "missing-dependency", f"There is no node '{name}'. {suggestion(name, self.by_id)}"
-        if self.cycle[:1] == [node.id]:
-            yield "dependsOn", "cycle", f"These nodes wait for each other: {' → '.join(self.cycle)}."
 
-    def _agent(self, node: Node) -> Iterator[Problem]:
-        if not isinstance(node, Prompted) or (isinstance(node, ReduceNode) and node.prompt is None):
-            return
-        if not (node.prompt or "").strip():
-            yield "prompt", "missing-prompt", "An agent needs a 'prompt': text, or a .md file beside the workflow."
-        if node.output_schema is None:
-            yield "outputSchema", "missing-schema", "An agent needs an 'outputSchema'."
+def _schemas(node: Node, setting: Setting) -> Iterator[Problem]:
+    place = ("approvalSchema" if isinstance(node, GateNode) else "outputSchema",)
+    match node.output_schema if isinstance(node, Typed) else getattr(node, "approval_schema", None):
+        case None:
+            pass
+        case str(name):
+            if name not in setting.known.schemas:
+                hint = suggestion(name, setting.known.schemas)
+                yield Problem(place, "unknown-schema", f"There is no built-in schema '{name}'. {hint}")
+        case dict(schema):
+            if fault := schema_fault(schema):
+                yield Problem(place, "bad-schema", fault)
+        case _:
+            yield Problem(place, "bad-schema", "Give a JSON Schema, or the name of a built-in one.")
 
-    def _schema(self, node: Node) -> Iterator[Problem]:
-        match node.output_schema if isinstance(node, Typed) else None:
-            case None:
-                pass
-            case str(name):
-                if name not in self.known.schemas:
-                    hint = suggestion(name, self.known.schemas)
-                    yield "outputSchema", "unknown-schema", f"There is no built-in schema '{name}'. {hint}"
-            case dict(schema):
-                if fault := schema_fault(schema):
-                    yield "outputSchema", "bad-schema", fault
-            case _:
-                yield "outputSchema", "bad-schema", "Give a JSON Schema, or the name of a built-in one."
 
-    def _items(self, node: Node) -> Iterator[Problem]:
-        if not isinstance(node, Mapped):
-            return
-        if (node.items is None) == (node.items_from is None):
-            yield "itemsFrom", "missing-items", "A map needs exactly one of 'items' and 'itemsFrom'."
-        if node.item_name in ("inputs", "nodes"):
-            yield "itemName", "bad-value", f"'{node.item_name}' is taken. Choose another name."
+def _items(node: Node, setting: Setting) -> Iterator[Problem]:
+    if not isinstance(node, Mapped):
+        return
+    if (node.items is None) == (node.items_from is None):
+        yield Problem(("itemsFrom",), "missing-items", "A map needs exactly one of 'items' and 'itemsFrom'.")
+    if node.item_name in _roots(setting):
+        yield Problem(("itemName",), "bad-value", f"'{node.item_name}' is taken. Choose another name.")
 
-    def _transform(self, node: Node) -> Iterator[Problem]:
-        if isinstance(node, TransformNode) and node.transform not in self.known.transforms:
-            hint = suggestion(node.transform, self.known.transforms)
-            yield "transform", "unknown-transform", f"There is no transform '{node.transform}'. {hint}"
 
-    def _references(self, node: Node, field: str) -> Iterator[tuple[str, str]]:
-        try:
-            reads = dict.fromkeys(read for each in selectors_in(node, field) for read in each.reads)
-        except ValueError as error:
-            yield "bad-selector", str(error)
-            return
-        roots = ["inputs", "nodes", *([node.item_name] if isinstance(node, Mapped) and field == "prompt" else [])]
-        for root, name in reads:
-            if root not in roots:
-                yield "unknown-name", f"'{root or '$'}' has no value here. {suggestion(root, roots)}"
-            elif root == "inputs" and name and name not in self.inputs:
-                yield "unknown-input", f"'{name}' is not among the workflow's 'inputs'. {suggestion(name, self.inputs)}"
-            elif root == "nodes":
-                yield from self._node_reference(node, field, name)
+def _transform(node: Node, setting: Setting) -> Iterator[Problem]:
+    if isinstance(node, TransformNode) and node.transform not in setting.known.transforms:
+        hint = suggestion(node.transform, setting.known.transforms)
+        yield Problem(("transform",), "unknown-transform", f"There is no transform '{node.transform}'. {hint}")
 
-    def _node_reference(self, node: Node, field: str, name: str) -> Iterator[tuple[str, str]]:
-        if name == node.id and isinstance(node, VerifyNode):
-            yield "self-verification", "A node cannot verify its own findings. Take them from another node."
-        elif name not in self.by_id:
-            yield "unknown-node", f"There is no node '{name or '*'}'. {suggestion(name, self.by_id)}"
-        elif name not in self._upstream(node):
-            yield "not-upstream", f"'{name}' is not upstream of this node. Add it to 'dependsOn'."
-        elif field == "command" and self._carries_model_output(self.by_id[name]):
-            yield "command-from-model", f"'{name}' gives a model's output, which a command may not be built from."
 
-    def _command(self, node: CommandNode) -> Iterator[tuple[str, str]]:
-        try:
-            if operators := _SHELL_OPERATORS.intersection(commands.words(node.command)):
-                yield "bad-command", f"Commands run with no shell, so '{min(operators)}' cannot work. Use a script."
-            if self.shell and not commands.is_allowed(node.command, self.shell):
-                yield "command-not-allowed", "Not allowed. Add its first words to permissions.shell.commands."
-        except ValueError as error:
-            yield "bad-command", f"The command, or an entry of the allowlist, cannot be split: {error}."
+def _flow(node: Node, setting: Setting) -> Iterator[Problem]:
+    if isinstance(node, ConditionNode):
+        for index, branch in enumerate(node.branches):
+            place = ("cases", index, "then") if index < len(node.cases) else ("default",)
+            for name in (name for name in branch if name not in setting.graph.by_id):
+                yield Problem(
+                    place, "unknown-node", f"There is no node '{name}' here. {suggestion(name, setting.graph.by_id)}"
+                )
+    elif isinstance(node, LoopNode) and node.max_iterations > (most := setting.limits.max_iterations):
+        message = f"The loop ends after {most} passes. For more, raise limits.maxIterations too."
+        yield Problem(("maxIterations",), "iterations-over-limit", message, is_warning=True)
+    elif isinstance(node, SubworkflowNode):
+        if (node.uses is None) == (node.plan_from is None):
+            yield Problem(("uses",), "missing-key", "A subworkflow needs exactly one of 'uses' and 'def'.")
+        for key in node.given.keys() - node.saved.inputs if node.saved else ():
+            hint = suggestion(key, node.saved.inputs if node.saved else ())
+            yield Problem(("with", key), "unknown-input", f"'{node.uses}' has no input '{key}'. {hint}")
 
-    def _carries_model_output(self, node: Node) -> bool:
-        sources = [self.by_id[name] for name in self._upstream(node)] if isinstance(node, TransformNode) else []
-        return any(isinstance(source, Prompted) for source in [node, *sources])
 
-    def _upstream(self, node: Node) -> set[str]:
-        found: set[str] = set()
-        pending = list(node.depends_on)
-        while pending:
-            if (name := pending.pop()) in self.by_id and name not in found:
-                found.add(name)
-                pending += self.by_id[name].depends_on
-        return found
+def _products(node: Node, setting: Setting) -> Iterator[Problem]:
+    for index, product in enumerate(node.produces):
+        if product.path.startswith(("/", "~")) or ".." in product.path.split("/"):
+            yield Problem(
+                ("produces", index), "path-outside", "Give a path from the root of the workspace, with no '..'."
+            )
+        if product.check.startswith("grep:"):
+            if fault := patterns.fault_in(product.check.removeprefix("grep:")):
+                yield Problem(("produces", index, "check"), "bad-pattern", fault)
+        elif product.check not in _CHECKS:
+            message = f"There is no check '{product.check}'. {suggestion(product.check, _CHECKS)}"
+            yield Problem(("produces", index, "check"), "bad-value", message)
 
-    def _find_cycle(self) -> list[str]:
-        try:
-            TopologicalSorter({name: node.depends_on for name, node in self.by_id.items()}).prepare()
-        except CycleError as error:
-            return list(error.args[1])
-        return []
+
+def _references(node: Node, reading: Reading, setting: Setting) -> Iterator[tuple[str, str]]:
+    try:
+        reads = reading.reads
+    except ValueError as error:
+        yield "bad-selector", str(error)
+        return
+    for pattern in (pattern for each in reading.selectors for pattern in each.patterns):
+        if fault := patterns.fault_in(pattern):
+            yield "bad-pattern", fault
+    for_each_item = isinstance(node, Mapped) and reading.place[0] in ("prompt", "writeSet", "check")
+    roots = [*_roots(setting), *([node.item_name] if isinstance(node, Mapped) and for_each_item else [])]
+    for root, name in reads:
+        if root not in roots:
+            yield "unknown-name", f"'{root or '$'}' has no value here. {suggestion(root, roots)}"
+        elif root == "inputs" and name and name not in setting.inputs:
+            yield "unknown-input", f"'{name}' is not among the workflow's 'inputs'. {suggestion(name, setting.inputs)}"
+        elif root == "nodes":
+            yield from _node_reference(node, name, setting)
+
+
+def _node_reference(node: Node, name: str, setting: Setting) -> Iterator[tuple[str, str]]:
+    if name == node.id and isinstance(node, VerifyNode):
+        yield "self-verification", "A node cannot verify its own findings. Take them from another node."
+    elif not setting.find(name):
+        yield "unknown-node", _no_such_node(name or "*", setting)
+    elif not (setting.loop is node and name in setting.graph.by_id) and not setting.is_upstream(name, node):
+        who = "its" if name in setting.graph.by_id or setting.loop is node else "the loop's"
+        yield "not-upstream", f"'{name}' is not upstream of this node. Add it to {who} 'dependsOn'."
+
+
+def _roots(setting: Setting) -> list[str]:
+    return ["inputs", "nodes", *(LOOP_NAMES if setting.loop else ())]
+
+
+def _no_such_node(name: str, setting: Setting) -> str:
+    return f"There is no node '{name}'. {suggestion(name, setting.names)}"

@@ -1,30 +1,65 @@
 """The JSON Schemas of nodes' outputs."""
 
 from collections.abc import Iterator
-
-from jsonschema import Draft202012Validator, SchemaError
-from referencing import Registry
+from functools import cache
+from typing import Any
 
 from bot.data import Json, clip
+from bot.spec import patterns
 
 _NOT_ENFORCEABLE = {"oneOf", "not", "if", "patternProperties", "prefixItems", "dependentSchemas", "definitions"}
 
 
 def schema_fault(schema: Json) -> str | None:
+    from jsonschema import SchemaError
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
     try:
-        Draft202012Validator.check_schema(schema)
+        _validator().check_schema(schema)
     except SchemaError as error:
         return f"Not a valid JSON Schema: {clip(error.message, 200)}."
-    for reference in _references(schema):
+    for reference in _texts(schema, "$ref", "$dynamicRef"):
         if not reference.startswith("#"):
             return f"'{reference}' is outside the schema. Put the definition under $defs."
-    return None
+        try:
+            Registry[Json]().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference)
+        except (Unresolvable, ValueError):
+            return f"'{reference}' leads nowhere. Define it under $defs."
+    return next(filter(None, map(patterns.fault_in, _texts(schema, "pattern", "patternProperties"))), None)
+
+
+@cache
+def _validator() -> Any:
+    """Slow to import, and a review has no use for it. Its patterns run under a time limit."""
+    from jsonschema import Draft202012Validator, ValidationError, validators
+
+    def pattern(validator: Any, expected: str, value: Json, schema: Json) -> Iterator[ValidationError]:
+        if isinstance(value, str) and not patterns.found(expected, value):
+            yield ValidationError(f"{value!r} does not match {expected!r}")
+
+    def by_pattern(validator: Any, schemas: Json, value: Json, schema: Json) -> Iterator[ValidationError]:
+        for key in value if isinstance(value, dict) else ():
+            for expected in (each for each in schemas if patterns.found(each, key)):
+                yield from validator.descend(value[key], schemas[expected], path=key)
+
+    def others(validator: Any, allowed: Json, value: Json, schema: Json) -> Any:
+        keys, known = value if isinstance(value, dict) else (), schema.get("patternProperties", {})
+        named = [*schema.get("properties", {}), *(key for key in keys if any(patterns.found(p, key) for p in known))]
+        usual = Draft202012Validator.VALIDATORS["additionalProperties"]
+        return usual(validator, allowed, value, {"properties": dict.fromkeys(named)})
+
+    timed = {"pattern": pattern, "patternProperties": by_pattern, "additionalProperties": others}
+    return validators.extend(Draft202012Validator, timed)  # type: ignore[no-untyped-call]
 
 
 def mismatches(value: Json, schema: Json) -> list[str]:
     """How `value` breaks `schema`. An enum value in the wrong letter case, as some models send, is mended in place."""
+    from referencing import Registry
+
     found = []
-    for error in list(Draft202012Validator(schema, registry=Registry()).iter_errors(value)):
+    for error in list(_validator()(schema, registry=Registry()).iter_errors(value)):
         options: Json = error.validator_value if error.validator == "enum" and error.absolute_path else []
         meant = [
             option for option in options if isinstance(option, str) and option.lower() == str(error.instance).lower()
@@ -38,6 +73,14 @@ def mismatches(value: Json, schema: Json) -> list[str]:
         else:
             found.append(f"{error.json_path}: {clip(error.message, 200)}")
     return found[:10]
+
+
+def approval_faults(decision: dict[str, Json], data: Json, schema: dict[str, Json]) -> list[str]:
+    """How a person's answer to a gate breaks its schema, which may also name the decision's own fields."""
+    if not isinstance(data, dict):
+        return ["it is not a JSON object"]
+    own = {key: value for key, value in decision.items() if key in schema.get("properties", {})}
+    return mismatches({**data, **own}, schema)
 
 
 def is_closed(schema: Json) -> bool:
@@ -61,10 +104,13 @@ def _is_closed(part: Json, root: Json, following: tuple[str, ...]) -> bool:
     return described and all(_is_closed(child, root, following) for child in inner)
 
 
-def _references(value: Json) -> Iterator[str]:
+def _texts(value: Json, *keys: str) -> Iterator[str]:
+    """What stands under these keys, at any depth. For `patternProperties`, that is its own keys."""
     if isinstance(value, dict):
-        yield from (value[key] for key in ("$ref", "$dynamicRef") if isinstance(value.get(key), str))
+        for key in keys:
+            if isinstance(value.get(key), dict if key == "patternProperties" else str):
+                yield from value[key] if key == "patternProperties" else [value[key]]
         value = list(value.values())
     if isinstance(value, list):
         for child in value:
-            yield from _references(child)
+            yield from _texts(child, *keys)

@@ -1,13 +1,18 @@
 """Selectors and predicates: RFC 9535 JSONPath over `$.inputs` and `$.nodes`."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 
 import jsonpath
+from jsonpath import filter as expressions
+from jsonpath.function_extensions import ExpressionType, FilterFunction
+from jsonpath.selectors import Filter
 
 from bot.data import Json
 from bot.errors import Failure
+from bot.spec import patterns
 
 # These match a query's canonical form, in which every name is written as ['name'].
 _NAMES = r"\[((?:'[^']*'(?:, )?)+)\]"
@@ -21,7 +26,7 @@ class Selector:
     text: str
     query: jsonpath.JSONPath
 
-    @property
+    @cached_property
     def reads(self) -> list[tuple[str, str]]:
         """What it starts from, such as ("nodes", "review"). A part that it does not name is empty."""
         roots = _ROOT.findall(_STRING_VALUE.sub("", str(self.query)).removeprefix("$[?"))
@@ -42,9 +47,9 @@ class Selector:
         matches = self.query.findall(scope)
         if not self.query.singular_query():
             return matches
-        if not matches:
+        if not matches and not (self.reads[0][0] == "last" and scope.get("iteration") == 1):
             raise Failure(f"{self.text} has no value")
-        return matches[0]
+        return matches[0] if matches else None
 
     def items(self, scope: Json) -> list[Json]:
         value = self.value(scope)
@@ -57,14 +62,55 @@ class Selector:
         return jsonpath.JSONPath(env=self.query.env, segments=self.query.segments[3:]).findall([output])
 
     def holds(self, scope: Json) -> bool:
-        return bool(self.query.findall(scope))
+        # A filter is tried on each member of the root, and one is enough.
+        return next(iter(self.query.finditer(scope)), None) is not None
+
+    def lacking(self, scope: Json) -> str | None:
+        """A value that a predicate compares, and that is not there. JSONPath itself takes that for "unequal"."""
+        for part in self._expressions():
+            for side in (part.left, part.right) if isinstance(part, expressions.InfixExpression) else ():
+                is_compared = part.operator not in ("&&", "||")  # type: ignore[attr-defined]
+                if is_compared and isinstance(side, expressions.RootFilterQuery) and not side.path.findall(scope):
+                    return str(side)
+        return None
+
+    @property
+    def patterns(self) -> list[str]:
+        calls = (part for part in self._expressions() if isinstance(part, expressions.FunctionExtension))
+        last = (call.args[-1] for call in calls if call.name in ("match", "search"))
+        return [each.value for each in last if isinstance(each, expressions.StringLiteral)]
+
+    def _expressions(self) -> Iterator[expressions.BaseExpression]:
+        filters = (each for step in self.query.segments for each in step.selectors)
+        pending: list[expressions.BaseExpression] = [f.expression for f in filters if isinstance(f, Filter)]
+        while pending:
+            yield (part := pending.pop())
+            pending += part.children()
 
 
-@lru_cache(maxsize=1024)
+class _Matches(FilterFunction):
+    arg_types = (ExpressionType.VALUE, ExpressionType.VALUE)
+    return_type = ExpressionType.LOGICAL
+
+    def __init__(self, *, whole: bool) -> None:
+        self._whole = whole
+
+    def __call__(self, value: object, pattern: object) -> bool:
+        return isinstance(value, str) and isinstance(pattern, str) and patterns.found(pattern, value, whole=self._whole)
+
+
+@cache
+def _environment() -> jsonpath.JSONPathEnvironment:
+    environment = jsonpath.JSONPathEnvironment(strict=True)
+    environment.function_extensions.update(match=_Matches(whole=True), search=_Matches(whole=False))
+    return environment
+
+
+@lru_cache(maxsize=32_768)
 def selector(text: str) -> Selector:
     """Raises ValueError for bad syntax."""
     try:
-        query = jsonpath.compile(text, strict=True)
+        query = _environment().compile(text)
     except (jsonpath.JSONPathError, RecursionError) as error:
         problem = error.args[0] if error.args else "bad syntax"
         raise ValueError(

@@ -38,7 +38,7 @@ class Template:
         return self, Template(())
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32_768)
 def template(text: str) -> Template:
     """Raises ValueError for a placeholder with bad syntax."""
     pieces = PLACEHOLDER.split(text)
@@ -47,6 +47,17 @@ def template(text: str) -> Template:
             _selector(piece.strip()) if index % 2 else piece.replace("\\{{", "{{") for index, piece in enumerate(pieces)
         )
     )
+
+
+def filled(value: Json, scope: Json) -> Json:
+    """Any value with its texts filled in. A text that is one placeholder gives that value, of whatever type."""
+    if isinstance(value, dict):
+        return {key: filled(inner, scope) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [filled(inner, scope) for inner in value]
+    if not isinstance(value, str):
+        return value
+    return template(value).selectors[0].value(scope) if PLACEHOLDER.fullmatch(value) else template(value).fill(scope)
 
 
 def _selector(expression: str) -> Selector:

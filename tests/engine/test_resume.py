@@ -53,7 +53,7 @@ def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_not
             raise Failure("no")
         return Result({"findings": [{"id": f"{assignment.node.id}{number}.{n}", "n": n} for n in range(size)]})
 
-    host = Host(agent, command=None, transforms={"same": ItemTransform(lambda artifact: artifact.value)})
+    host = Host(agent, transforms={"same": ItemTransform(lambda artifact: artifact.value)})
 
     class Dying(Journal):
         def record(self, state, *arguments, **data):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from bot.spec.faults import Invalid
 from bot.spec.load import load_workflow
-from bot.spec.rules import Vocabulary
-from tests.support.nodes import SHELL, agent, command, gate, mapped
+from bot.spec.setting import Vocabulary
+from tests.support.nodes import EDITS, SHELL, agent, command, condition, gate, loop, mapped, step, sub, writer
 
 TINY = (Path(__file__).parents[1] / "support/tiny-review.yml").read_text()
 
@@ -30,8 +30,45 @@ def faults(dagflow, tmp_path):
     return validate
 
 
-def test_the_built_in_profile_is_valid(dagflow):
-    assert dagflow("workflow", "validate", "pr-review").code == 0
+@pytest.mark.parametrize("name", ["pr-review", "audit", "fix-findings", "fix-until-check-passes", "migrate", "task"])
+def test_the_built_in_profiles_are_valid(dagflow, name):
+    assert dagflow("workflow", "validate", name, "--strict-governance").code == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "nodes", "header"),
+    [
+        ("automatic-gate", [gate("a", autoAfterSec=60)], {}),
+        (
+            "broad-command",
+            [command("a", "sh x")],
+            {"permissions": {"shell": {"mode": "allowlist", "commands": ["sh"]}}},
+        ),
+        ("understated-risk", [gate("a")], {"meta": {"riskLevel": "low"}, "limits": {"maxUsd": 500}}),
+        ("unused-result", [agent("a"), gate("b")], {}),
+    ],
+)
+def test_strict_governance_makes_a_warning_a_fault(dagflow, workflow, code, nodes, header):
+    lenient, strict = (
+        dagflow("workflow", "validate", workflow(*nodes, **header), *more) for more in ([], ["--strict-governance"])
+    )
+
+    assert (lenient.code, strict.code, f"[{code}]" in lenient.out, f"[{code}]" in strict.err) == (0, 2, True, True)
+
+
+def test_writers_may_run_side_by_side_on_other_files_or_other_branches(faults, workflow):
+    apart = [writer("a", writeSet=["src/**/*.py"]), writer("b", writeSet=["src/**/*.md", "docs"])]
+    either = [condition("c", {"1 == 1": "d"}, "a", "b", default="e"), writer("d"), writer("e")]
+
+    assert faults(workflow(*apart, *either, permissions=EDITS)) == []
+
+
+def test_workflows_that_use_each_other_many_times_are_refused(faults, saved, workflow):
+    saved("level0", gate("a"))
+    for level in range(1, 5):
+        saved(f"level{level}", *(sub(f"n{number}", uses=f"level{level - 1}") for number in range(100)))
+
+    assert [fault["code"] for fault in faults(workflow(sub("a", uses="level4")))] == ["too-large"]
 
 
 @pytest.mark.parametrize(
@@ -83,6 +120,45 @@ def test_a_workflow_as_people_save_it_is_valid(faults, saved):
         ("command-from-model", [agent("a"), command("b", "echo {{nodes.a.output}}", "a")], {"permissions": SHELL}),
         ("self-verification", [agent("a", type="verify_agent", itemsFrom="$.nodes.a.output")], {}),
         ("limit-over-cap", [agent("a")], {"limits": {"maxConcurrency": 65}}),
+        ("unbounded-loop", [{"id": "a", "type": "loop_until", "body": [agent("b")], "stopWhen": True}], {}),
+        ("missing-key", [loop("a", [])], {}),
+        ("bad-value", [loop("a", [agent("b")], stop={"some": []})], {}),
+        ("duplicate-id", [agent("a"), loop("b", [agent("a")])], {}),
+        ("not-upstream", [agent("a"), loop("b", [agent("c", prompt="{{nodes.a.output}}")])], {}),
+        ("unknown-node", [loop("a", [agent("b")], stop="$.nodes.bb.status != 'x'")], {}),
+        ("unknown-node", [loop("a", [agent("b")]), agent("c", "a", prompt="{{nodes.b.output}}")], {}),
+        ("unknown-node", [condition("a", {"1 == 1": "ghost"})], {}),
+        ("unknown-name", [agent("a", prompt="{{last}}")], {}),
+        ("cycle", [agent("a"), condition("b", {"1 == 1": "a"}, "a")], {}),
+        ("cycle", [sub("a", uses="workflow.json")], {}),
+        ("unknown-workflow", [sub("a", uses="audti")], {}),
+        ("unknown-input", [sub("a", uses="audit", **{"with": {"questoin": ""}})], {}),
+        ("missing-key", [sub("a")], {}),
+        ("too-deep", [loop("a", [loop("b", [loop("c", [loop("d", [sub("e", uses="audit")])])])])], {}),
+        ("command-from-model", [loop("a", [command("b", "echo {{last}}"), agent("c")])], {"permissions": SHELL}),
+        (
+            "command-from-model",
+            [loop("a", [agent("b")]), command("c", "echo {{nodes.a.output}}", "a")],
+            {"permissions": SHELL},
+        ),
+        (
+            "command-from-model",
+            [agent("a"), sub("b", "a", uses="task", **{"with": {"check": "{{nodes.a.output}}"}})],
+            {},
+        ),
+        ("bad-pattern", [agent("a", produces={"path": "x", "check": "grep:(a+)+$"})], {}),
+        ("bad-pattern", [agent("a", when="match('a', '(')")], {}),
+        ("bad-schema", [agent("a", outputSchema={"pattern": "^(\\w+\\s?)*$"})], {}),
+        ("bad-schema", [agent("a", outputSchema={"$ref": "#/$defs/gone"})], {}),
+        ("bad-schema", [gate("a", approvalSchema={"$ref": "http://127.0.0.1:9/schema"})], {}),
+        ("path-outside", [agent("a", produces="../x")], {}),
+        ("overlapping-writes", [agent("a", produces="x"), agent("b", produces="./x")], {}),
+        ("overlapping-writes", [writer("a", writeSet="src"), writer("b", writeSet="src/*.py")], {"permissions": EDITS}),
+        ("edits-not-allowed", [writer("a")], {}),
+        ("unbounded-edits", [writer("a")], {"permissions": {"edits": {"allowedPaths": ["src"]}}}),
+        ("missing-write-set", [agent("a")], {"permissions": EDITS}),
+        ("ungated-edit", [writer("a"), step("apply", "a")], {"permissions": EDITS}),
+        ("automatic-edit", [writer("a"), gate("b", "a", autoAfterSec=9), step("apply", "b")], {"permissions": EDITS}),
     ],
 )
 def test_each_fault_has_its_code(faults, workflow, code, nodes, header):
@@ -169,4 +245,4 @@ def test_any_edit_of_a_workflow_loads_or_gives_faults_and_never_crashes(data):
         part[data.draw(st.sampled_from([*part, "when"]))] = data.draw(JUNK)
 
     with suppress(Invalid):
-        assert load_workflow("w", json.dumps(document).encode(), lambda path: None, Vocabulary()).nodes
+        assert load_workflow("w", json.dumps(document).encode(), lambda path: None, Vocabulary()).workflow.nodes

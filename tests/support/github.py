@@ -62,6 +62,9 @@ class Server(Loopback):
     def may_fetch(self, path, token):
         return any(token in pull.tokens and "contents" in pull.scopes for pull in self.pulls)
 
+    def may_push(self, token):
+        return any(token in pull.tokens and pull.scopes.get("contents") == "write" for pull in self.pulls)
+
 
 class GitHub:
     """One pull request, as people and the API see it."""
@@ -89,6 +92,9 @@ class GitHub:
         self.reactions, self.resolved, self.edited = set(), set(), set()
         self.before = self.after = lambda request: None
         """Hooks around each API request. They may raise `Refused`; `after` runs once the request has taken effect."""
+        self.pushed = lambda: None
+        """Runs once a push over HTTP has taken effect, and before it is answered."""
+        self.opened = []
         self._ticks = itertools.count()
         self.push()
         server.pulls.append(self)
@@ -96,12 +102,19 @@ class GitHub:
     # What people do
 
     def push(self, files=None):
-        """Commits the files, if any. As for a fork, the head is reachable only through the pull request's ref."""
+        """Commits the files, if any."""
         if files:
             self.repo.commit(files)
-        self.repo.git("push", "--quiet", "--force", self.bare.root, "main", f"HEAD:refs/pull/{self.number}/head")
+        refs = [f"HEAD:refs/pull/{self.number}/head", f"HEAD:{self.branch}"]
+        self.repo.git("push", "--quiet", "--force", self.bare.root, "main", *refs)
         self.pull["head"]["sha"] = self.repo.git("rev-parse", "HEAD")
         return self.head
+
+    def follow_branch(self):
+        """After a push over HTTP."""
+        self.pull["head"]["sha"] = self.bare.git("rev-parse", self.branch)
+        self.bare.git("update-ref", f"refs/pull/{self.number}/head", self.head)
+        self.pushed()
 
     def say(self, body, by="maintainer", under=None):
         return self._add_comment(body, by, **self._in_thread(under["id"]) if under else {})
@@ -121,6 +134,12 @@ class GitHub:
     @property
     def head(self):
         return self.pull["head"]["sha"]
+
+    @property
+    def branch(self):
+        """A fork's is in another repository."""
+        own = self.pull["head"]["repo"] == self.pull["base"]["repo"]
+        return f"refs/heads/{self.pull['head']['ref']}" if own else f"refs/forks/{self.number}"
 
     @property
     def summaries(self):
@@ -184,7 +203,12 @@ class GitHub:
         return [
             ("GET /user", None, self._whoami),
             ("GET ", None, lambda _: {"id": self.repository_id, "permissions": {"push": True}}),
-            ("GET /pulls", None, lambda _: []),
+            (
+                "GET /pulls",
+                None,
+                lambda r: [{"number": p["number"]} for p in self.opened if r.query.get("head") == f"acme:{p['head']}"],
+            ),
+            ("POST /pulls", write, self._open),
             (f"GET {pull}", None, lambda _: self.pull),
             (f"GET /issues/{self.number}/comments", None, lambda request: self._page(request, self.comments)),
             (f"GET {pull}/comments", None, lambda request: self._page(request, self.review_comments)),
@@ -206,6 +230,13 @@ class GitHub:
             ("POST /check-runs", "checks", self._check),
             ("POST /graphql", None, self._graphql),
         ]
+
+    def _open(self, request):
+        branches = self.bare.git("branch", "--format=%(refname:short)").split()
+        if request.body["head"] not in branches or request.body["head"] in (pull["head"] for pull in self.opened):
+            raise Refused(422, "Validation Failed")
+        self.opened.append({**request.body, "number": 100 + len(self.opened)})
+        return {"number": self.opened[-1]["number"]}
 
     def _whoami(self, _):
         if self.login.endswith("[bot]"):
@@ -349,13 +380,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _git(self, address, content):
         given = base64.b64decode(self.headers.get("authorization", "").removeprefix("Basic ")).decode()
-        if not self.server.may_fetch(address.path, given.removeprefix("x-access-token:")):
+        token, is_a_push = given.removeprefix("x-access-token:"), "git-receive-pack" in self.path
+        if not self.server.may_fetch(address.path, token) or (is_a_push and not self.server.may_push(token)):
             return self._send(403, {}, b"")
         environment = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.server.folder),
             "GIT_HTTP_EXPORT_ALL": "1",
             "REQUEST_METHOD": self.command,
+            "REMOTE_USER": "token",
             "PATH_INFO": address.path,
             "QUERY_STRING": address.query,
             "CONTENT_TYPE": self.headers.get("content-type", ""),
@@ -363,6 +396,8 @@ class _Handler(BaseHTTPRequestHandler):
             "HTTP_CONTENT_ENCODING": self.headers.get("content-encoding", ""),
         }
         output = subprocess.run(["git", "http-backend"], input=content, env=environment, capture_output=True).stdout
+        for pull in self.server.pulls if is_a_push and self.command == "POST" else ():
+            pull.follow_branch()
         head, _, body = output.partition(b"\r\n\r\n")
         return self._send(200, dict(line.split(": ", 1) for line in head.decode().splitlines()), body)
 

@@ -32,3 +32,41 @@ def python(name, code, *after, arguments="", **fields):
 
 def gate(name, *after, **fields):
     return {"id": name, "type": "human_gate", "dependsOn": after, "reason": "Go on?"} | fields
+
+
+def loop(name, body, *after, stop=False, most=3, **fields):
+    node = {"id": name, "type": "loop_until", "dependsOn": after, "body": body}
+    return node | {"stopWhen": stop, "maxIterations": most} | fields
+
+
+def condition(name, cases, *after, **fields):
+    cases = [{"when": when, "then": then} for when, then in cases.items()]
+    return {"id": name, "type": "condition", "dependsOn": after, "cases": cases} | fields
+
+
+def sub(name, *after, **fields):
+    return {"id": name, "type": "subworkflow", "dependsOn": after} | fields
+
+
+def planned(name, planner):
+    return sub(name, planner, **{"def": f"$.nodes['{planner}'].output"})
+
+
+def writer(name, *after, **fields):
+    return agent(name, *after, writeSet=["**"], outputSchema="edit") | fields
+
+
+def step(name, *after):
+    return {"id": name, "type": "artifact_transform", "transform": name, "dependsOn": after}
+
+
+def document(*nodes, **header):
+    return {
+        "version": "0.1",
+        "kind": "dynamic-agent-workflow",
+        "nodes": nodes,
+        "final": {"from": nodes[-1]["id"]},
+    } | header
+
+
+EDITS = {"edits": {"allowedPaths": ["**"], "forbiddenPaths": []}, **SHELL}

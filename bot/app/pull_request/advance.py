@@ -1,24 +1,25 @@
 """The one function that advances a pull request: read it live, do what is due, save, and publish."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
 
 from bot.app import catalog
-from bot.app.files import read_sarif_files
-from bot.app.job import Job, Setup
-from bot.app.jobs import budgeted, require_review, review_inputs, settings_note
+from bot.app.jobs import budgeted, require_review
 from bot.app.models import preload_sdk
 from bot.app.pull_request import answers
 from bot.app.pull_request.checkout import Checkout, HeadMoved
+from bot.app.pull_request.errands import Errands, Pushed
 from bot.app.pull_request.gates import settle_gates
+from bot.app.pull_request.jobs import Jobs
+from bot.app.pull_request.remembering import propose_rule
 from bot.app.pull_request.rounds import LoopMemory, Watch, run_paid, run_round
 from bot.app.pull_request.visit import Visit, open_board
 from bot.app.settings import Settings
-from bot.data import Json
+from bot.data import digest
 from bot.errors import Unreachable, UsageError
 from bot.github.api import PullRequestApi
 from bot.github.board import Board
@@ -27,7 +28,6 @@ from bot.github.publisher import Publisher
 from bot.github.transport import GitHubError
 from bot.loop import schedule
 from bot.loop.commands import STANDING
-from bot.loop.ledger import to_carry
 from bot.loop.state import Loop, Request, Response
 from bot.loop.steering import Signal, obey, restore
 from bot.spec.model import Workflow
@@ -48,11 +48,11 @@ class Advanced:
 def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callable[[], str], visit: Visit) -> Advanced:
     """An event is only a prompt to look. One that is lost, doubled or late loses nothing and doubles nothing."""
     job = _Advance(settings, open_board(settings, api, visit), token, visit)
-    superseded = False
+    superseded = goes_on = False
     try:
         job.do_what_is_due()
-    except HeadMoved:
-        superseded = True
+    except HeadMoved as moved:
+        superseded, goes_on = True, isinstance(moved, Pushed) and _is_shown(api, moved.commit)
         job.stand_down()
     except (KeyboardInterrupt, asyncio.CancelledError):
         job.stand_down()
@@ -61,8 +61,20 @@ def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callabl
         job.publish()
     finally:
         job.checkout.close()
+    if goes_on:  # The round that confirms our own push.
+        return advance_pull_request(settings, api, token, replace(visit, sarif=(), full=False))
     summary = job.publisher.summary(job.loop).render()
     return Advanced(job.loop, summary, job.checkout, job.publisher.errors, superseded, job.unreachable)
+
+
+def _is_shown(api: PullRequestApi, commit: str) -> bool:
+    """GitHub's API shows a push a moment after git has taken it."""
+    for wait in (0.5, 1, 2, 4, 8, 15, 0):
+        with suppress(GitHubError):
+            if api.pull().head.sha == commit:
+                return True
+        time.sleep(wait)
+    return False
 
 
 class _Advance:
@@ -83,6 +95,7 @@ class _Advance:
             visit.hosting,
             f"{board.api.address.repository}#{board.pull.number}",
         )
+        self._jobs = Jobs(settings, visit, board, self.checkout, self.loop)
         self._in_a_round = False
         self.unreachable: Unreachable | None = None
         # The App hears of every push. If this head is news, a comment may be older than it, whichever came first.
@@ -101,6 +114,9 @@ class _Advance:
                 self._review()
                 self._look()
                 self._steer()  # What was said meanwhile cannot answer this round's gates: none is published yet.
+                self._settle(may_retry=False)
+            if any(errand.is_due for errand in loop.errands):
+                Errands(self._jobs, self.publisher, self._watch).run_those_due()
                 self._settle(may_retry=False)
         except GitHubError:
             self.publisher.save(loop)
@@ -140,6 +156,8 @@ class _Advance:
                     restore(loop, signal)
             elif signal.command.verb == "ask":
                 loop.outbox.append(self._answer(signal))
+            elif signal.command.verb == "remember" and not self.visit.dry_run:
+                loop.outbox.append(propose_rule(self.board, self.checkout, signal))
             else:
                 loop.outbox.append(obey(loop, signal))
                 self._follow_up(signal)
@@ -184,7 +202,7 @@ class _Advance:
 
     def _workflow(self) -> Workflow:
         workflow = self.checkout.workflow(self.visit.profile, may_be_local=self.visit.in_person)
-        return require_review(self.visit.profile, workflow)
+        return require_review(self.visit.profile or self.checkout.config.workflow, workflow)
 
     def _limits(self) -> schedule.Limits:
         if self.settings.has_model:
@@ -200,21 +218,21 @@ class _Advance:
         current = schedule.begin_round(loop, self._limits())
         self._in_a_round, loop.gates = True, []
         focus = {"focus": loop.focus} if loop.focus else {}
-        job = self._job(self._workflow(), max(current.allowance - current.spent, 0), focus)
+        job = self._jobs.make(self._workflow(), max(current.allowance - current.spent, 0), focus, is_a_round=True)
+        job.occasion = digest(current.number, current.head, job.workflow.to_json()["nodes"])
         self.publisher.begin_round(loop)
         run_round(job, loop, current, self.board, self._memory, self._watch)
         self._in_a_round = False
         schedule.stop_at_failures(loop)
 
     def _answer(self, signal: Signal) -> Response:
-        loop, config = self.loop, self.checkout.config
+        loop = self.loop
         if not signal.command.text or self.visit.dry_run:
             return signal.reply("Ask something: `/dagflow ask TEXT`.")
         workflow = catalog.built_in("pull-request/ask.yml")
-        usd = max(min(workflow.limits.max_usd, config.max_pull_request_usd - loop.spent_since_resume), 0)
         tracked = loop.findings.get(signal.finding or signal.command.first)
         inputs = {"question": signal.command.text, "finding": answers.about(tracked.finding if tracked else None)}
-        job = self._job(workflow, usd, inputs)
+        job = self._jobs.make(workflow, self._jobs.spendable(workflow.limits.max_usd), inputs)
         try:
             state = run_paid(job, loop, self._memory, replace(self._watch, save=lambda *_: None), loop.charge)
         except UsageError as error:
@@ -224,31 +242,6 @@ class _Advance:
             loop.outbox = [response for response in loop.outbox if response.comment != signal.comment]
             raise
         return signal.reply(answers.render_answer(state, self.checkout.change, self.board.api.address))
-
-    def _job(self, workflow: Workflow, usd: float, inputs: dict[str, Json]) -> Job:
-        change, config = self.checkout.change, self.checkout.config
-        config = config.model_copy(update={"depth": self.visit.depth or config.depth})
-        change.span = change.span.model_copy(update={"description": self._intent})
-        imported, notes = read_sarif_files(self.visit.sarif, change.mask)
-        notes += settings_note(change, advise=False)
-        setup = Setup(
-            directory=change.git.root,
-            span=change.span,
-            config=config,
-            pull_request=True,
-            imported=imported,
-            notes=notes,
-        )
-        given = review_inputs(workflow, change, config) | change.mask.within(inputs)
-        return Job(
-            self.settings, budgeted(workflow, self.settings, usd, config), given, setup, change, to_carry(self.loop)
-        )
-
-    @cached_property
-    def _intent(self) -> str:
-        pull = self.board.pull
-        parts = [f"Title: {pull.title}", (pull.body or "")[:2_500], *self.board.api.linked_issues(pull.body or "")]
-        return self.checkout.mask("\n".join([*parts, self.checkout.change.span.description]))
 
     def _save_progress(self, loop: Loop, progress: str) -> None:
         with suppress(GitHubError):

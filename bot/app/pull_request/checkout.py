@@ -49,11 +49,11 @@ class Checkout:
     def config(self) -> Config:
         return read_config(self._config_file, self.change.tip)
 
-    def workflow(self, profile: str, *, may_be_local: bool) -> Workflow:
+    def workflow(self, profile: str | None, *, may_be_local: bool) -> Workflow:
         """On a runner a path is read from the base commit, never from a disk that may hold the pull request."""
-        if catalog.is_path(profile) and not may_be_local:
-            return catalog.workflow_in(self.change.tip, profile)
-        return catalog.find_workflow(profile, catalog.in_commit(self.change.tip))
+        if profile and may_be_local:
+            return catalog.of_commit(self.change.tip).find(profile)
+        return catalog.workflow_in(self.change.tip, profile or self.config.workflow)
 
     @cached_property
     def change(self) -> Change:
@@ -82,6 +82,39 @@ class Checkout:
         span = resolve_span(git, base, pull.head.sha)
         names = {"base_name": pull.base.ref, "head_name": "this pull request"}
         return Change(git, span.model_copy(update=names), mask)
+
+    def push(self, commit: str, branch: str, *, expected: str) -> str | None:
+        """Only if the branch is at `expected`, which is empty for a new one. Gives the reason for a refusal."""
+        git, ref = self.change.git, f"refs/heads/{branch}"
+        try:
+            git.run(
+                "push",
+                "--no-verify",
+                f"--force-with-lease={ref}:{expected}",
+                "origin",
+                f"{commit}:{ref}",
+                env=git.credentials(),
+                timeout=300,
+            )
+        except GitError as error:
+            if self._branch_head(branch) == commit:  # Only the answer was lost.
+                return None
+            said = self.mask(error.said.strip().splitlines()[0] if error.said else "")
+            return (
+                "the token may not push; it needs 'contents: write'"
+                if "403" in error.said
+                else f"GitHub refused the push ({said})"
+            )
+        return None
+
+    def has_branch(self, branch: str) -> bool:
+        return bool(self._branch_head(branch))
+
+    def _branch_head(self, branch: str) -> str:
+        git = self.change.git
+        return (git.maybe("ls-remote", "origin", f"refs/heads/{branch}", env=git.credentials()) or "").partition("\t")[
+            0
+        ]
 
     def close(self) -> None:
         self._resources.close()

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
 
+from bot.app.folding import fold_review
 from bot.app.job import Job
 from bot.app.models import Claude
 from bot.app.pull_request.checkout import HeadMoved
@@ -16,20 +16,15 @@ from bot.app.pull_request.gates import deciding_from, open_gates
 from bot.app.pull_request.visit import Hosting
 from bot.app.store import scratch_database
 from bot.data import Json
-from bot.engine.budget import DAY_IS_SPENT
-from bot.engine.events import Status
 from bot.engine.host import Host
 from bot.engine.journal import Journal
 from bot.engine.scheduler import advance
 from bot.engine.state import RunState
 from bot.github import inline
 from bot.github.board import Board
-from bot.loop.ledger import reconcile, without_tracked
-from bot.loop.state import Loop, Round
-from bot.review.grounding import restated
+from bot.loop.state import Errand, Loop, Round
 from bot.review.memory import Memory
 from bot.review.pieces import size_of
-from bot.review.recall import landmark_of
 from bot.review.report import Report
 from bot.review.subject import Subject
 from bot.spec.model import TransformNode
@@ -86,7 +81,9 @@ class Watch:
         return False
 
 
-def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callable[[float], None]) -> RunState:
+def run_paid(
+    job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callable[[float], None], errand: Errand | None = None
+) -> RunState:
     """Runs a job's workflow. All that it may have cost is charged, however it ends."""
     charged = 0.0
 
@@ -111,7 +108,7 @@ def run_paid(job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callabl
             await claude.close()
 
     claude = Claude(job.settings)
-    host = deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model))
+    host = deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model), errand)
     with nullcontext(watch.hosting.database) if watch.hosting else scratch_database() as database:
         journal = Journal(database)
         state = journal.start(job.workflow, job.inputs, {"title": watch.title})
@@ -132,31 +129,17 @@ def run_round(job: Job, loop: Loop, current: Round, board: Board, memory: LoopMe
     board.refresh()
     if (board.pull.head.sha, board.pull.base.ref) != (loop.head, loop.target):
         raise HeadMoved
-    report = job.report_of(state)
-    assert report and job.subject
-    change = job.subject.change
-    verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
-    report = report.model_copy(update={"verified": verified})
-    analyzers = [n.id for n in job.workflow.nodes if isinstance(n, TransformNode) and n.transform == "analyze"]
-    analyzed = all(state.tasks[name].status is Status.COMPLETED for name in analyzers)
-    unreadable = {path for path, account in job.subject.discovery.left_out.items() if account.status == "unreviewed"}
-    unanalyzed = unreadable if analyzed else change.files
-    new = reconcile(loop, report, unanalyzed=unanalyzed, landmark=partial(landmark_of, job.subject))
+    new, report = fold_review(job, state, loop, current), job.report_of(state)
+    assert report and job.subject and current.result
     # Also those whose comment an earlier job meant to post, on a commit that is no longer the head.
     unposted = [each for each in loop.those("open") if (each in new or each.anchor) and each.sha == loop.head]
-    inline.anchor(change, unposted)
+    inline.anchor(job.subject.change, unposted)
 
-    current.result, current.file_counts = without_tracked(loop, report), report.file_counts
-    current.own_gates, current.goes_on = open_gates(loop, state), False
-    current.stopped_by_rejection = any(task.status is Status.REJECTED for task in state.nodes)
+    current.own_gates = open_gates(loop, state)
     current.rest_usd = _rest_usd(job.subject, report, job.settings.capped) if report.over_budget else 0
     if report.cap_is_too_low and current.rest_usd <= job.workflow.limits.max_usd:
         note = "The ceiling on spending does not cover one call at its worst. Raise the Action's `max-usd`."
         current.rest_usd, current.result = 0, current.result.model_copy(update={"notes": [note]})
-    # A file that can never be read is the change's fault, and money that ran out is no fault at all.
-    failed = [t for t in state.tasks.values() if t.status is Status.FAILED and not job.workflow.by_id[t.node].optional]
-    if not failed or report.over_budget or any(DAY_IS_SPENT in str(task.reason) for task in failed):
-        loop.failure_streak = 0
     if report.complete:
         loop.memory = {name: value for name, value in loop.memory.items() if name in memory.used}
 
@@ -172,7 +155,7 @@ def _rest_usd(subject: Subject, report: Report, capped: Callable[[float], float]
 def _progress(state: RunState) -> str:
     done = {
         task.id: f"{sum(child.status.ended for child in task.children)} of {len(task.children)}"
-        for task in state.nodes
-        if task.children and not isinstance(state.workflow.by_id[task.id], TransformNode)
+        for task in list(state.tasks.values())
+        if task.children and not isinstance(task.node, TransformNode)
     }
     return " · ".join(f"{name} {tally}" for name, tally in done.items()) or "reading the change."

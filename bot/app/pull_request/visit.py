@@ -34,7 +34,8 @@ class Hosting:
 
 @dataclass(frozen=True)
 class Visit:
-    profile: str = "pr-review"
+    profile: str | None = None
+    """In place of the config's workflow."""
     name: str = ""
     """Tells two dagflow workflows on one repository apart."""
     triggers: Sequence[Trigger] = ()
@@ -72,7 +73,7 @@ class Visit:
 
 
 def open_board(settings: Settings, api: PullRequestApi, visit: Visit) -> Board:
-    markers = Markers(visit.name or visit.profile)
+    markers = Markers(visit.name or visit.profile or "pr-review")
     if visit.hosting:
         return Board(api, visit.hosting.keeper, markers)
     secret = settings.state_key or settings.api_key

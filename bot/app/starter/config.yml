@@ -7,6 +7,10 @@ blockOn: high
 maxUsd: 5
 maxPullRequestUsd: 25
 
+# Commands for a sandbox: one that runs a single test file, to reproduce findings, and one that a fix must pass.
+# test: pytest -q {file}
+# check: pytest -q
+
 # Files that need no review, as in .gitignore.
 ignore:
   # - docs/

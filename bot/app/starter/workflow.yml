@@ -22,7 +22,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 130
     permissions:
-      contents: read # With "write", the threads of fixed findings are also resolved.
+      contents: read # With "write", approved fixes are pushed, rules proposed and fixed threads resolved.
       issues: read # For the intent in a linked issue.
       pull-requests: write
       checks: write

@@ -1,9 +1,9 @@
-"""One handler for each node type. A handler brings its node to an end, or leaves it waiting at a gate."""
+"""One handler for each node type. It brings its node to an end, leaves it waiting, or raises Failure."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from bot.engine.nodes import agent, command, gate, map, reduce, transform, verify
+from bot.engine.nodes import agent, command, condition, gate, loop, map, reduce, subworkflow, transform, verify
 from bot.engine.run import Run
 
 HANDLERS: dict[str, Callable[[Run, Any], Awaitable[None]]] = {
@@ -14,4 +14,7 @@ HANDLERS: dict[str, Callable[[Run, Any], Awaitable[None]]] = {
     "command": command.handle,
     "artifact_transform": transform.handle,
     "human_gate": gate.handle,
+    "condition": condition.handle,
+    "loop_until": loop.handle,
+    "subworkflow": subworkflow.handle,
 }

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from bot.data import Json
 from bot.engine.events import Kind
-from bot.engine.host import Assignment, Prompt, Result
+from bot.engine.host import Assignment, Pen, Prompt, Result
+from bot.engine.nodes.writer import write
 from bot.engine.run import Run
 from bot.engine.state import Task
-from bot.errors import Failure
-from bot.spec.model import AgentNode, Prompted, VerifyNode
-from bot.spec.references import nodes_read
+from bot.spec.model import AgentNode, Prompted, VerifyNode, Writer
+from bot.spec.references import nodes_read, uses
 from bot.spec.templates import template
 
 _SYSTEM = (
@@ -20,28 +21,40 @@ _SYSTEM = (
 
 
 async def handle(run: Run, node: AgentNode) -> None:
-    def prompt_for(_: Json) -> Prompt:
-        unnamed = {name: run.state.tasks[name].output for name in node.depends_on if name not in set(nodes_read(node))}
-        results = [labelled(f"The result of '{name}'", output) for name, output in unnamed.items()]
-        return Prompt(
-            system_prompt(run, node), "", "\n\n".join([template(node.prompt or "").fill(run.scope), *results])
-        )
+    task = run.task(node.id)
+    await run.perform(task, lambda: consult(run, node, task, lambda _: prompt_of(run, node)))
 
-    task = run.state.tasks[node.id]
-    await run.perform(task, lambda: consult(run, node, task, prompt_for))
+
+def prompt_of(run: Run, node: AgentNode) -> Prompt:
+    named = nodes_read(node, apart_from="when")
+    unnamed = [task for name in node.depends_on if name not in named and (task := run.task(name)).output is not None]
+    results = [labelled(f"The result of '{task.node.id}'", task.output) for task in unnamed]
+    return Prompt(system_prompt(run, node), "", "\n\n".join([template(node.prompt or "").fill(run.scope), *results]))
 
 
 async def consult(run: Run, node: Prompted, task: Task, prompt_for: Callable[[Json], Prompt]) -> Result:
-    most = run.workflow.limits.max_agent_runs
-    if task.id not in run.agent_runs and len(run.agent_runs) >= most:
-        raise Failure(f"the run reached maxAgentRuns ({most})")
-    run.agent_runs.add(task.id)
+    run.allowance.count_agent_run(task)
+    is_verifier = isinstance(node, VerifyNode)
+
+    def with_reflexion(item: Json) -> Prompt:
+        prompt = prompt_for(item)
+        return replace(prompt, own=f"{prompt.own}\n\n{run.scope['reflexion']}")
 
     def record(kind: Kind, **data: Json) -> None:
         run.record(kind, task.id, **data)
 
-    with run.budget.purse(record, verifying=isinstance(node, VerifyNode)) as purse:
-        return await run.host.agent(Assignment(node, task.item, prompt_for, run.schema_of(node), purse))
+    async def ask(pen: Pen | None = None) -> Result:
+        reflects = run.scope.get("reflexion") and not is_verifier and not uses(node, "reflexion")
+        may_read = node.tools and all(
+            each.frame.workflow.permissions.filesystem != "none" for each in (task, *task.owners)
+        )
+        with run.shared.budget.purse(record, verifying=is_verifier, caps=run.allowance.caps) as purse:
+            asked = with_reflexion if reflects else prompt_for
+            return await run.host.agent(
+                Assignment(node, task.item, asked, run.schema_of(node), purse, task.id, may_read, run.state.draft, pen)
+            )
+
+    return await (write(run, node, task, ask) if isinstance(node, Writer) and node.write_set else ask())
 
 
 def system_prompt(run: Run, node: Prompted) -> str:

@@ -3,42 +3,69 @@
 import json
 from contextlib import suppress
 
-from bot.data import Json, clip
-from bot.engine.host import Exit, Result
+from bot.data import Json
+from bot.engine import evidence
+from bot.engine.events import Status
+from bot.engine.host import Result, Workspace
 from bot.engine.run import Run
+from bot.engine.state import Task
 from bot.errors import Failure
-from bot.spec.commands import arguments
+from bot.spec.commands import NAMED, arguments, resolved
 from bot.spec.model import AgentNode, CommandNode
-from bot.spec.references import nodes_read
+from bot.spec.references import nodes_read, uses
 from bot.spec.schemas import mismatches
+
+CHECK_OUTPUT_CHARS = 12_000
 
 
 async def handle(run: Run, node: CommandNode) -> None:
-    async def execute() -> Result:
-        ended = await run.host.command(arguments(node.command, run.scope))
-        schema = run.schema_of(node)
-        output = {
-            **_fields(ended, schema),
-            "status": "failed" if ended.code else "passed",
-            "exitCode": ended.code,
-            "stdout": ended.stdout,
-            "stderr": ended.stderr,
-        }
-        own = {key: value for key, value in output.items() if key in schema.get("properties", {})}
-        wrong = mismatches(own if schema.get("additionalProperties") is False else output, schema)
-        if ended.code and (wrong or not _is_heeded(run, node)):
-            said = clip(ended.stderr.strip(), 300)
-            raise Failure(f"exited with {ended.code}{f': {said}' if said else ''}", output=output)
-        if wrong:
-            raise Failure(f"its output does not fit the schema: {'; '.join(wrong)}", output=output)
-        return Result(output)
+    task, schema = run.task(node.id), run.schema_of(node)
+    if not (command := resolved(node.command, run.frame.inputs)):
+        return run.end(task, Status.SKIPPED, reason=f"no command was given for {node.command.split()[0]}")
 
-    await run.perform(run.state.tasks[node.id], execute)
+    async def work() -> Result:
+        draft = run.state.draft
+        async with run.host.workspace(draft) as workspace:
+            before = evidence.stamps(workspace.root, node, run.scope)
+            ended = await execute(workspace, node.command, run.scope)
+            output, notes = {**_fields(ended, schema), **ended}, observed(command, ended, draft)
+            try:
+                _judge(task, output, schema)
+                if node.produces and not ended["exitCode"]:
+                    notes["produced"] = evidence.observe(workspace.root, node, run.scope, before)
+            except Failure as failure:
+                raise Failure(str(failure), output=output, notes=notes) from failure
+        return Result(output, notes)
+
+    return await run.perform(task, work)
 
 
-def _fields(ended: Exit, schema: dict[str, Json]) -> dict[str, Json]:
-    with suppress(ValueError):
-        if isinstance(parsed := json.loads(ended.stdout), dict):
+async def execute(workspace: Workspace, command: str, scope: Json) -> dict[str, Json]:
+    """Of a check that is given by name, only the end of the output is kept: a model will be shown it."""
+    ended = await workspace.run(arguments(resolved(command, scope["inputs"]) or "", scope))
+    start = -CHECK_OUTPUT_CHARS if NAMED.match(command) else 0
+    streams = {"stdout": ended.stdout[start:], "stderr": ended.stderr[start:]}
+    return {"status": "failed" if ended.code else "passed", "exitCode": ended.code, **streams}
+
+
+def observed(command: str, ended: dict[str, Json], draft: str | None) -> dict[str, Json]:
+    """Notes that tie a result to the edits that it was run on."""
+    return {"ran": {"command": command, "passed": not ended["exitCode"], "on": draft}} if draft else {}
+
+
+def _judge(task: Task, output: dict[str, Json], schema: dict[str, Json]) -> None:
+    own = {key: value for key, value in output.items() if key in schema.get("properties", {})}
+    wrong = mismatches(own if schema.get("additionalProperties") is False else output, schema) if schema else []
+    if output["exitCode"] and (wrong or not is_heeded(task)):
+        said = (output["stderr"].strip() or output["stdout"].strip())[-300:]
+        raise Failure(f"exited with {output['exitCode']}{f': {said}' if said else ''}")
+    if wrong:
+        raise Failure(f"its output does not fit the schema: {'; '.join(wrong)}")
+
+
+def _fields(ended: dict[str, Json], schema: dict[str, Json]) -> dict[str, Json]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(ended["stdout"]), dict):
             return parsed
     lists = [
         name
@@ -46,14 +73,19 @@ def _fields(ended: Exit, schema: dict[str, Json]) -> dict[str, Json]:
         if isinstance(field, dict) and field.get("type") == "array"
     ]
     # A program that failed and printed nothing has not listed zero things.
-    if len(lists) != 1 or (ended.code and not ended.stdout):
+    if len(lists) != 1 or (ended["exitCode"] and not ended["stdout"]):
         return {}
-    return {lists[0]: [line for line in ended.stdout.splitlines() if line]}
+    return {lists[0]: [line for line in ended["stdout"].splitlines() if line]}
 
 
-def _is_heeded(run: Run, node: CommandNode) -> bool:
+def is_heeded(task: Task) -> bool:
     """Whether another node looks at this one's result. If none does, a bad exit must not pass in silence."""
+    name, frame = task.node.id, task.frame
+    if frame.outer and frame.owner:
+        loop = frame.owner.node
+        if name in nodes_read(loop) or (task is frame.final and (uses(loop, "last") or uses(loop, "stagnation"))):
+            return True
     return any(
-        node.id in nodes_read(other) or (isinstance(other, AgentNode) and node.id in other.depends_on)
-        for other in run.workflow.nodes
+        name in nodes_read(other) or (isinstance(other, AgentNode) and name in other.depends_on)
+        for other in frame.nodes
     )

@@ -18,14 +18,14 @@ _TERMS = (
 
 
 async def handle(run: Run, node: ReduceNode) -> None:
-    task = run.state.tasks[node.id]
-    findings = gather_findings(run.state, node.depends_on)
+    task = run.task(node.id)
+    findings = gather_findings(map(run.task, node.depends_on))
 
     def prompt_for(_: Json) -> Prompt:
         others = [
-            labelled(f"The result of '{name}'", run.state.tasks[name].output)
+            labelled(f"The result of '{name}'", run.task(name).output)
             for name in node.depends_on
-            if not findings or not gather_findings(run.state, [name])
+            if not findings or not gather_findings([run.task(name)])
         ]
         given = [labelled("The findings", findings), _TERMS] if findings else []
         own = "\n\n".join([template(node.prompt or "").fill(run.scope), *others, *given])
@@ -33,7 +33,7 @@ async def handle(run: Run, node: ReduceNode) -> None:
 
     async def ask() -> Result:
         result = await consult(run, node, task, prompt_for)
-        had_findings = findings or any(isinstance(run.workflow.by_id[name], VerifyNode) for name in node.depends_on)
+        had_findings = findings or any(isinstance(run.task(name).node, VerifyNode) for name in node.depends_on)
         return Result(_held_to(findings, result.output), result.notes) if had_findings else result
 
     if node.prompt:

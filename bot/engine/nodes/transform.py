@@ -5,36 +5,50 @@ import asyncio
 from bot.data import Json
 from bot.engine.events import Status
 from bot.engine.fanout import FanOut
-from bot.engine.host import Artifact, ItemTransform, Result, WholeTransform
+from bot.engine.host import Artifact, Drafting, DraftTransform, ItemTransform, Result, WholeTransform
+from bot.engine.nodes.gate import is_approved
 from bot.engine.run import Run
 from bot.engine.state import Task
-from bot.spec.model import Prompted, TransformNode
+from bot.spec.model import Prompted, TransformNode, writes
 
 
 async def handle(run: Run, node: TransformNode) -> None:
     transform = run.host.transforms[node.transform]
     if isinstance(transform, WholeTransform):
         await _whole(run, node, transform)
+    elif isinstance(transform, DraftTransform):
+        await _on_the_draft(run, node, transform)
     else:
         await _item_by_item(run, node, transform)
 
 
 async def _whole(run: Run, node: TransformNode, transform: WholeTransform) -> None:
     async def apply() -> Result:
-        upstream = {name: run.state.tasks[name].output for name in node.depends_on}
+        upstream = {name: run.task(name).output for name in node.depends_on}
         return Result(await asyncio.to_thread(transform.apply, upstream))
 
-    await run.perform(run.state.tasks[node.id], apply)
+    await run.perform(run.task(node.id), apply)
+
+
+async def _on_the_draft(run: Run, node: TransformNode, transform: DraftTransform) -> None:
+    async def apply() -> Result:
+        draft = run.state.draft
+        shards = [child for name in node.depends_on for child in run.task(name).children if writes(child.node)]
+        drafting = Drafting(draft, draft is not None and is_approved(run.state, draft), run.frame.inputs, shards)
+        return await transform.apply(drafting)
+
+    await run.perform(run.task(node.id), apply)
 
 
 async def _item_by_item(run: Run, node: TransformNode, transform: ItemTransform) -> None:
-    done = [child for child in run.state.tasks[node.id].children if child.status is Status.COMPLETED]
+    passes = run.frame.owner.frames if run.frame.outer and run.frame.owner else [run.frame]
+    done = [child for frame in passes for child in frame.tasks[node.id].children if child.status is Status.COMPLETED]
     earlier: list[Json] = [child.output for child in done]
 
     async def apply(child: Task) -> Result:
         source = run.state.tasks[child.item]
-        from_model = isinstance(run.workflow.by_id[source.node], Prompted)
-        output = await asyncio.to_thread(transform.apply, Artifact(source.node, source.output, from_model, earlier))
+        from_model = bool(source.frames) or isinstance(source.node, Prompted)
+        output = await asyncio.to_thread(transform.apply, Artifact(source.node.id, source.output, from_model, earlier))
         earlier.append(output)
         return Result(output)
 

@@ -44,8 +44,9 @@ def _sections(report: Report) -> Iterator[str]:
 
 def _in_full(finding: Finding) -> Iterator[str]:
     yield f"### {finding.severity.capitalize()}: {inline(finding.title)}"
-    yield f"{code(finding.place)} · {inline(finding.category)} · id {code(finding.id)}"
+    yield f"{code(finding.place)} · {inline(finding.category)} · id {code(finding.id)}{reproduced(finding)}"
     yield prose(finding.explanation)
+    yield from proof_of(finding)
     for quote in finding.evidence:
         yield from quoted(quote)
     if finding.recommendation:
@@ -54,6 +55,21 @@ def _in_full(finding: Finding) -> Iterator[str]:
         yield block(finding.suggestion, language_of(finding.path))
     if verification := finding.verification:
         yield f"**Verified** by {code(verification.by)}: {inline(verification.reason)}"
+
+
+def reproduced(finding: Finding) -> str:
+    return " · **reproduced**" if finding.proof else ""
+
+
+def proof_of(finding: Finding) -> Iterator[str]:
+    if (proof := finding.proof) and proof.content:
+        basis = code(f"{proof.basis.path}:{proof.basis.line}")
+        parts = [
+            f"{code(proof.path)} asserts what {basis} expects:",
+            block(proof.content.rstrip(), language_of(proof.path)),
+        ]
+        label = f"Reproduced: this test passes before the change, and fails at {proof.head[:7]}"
+        yield from folded(label, "\n\n".join([*parts, block(proof.output)]))
 
 
 def quoted(quote: Evidence) -> Iterator[str]:

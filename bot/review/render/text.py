@@ -55,7 +55,10 @@ def _parts(report: Report, change: Change) -> Iterator[RenderableType]:
 
 def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
     yield Text.assemble(
-        (finding.severity.upper(), _SEVERITY_STYLES[finding.severity]), " ", _prose(finding.title, "bold")
+        (finding.severity.upper(), _SEVERITY_STYLES[finding.severity]),
+        " ",
+        _prose(finding.title, "bold"),
+        (" REPRODUCED" if finding.proof else "", "bold magenta"),
     )
     yield Text.assemble((printable(finding.place), "cyan"), (f" · {printable(finding.category)} · {finding.id}", "dim"))
     lines = range(finding.start_line, finding.end_line + 1)[:_MAX_LINES]
@@ -70,6 +73,9 @@ def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
         ) and first <= quote.line < first + len(around)
         if not shown:
             body += _quoted(quote)
+    if proof := finding.proof:
+        body.append(Text(f"{printable(proof.path)} passes before the change, and fails with it", "cyan"))
+        body += [_code(proof.content.rstrip().split("\n"), proof.path, 1), Text(printable(proof.output), "dim")]
     if finding.recommendation:
         body.append(Text.assemble(("Fix: ", "bold green"), _prose(finding.recommendation)))
     if finding.suggestion:

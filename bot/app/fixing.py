@@ -1,0 +1,19 @@
+"""Chooses the findings that `fix` works on."""
+
+from collections.abc import Sequence
+
+from bot.data import Json
+from bot.errors import UsageError, suggestion
+from bot.review.findings import Finding
+
+PROFILE = "fix-findings"
+MAX_FINDINGS = 20
+
+
+def findings_to_fix(verified: Sequence[Finding], ids: Sequence[str]) -> dict[str, Json]:
+    """As the workflow's inputs. With no ids: the worst of all that are verified."""
+    by_id = {finding.id: finding for finding in verified}
+    for name in (name for name in ids if name not in by_id):
+        raise UsageError(f"There is no open, verified finding '{name}'. {suggestion(name, by_id)}")
+    chosen = [by_id[name] for name in dict.fromkeys(ids or by_id)][:MAX_FINDINGS]
+    return {"findings": [finding.to_json() for finding in chosen]}

@@ -1,0 +1,36 @@
+"""Folds a finished review into a loop, whether that is a pull request or a local objective."""
+
+from functools import partial
+
+from bot.app.job import Job
+from bot.engine.budget import DAY_IS_SPENT
+from bot.engine.events import Status
+from bot.engine.state import RunState
+from bot.loop.ledger import reconcile, without_tracked
+from bot.loop.state import Loop, Round, Tracked
+from bot.review.grounding import restated
+from bot.review.recall import landmark_of
+
+
+def fold_review(job: Job, state: RunState, loop: Loop, current: Round) -> list[Tracked]:
+    """Gives the findings that are new."""
+    report = job.report_of(state)
+    assert report and job.subject
+    change, tasks = job.subject.change, list(state.tasks.values())
+    verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
+    report = report.model_copy(update={"verified": verified})
+    analyzed = all(
+        task.status is Status.COMPLETED for task in tasks if getattr(task.node, "transform", "") == "analyze"
+    )
+    unreadable = {path for path, account in job.subject.discovery.left_out.items() if account.status == "unreviewed"}
+    new = reconcile(
+        loop, report, unanalyzed=unreadable if analyzed else change.files, landmark=partial(landmark_of, job.subject)
+    )
+
+    current.result, current.file_counts, current.goes_on = without_tracked(loop, report), report.file_counts, False
+    current.stopped_by_rejection = any(task.status is Status.REJECTED for task in state.nodes)
+    # A file that can never be read is the change's fault, and money that ran out is no fault at all.
+    failed = [task for task in tasks if task.status is Status.FAILED and not task.is_optional]
+    if not failed or report.over_budget or any(DAY_IS_SPENT in str(task.reason) for task in failed):
+        loop.failure_streak = 0
+    return new

@@ -1,0 +1,147 @@
+"""`/dagflow run` and `/dagflow fix`: a workflow beside the rounds, played again over its answers after each gate."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from bot.app import catalog, fixing
+from bot.app.job import Job
+from bot.app.pull_request.checkout import HeadMoved
+from bot.app.pull_request.gates import open_gates
+from bot.app.pull_request.jobs import Jobs
+from bot.app.pull_request.rounds import Watch, run_paid
+from bot.app.run_report import run_as_markdown
+from bot.data import Json, digest
+from bot.engine.host import Result
+from bot.engine.state import RunState
+from bot.errors import Failure, Unreachable, UsageError
+from bot.github import suggestions
+from bot.github.publisher import Publisher
+from bot.github.summary import patch_in
+from bot.github.transport import GitHubError
+from bot.loop.schedule import FAILURES_TO_PAUSE
+from bot.loop.state import Errand, Gate
+from bot.repo import drafts
+from bot.review.render.escaping import block, code, inline
+
+MAX_PATCH_CHARS = 11_000
+"""A patch is approved only where all of it can be shown."""
+
+
+class Pushed(HeadMoved):
+    def __init__(self, commit: str) -> None:
+        self.commit = commit
+
+
+@dataclass(frozen=True)
+class _Answers:
+    held: dict[str, Json]
+
+    def get(self, key: str) -> Json:
+        return self.held.get(key[:24])
+
+    def put(self, key: str, value: Json) -> None:
+        self.held[key[:24]] = value
+
+
+class Errands:
+    def __init__(self, jobs: Jobs, publisher: Publisher, watch: Watch) -> None:
+        self._jobs, self._publisher, self._watch = jobs, publisher, watch
+        self._loop, self._board, self._checkout = jobs.loop, jobs.board, jobs.checkout
+        self._pushed: str | None = None
+
+    def run_those_due(self) -> None:
+        for errand in [errand for errand in self._loop.errands if errand.is_due]:
+            errand.attempts += 1
+            if not self._publisher.save(self._loop):  # Nothing is spent, or pushed, that the state would not know of.
+                return
+            try:
+                if errand.attempts > FAILURES_TO_PAUSE:
+                    raise UsageError(f"It was cut short {FAILURES_TO_PAUSE} times.")
+                self._run(errand)
+            except (GitHubError, Unreachable):
+                raise
+            except UsageError as error:
+                self._finish(
+                    errand, f"{code(errand.workflow)} did not run:\n\n{block(self._checkout.mask(str(error)))}"
+                )
+
+    def _run(self, errand: Errand) -> None:
+        def charge(usd: float) -> None:
+            errand.spent += usd
+            self._loop.charge(usd)
+
+        if not (job := self._job(errand)):
+            self._finish(errand, "There is no open, verified finding to fix.")
+            return
+        state = run_paid(job, self._loop, _Answers(errand.memory), self._watch, charge, errand)
+        if self._pushed:
+            raise Pushed(self._pushed)
+        if (pull := self._board.api.pull()).head.sha != errand.sha or pull.ended:
+            raise HeadMoved
+        errand.gates, errand.is_due, errand.attempts = open_gates(self._loop, state, errand), False, 0
+        self._report(errand, state)
+
+    def _job(self, errand: Errand) -> Job | None:
+        loop, workflow = self._loop, catalog.workflow_in(self._checkout.change.tip, errand.workflow)
+        inputs: dict[str, Json] = {"focus": loop.focus} if loop.focus else {}
+        if "findings" in workflow.inputs:
+            inputs |= fixing.findings_to_fix([each.finding for each in loop.those("open")], errand.findings)
+            errand.findings = [finding["id"] for finding in inputs["findings"]]
+            if not errand.findings and "findings" in workflow.required_inputs:
+                return None
+        job = self._jobs.make(workflow, self._jobs.spendable(workflow.limits.max_usd - errand.spent), inputs)
+        job.occasion, job.deliver = digest(workflow.to_json()), partial(self._push, errand)
+        return job
+
+    def _report(self, errand: Errand, state: RunState) -> None:
+        shown = next(
+            ((task, gate) for task, gate in zip(state.open_gates, errand.gates, strict=True) if gate.diff), None
+        )
+        if shown and len(shown[1].diff) > MAX_PATCH_CHARS:
+            self._finish(
+                errand, "The patch is too large to show here, so it cannot be approved. Make it on your own machine."
+            )
+        elif shown and not self._board.pull.is_from_this_repository:
+            self._suggest(errand, shown[0].notes["patch"]["draft"], shown[1], "dagflow cannot push to a fork")
+        elif errand.gates:
+            self._loop.outbox.append(errand.reply(f"{code(errand.workflow)} is waiting for a decision.", then="gates"))
+        elif errand.refusal and state.draft:
+            gate = next(task for task in reversed(state.tasks.values()) if "patch" in task.notes)
+            self._suggest(
+                errand, state.draft, Gate(id="", node="", reason="", diff=gate.notes["patch"]["diff"]), errand.refusal
+            )
+        else:
+            self._finish(errand, run_as_markdown(state, str(state.outcome), errand.workflow, room=8_000))
+
+    def _push(self, errand: Errand, draft: str) -> Result:
+        loop, change = self._loop, self._checkout.change
+        approval = next(
+            each for each in reversed(loop.decisions) if each.approved and each.sha == errand.sha and not each.automatic
+        )
+        titles = [f"- {loop.findings[name].finding.title}" for name in errand.findings if name in loop.findings]
+        subject = (
+            f"Fix {', '.join(errand.findings[:5])}" if errand.workflow == fixing.PROFILE else f"Apply {errand.workflow}"
+        )
+        message = "\n\n".join(filter(None, [subject, "\n".join(titles), f"Approved-by: {approval.by}"]))
+        errand.commit = drafts.finished(change.git, draft, errand.sha, message, approval.at)
+        if not self._publisher.save(loop):
+            raise Failure("nothing was pushed, because dagflow could not save its state")
+        if refusal := self._checkout.push(errand.commit, self._board.pull.head.ref, expected=errand.sha):
+            errand.refusal = refusal
+            raise Failure(refusal)
+        self._pushed = errand.commit
+        return Result({"summary": f"Pushed {errand.commit[:7]}."})
+
+    def _suggest(self, errand: Errand, draft: str, gate: Gate, why: str) -> None:
+        comments, is_whole = suggestions.for_draft(self._checkout.change, draft)
+        how = (
+            "It is offered as suggestions on the diff. Commit them together."
+            if is_whole
+            else "Save it, and use `git apply`."
+        )
+        text = f"Nothing was pushed: {inline(why)}. Here is the patch. {how}\n\n{patch_in(gate)}"
+        self._finish(errand, text, comments if is_whole else [])
+
+    def _finish(self, errand: Errand, text: str, suggested: Json = ()) -> None:
+        self._loop.errands.remove(errand)
+        self._loop.outbox.append(errand.reply(text, suggestions=suggested))

@@ -1,0 +1,49 @@
+"""Any run as Markdown: a review's report, or else its result and whatever went wrong."""
+
+import json
+from collections.abc import Iterator
+
+from bot.data import Json, clip
+from bot.engine.events import Status
+from bot.engine.state import RunState, Task
+from bot.review.render import markdown
+from bot.review.render.escaping import block, code, inline, prose
+from bot.review.report import stored_report
+
+_LISTED = 30
+
+
+def run_as_markdown(state: RunState, standing: str, name: str = "", room: int = 1_000_000) -> str:
+    if review := stored_report(state):
+        return markdown.render(review)
+    return "\n\n".join(_sections(state, standing, name or state.workflow.meta.name, room)) + "\n"
+
+
+def _sections(state: RunState, standing: str, name: str, room: int) -> Iterator[str]:
+    yield f"**{code(name)}: {standing}**"
+    if troubles := [task for task in state.tasks.values() if _is_news(task)]:
+        yield "\n".join(f"- {code(t.id)}, {t.status}: {inline(clip(t.reason or '', 400))}" for t in troubles[:_LISTED])
+    match state.output:
+        case None:
+            pass
+        case {"summary": str(summary), **rest} if not rest:
+            yield prose(clip(summary, room))
+        case output:
+            yield block(clip(json.dumps(output, indent=2, ensure_ascii=False), room), "json")
+    nodes = [f"- {code(task.id)}: {task.status}" for task in state.nodes[:_LISTED]]
+    yield from markdown.folded(f"{len(state.nodes)} nodes · ${state.usage.usd:.2f}", "\n".join(nodes))
+
+
+def _is_news(task: Task) -> bool:
+    is_current = not task.frame.owner or task.frame is task.frame.owner.frames[-1]
+    went_wrong = task.status in (Status.FAILED, Status.REJECTED, Status.NEEDS_RECOVERY, Status.STALLED)
+    is_automatic = bool(task.decision and task.decision.get("automatic"))
+    return (is_current and went_wrong) or is_automatic or "defError" in task.notes
+
+
+def patch_notes(patch: dict[str, Json]) -> list[str]:
+    """What a person should know before approving a patch. All of it was observed, and none is a model's word."""
+    checks = [
+        f"`{command}` {'passed' if passed else 'FAILED'} on this patch." for command, passed in patch["checks"].items()
+    ]
+    return [*(checks or ["No check was run, so this patch is untested."]), *patch["warnings"]]

@@ -1,0 +1,24 @@
+"""What a run keeps in its journal, so that it resumes on the same commits and settings from any folder."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from bot.app.config import Config
+from bot.data import Data
+from bot.repo.refs import Span
+from bot.review.findings import Earlier
+from bot.review.sarif import Imported
+
+
+class Setup(Data):
+    directory: Path
+    span: Span | None
+    config: Config
+    full: bool = False
+    had_model: bool = False
+    pull_request: bool = False
+    unsandboxed: bool = False
+    imported: list[Imported] = Field(default_factory=list)
+    earlier: list[Earlier] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)

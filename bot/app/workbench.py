@@ -1,0 +1,88 @@
+"""Decides where a command runs: in the sandbox on a throwaway worktree, or for a user's own workflow, in place."""
+
+import asyncio
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from bot.app.settings import Settings
+from bot.app.setup import Setup
+from bot.engine.host import Exit, Workspace
+from bot.errors import Failure
+from bot.repo.change import Change
+from bot.repo.credentials import Masker
+from bot.repo.processes import Bounds, own_environment, run_program
+from bot.repo.sandbox import Sandbox, why_no_sandbox
+from bot.repo.worktree import Worktree, check_out
+
+_ELSEWHERE = Path("/dagflow/project")
+
+
+@dataclass
+class Workbench:
+    settings: Settings
+    setup: Setup
+    change: Change | None
+    in_place: bool
+    """For a workflow that the user runs on their own files, and that neither reviews nor edits."""
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the repository's code cannot run here."""
+        if self.in_place or self.setup.unsandboxed or not (why := why_no_sandbox()):
+            return None
+        if script := self.settings.sandbox_setup:
+            subprocess.run([script], capture_output=True, env=own_environment(), timeout=300)
+            if not (why := why_no_sandbox()):
+                return None
+        advice = "" if self.setup.pull_request else ". To run your own code without one, pass --no-sandbox"
+        return f"there is no sandbox: {why}{advice}"
+
+    @asynccontextmanager
+    async def workspace(self, commit: str | None) -> AsyncIterator[Workspace]:
+        if self.in_place or not self.change:
+            yield Workspace(self.setup.directory, self._masked(partial(self._plainly, self.setup.directory, None)))
+            return
+        if obstacle := await asyncio.to_thread(lambda: self.obstacle):
+            raise Failure(f"not run, because {obstacle}")
+        where = (self.change.git, commit or self.change.span.head, self.settings.home / "worktrees")
+        making = asyncio.ensure_future(
+            asyncio.to_thread(check_out, *where, frozenset(self.change.tree("head").withheld))
+        )
+        try:
+            worktree = await asyncio.shield(making)
+            yield Workspace(worktree.root, self._masked(partial(self._run_in, worktree)))
+        finally:  # Also if the run is cancelled while the files are being written.
+            await asyncio.shield(asyncio.to_thread((await making).remove))
+
+    async def _run_in(self, worktree: Worktree, arguments: list[str]) -> Exit:
+        settings, limits = self.settings, self.setup.config.sandbox
+        bounds = Bounds(limits.timeout_seconds, min(limits.memory_mb, settings.sandbox_memory_mb))
+        if self.setup.unsandboxed:
+            return await self._plainly(worktree.root, bounds, arguments)
+        place = (settings.github_workspace or _ELSEWHERE) if self.setup.pull_request else self.setup.directory
+        return await Sandbox(place, settings.sandbox_folders, [settings.home], limits.env, bounds).run(
+            worktree, arguments
+        )
+
+    async def _plainly(self, directory: Path, bounds: Bounds | None, arguments: list[str]) -> Exit:
+        environment = own_environment()
+        if self.change:  # Commands must find the commit that stands for the working tree, which only our store holds.
+            environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(self.change.git.store)
+        if bounds and self.change:
+            environment |= self.setup.config.sandbox.env
+            if arguments[0] == "git":
+                environment |= {"GIT_DIR": str(directory.with_name("git")), **self.change.git.object_environment}
+        return await run_program(arguments, directory, environment, bounds)
+
+    def _masked(self, run: Callable[[list[str]], Awaitable[Exit]]) -> Callable[[list[str]], Awaitable[Exit]]:
+        mask = self.change.mask if self.change else Masker(self.settings.secrets)
+
+        async def masked(arguments: list[str]) -> Exit:
+            ended = await run(arguments)
+            return Exit(ended.code, mask(ended.stdout), mask(ended.stderr))
+
+        return masked

@@ -1,0 +1,43 @@
+"""`dagflow fix`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import AsData, Base, Config, DataFormat, MaxUsd, NoSandbox
+from bot.errors import UsageError
+
+
+def fix(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all verified findings.")] = None,
+    base: Base = None,
+    config: Config = None,
+    max_usd: MaxUsd = None,
+    no_sandbox: NoSandbox = False,
+    form: AsData = DataFormat.TEXT,
+) -> None:
+    """Patch the verified findings in a copy, check the patch, and show it. Your files change only once you approve.
+
+    It reviews the working tree first, which costs nothing if you have just done so.
+    """
+    from bot.app import catalog, fixing
+    from bot.app.jobs import ReviewOptions, job_on, review_job
+    from bot.cli.reports import print_run
+    from bot.cli.session import session
+
+    with session(asks_a_model=True) as runs:
+        if not runs.settings.has_model:
+            raise UsageError("A fix needs a model. Set ANTHROPIC_API_KEY.")
+        options = ReviewOptions(Path.cwd(), base, config=config, max_usd=max_usd, unsandboxed=no_sandbox)
+        job = review_job(runs.settings, runs.store, options)
+        state = runs.start(job)
+        report, change = job.report_of(state), job.change
+        assert report and change
+        if (inputs := fixing.findings_to_fix(report.verified, ids or []))["findings"]:
+            left = None if max_usd is None else max(max_usd - state.committed_usd, 0)
+            job = job_on(
+                runs.settings, change, catalog.workflow_in(change.tip, fixing.PROFILE), job.setup, inputs, left
+            )
+            state = runs.start(job)
+    raise typer.Exit(print_run(job, state, form))

@@ -1,0 +1,102 @@
+"""An objective as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from bot.app.records import Records
+from bot.cli.options import DataFormat
+from bot.cli.output import EXIT_CODES, print_json, print_table, say, show
+from bot.cli.run_views import patch_of
+from bot.data import Json, clip, count
+from bot.engine.events import Outcome
+from bot.loop.objective import Objective, criteria, next_criterion
+from bot.review.render.escaping import printable
+
+
+def standing(objective: Objective) -> str:
+    if objective.loop.closed_by:
+        return "closed"
+    if pending := objective.pending:
+        return "waiting" if pending.outcome else "running"
+    return "done" if not next_criterion(objective) else "paused" if objective.loop.paused else "open"
+
+
+def exit_code(objective: Objective) -> int:
+    return EXIT_CODES[Outcome.PASSED if standing(objective) == "done" else Outcome.INCOMPLETE]
+
+
+def print_objectives(objectives: Sequence[Objective], form: DataFormat) -> None:
+    if form is DataFormat.JSON:
+        print_json(list(map(_as_json, objectives)))
+    elif objectives:
+        print_table(
+            [each.id, standing(each), count(len(each.steps), "round"), clip(each.goal, 80)] for each in objectives
+        )
+    else:
+        print("There is no objective yet. To set one: dagflow loop start OBJECTIVE")
+
+
+def print_objective(objective: Objective, runs: Records, form: DataFormat) -> None:
+    gates = runs.load(objective.pending.run_id).open_gates if objective.pending else []
+    if form is DataFormat.JSON:
+        shown = [{"id": gate.id, "reason": gate.reason, "patch": gate.notes.get("patch")} for gate in gates]
+        print_json({**_as_json(objective), "gates": shown})
+        return
+    say("\n".join(_lines(objective)))
+    for gate in gates:
+        for part in (Text(printable(f"\n{gate.id}: {gate.reason}"), "bold"), *patch_of(gate)):
+            show(part)
+    say(_advice(objective))
+
+
+def _as_json(objective: Objective) -> dict[str, Json]:
+    loop, listed = objective.loop, list(criteria(objective))
+    return {
+        "loopId": objective.id,
+        "objective": objective.goal,
+        "status": standing(objective),
+        "criteria": [
+            {"text": c.text, "met": bool(c.evidence), "runId": c.evidence and c.evidence.run_id} for c in listed
+        ],
+        "open": [each.text for each in listed if not each.evidence],
+        "findings": {
+            name: [each.finding.to_json() for each in loop.those(name)] for name in ("open", "fixed", "dismissed")
+        },
+        "rounds": [step.to_json() for step in objective.steps],
+        "signals": [each.to_json() for each in objective.signals],
+        "failureStreak": loop.failure_streak,
+        "paused": loop.paused,
+        "usd": round(loop.spent, 6),
+    }
+
+
+def _lines(objective: Objective) -> Iterator[str]:
+    loop = objective.loop
+    yield f"{objective.id}: {objective.goal}\n"
+    for each in criteria(objective):
+        yield f"✓ {each.text} (run {each.evidence.run_id})" if each.evidence else f"· open: {each.text}"
+    for tracked in loop.findings.values():
+        finding = tracked.finding
+        yield f"  {loop.status_of(tracked)}: {finding.id} {finding.severity} {finding.place} {finding.title}"
+    for step in objective.steps:
+        said = (f"\n{each.by}: {each.kind} {each.note}" for each in objective.signals if each.round == step.number)
+        yield "".join([*said, f"\n{step.number}. {step.workflow}: {step.outcome or 'unfinished'} · run {step.run_id}"])
+        yield from (f"   {clip(' '.join(text.split()), 200)}" for text in (step.summary, step.decision) if text)
+    yield from (
+        f"\n{each.by}: {each.kind} {each.note}" for each in objective.signals if each.round > len(objective.steps)
+    )
+
+
+def _advice(objective: Objective) -> str:
+    name, state = objective.id, standing(objective)
+    advice = {
+        "waiting": f"To go on: dagflow loop signal {name} approve   (or reject)",
+        "paused": f"{objective.loop.paused} To go on: dagflow loop signal {name} resume",
+        "done": f"To close it: dagflow loop closeout {name}",
+        "closed": "For a run's evidence: dagflow run report RUN_ID",
+    }
+    usual = f"To go on: dagflow loop run {name} --auto"
+    return (
+        f"\n{state} · {count(len(objective.steps), 'round')} · ${objective.loop.spent:.2f}\n{advice.get(state, usual)}"
+    )

@@ -1,0 +1,79 @@
+"""`subworkflow`: runs a saved workflow, or one that an agent has planned."""
+
+from dataclasses import replace
+
+from bot.data import Json, clip
+from bot.engine.allowance import Allowance
+from bot.engine.events import Kind, Status
+from bot.engine.host import Prompt
+from bot.engine.nodes import agent
+from bot.engine.run import Run
+from bot.engine.state import Task
+from bot.errors import Failure
+from bot.spec.model import AgentNode, SubworkflowNode, Workflow, writes
+from bot.spec.plans import BadPlan, load_plan
+from bot.spec.selectors import selector
+from bot.spec.templates import filled
+
+
+async def handle(run: Run, node: SubworkflowNode) -> None:
+    task = run.task(node.id)
+    run.begin(task)
+    if not task.frames:
+        given = filled(node.given, run.scope)
+        try:
+            workflow = node.saved or await _planned(run, node, run.frame.inputs | given)
+        except BadPlan as bad:
+            error = {"defError": run.host.mask(clip(str(bad), 2_000))}
+            return run.end(task, Status.COMPLETED, error, f"its plan was refused: {error['defError']}", error)
+        inputs = workflow.inputs | ({} if node.saved else run.frame.inputs) | given
+        run.allowance.count_expansion(len(workflow.nodes))
+        run.record(Kind.TASK_ENTERED, task.id, inputs=inputs, **({} if node.saved else {"plan": workflow.to_json()}))
+    (frame,) = task.frames
+    await run.enter(frame, Allowance(run.state, frame.workflow.limits, task, run.allowance))
+    if trouble := frame.trouble:
+        return stop_for(run, task, trouble)
+    return run.end(task, Status.COMPLETED, frame.final.output)
+
+
+def stop_for(run: Run, task: Task, trouble: Task) -> None:
+    """A loop or a subworkflow takes the state of the task in it that did not complete."""
+    is_own = not trouble.frames and trouble.status is not Status.BLOCKED
+    reason = f"{trouble.id}: {trouble.reason}" if is_own else trouble.reason
+    if trouble.status.ended:
+        run.end(task, trouble.status, reason=reason)
+    else:
+        run.hold(task, trouble.status, reason)
+
+
+async def _planned(run: Run, node: SubworkflowNode, inputs: dict[str, Json]) -> Workflow:
+    assert node.plan_from
+    task, chosen = run.task(node.id), selector(node.plan_from)
+
+    def load(scope: Json) -> Workflow:
+        try:
+            return load_plan(chosen.value(scope), run.workflow, inputs, run.host.vocabulary, len([task, *task.owners]))
+        except Failure as failure:
+            raise BadPlan(f"{failure}.") from failure
+
+    try:
+        return load(run.scope)
+    except BadPlan as bad:
+        planner = next((run.task(name) for name in chosen.nodes), None)
+        if not (planner and planner.output and isinstance(planner.node, AgentNode)) or writes(planner.node):
+            raise
+        run.record(Kind.TASK_RETRIED, task.id, reason=run.host.mask(f"its plan was refused: {bad}"))
+        corrected = await _correction(run, task, planner.node, planner.output, bad)
+    return load({**run.scope, "nodes": {**run.scope["nodes"], planner.node.id: {"output": corrected}}})
+
+
+async def _correction(run: Run, task: Task, planner: AgentNode, first: Json, bad: BadPlan) -> Json:
+    def prompt_for(_: Json) -> Prompt:
+        prompt = agent.prompt_of(run, planner)
+        objection = f"That plan cannot run. {bad}\nSend the whole answer again, corrected."
+        return replace(prompt, own="\n\n".join([prompt.own, agent.labelled("Your first answer", first), objection]))
+
+    try:
+        return (await run.attempt(task, lambda: agent.consult(run, planner, task, prompt_for))).output
+    except Failure as failure:
+        raise BadPlan(f"{bad} Its correction failed: {failure}.") from failure

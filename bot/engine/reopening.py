@@ -1,0 +1,107 @@
+"""Works out what has to run again with a task: all that depends on it, and no more."""
+
+from collections.abc import Iterable
+
+from bot.data import Json
+from bot.engine.events import Status
+from bot.engine.state import RunState, Task
+from bot.spec.graph import Graph
+from bot.spec.references import nodes_read
+
+_DID_NOT_FINISH = (Status.FAILED, Status.NEEDS_RECOVERY, Status.ABORTED)
+
+
+def causes(task: Task) -> list[Task]:
+    """For a map, a loop or a subworkflow that did not finish, the tasks in it that did not. Otherwise itself."""
+    inner = task.children or [each for frame in task.frames[-1:] for each in frame.tasks.values()]
+    unfinished = [each for each in inner if each.status in _DID_NOT_FINISH] if task.status in _DID_NOT_FINISH else []
+    return [cause for each in unfinished for cause in causes(each)] or [task]
+
+
+def unfinished(state: RunState) -> list[Task]:
+    """Failed verifiers count too, although their node has completed."""
+    tasks = (task for task in state.tasks.values() if task.status in _DID_NOT_FINISH and not task.is_optional)
+    current = (task for task in tasks if all(each.frame is owner.frames[-1] for each, owner in _nesting(task)))
+    return list(dict.fromkeys(cause for task in current for cause in causes(task)))
+
+
+def _nesting(task: Task) -> Iterable[tuple[Task, Task]]:
+    return zip((task, *task.owners), task.owners, strict=False)
+
+
+def to_reopen(state: RunState, tasks: Iterable[Task]) -> dict[str, Json]:
+    """By task: the expansions and the number of frames that it keeps."""
+    plan = _Plan()
+    for task in tasks:
+        plan.start_over(task)
+    # A later edit was made on top of an earlier one.
+    for earlier, later in zip(state.drafts, state.drafts[1:], strict=False):
+        if plan.covers(earlier):
+            plan.start_over(later)
+    # These never ran. If their cause still stands, they are blocked again.
+    for task in state.tasks.values():
+        is_in_the_last_pass = all(each.frame is owner.frames[-1] for each, owner in _nesting(task))
+        if task.status in (Status.BLOCKED, Status.ABORTED) and is_in_the_last_pass and not plan.covers(task):
+            plan.go_on(task)
+    return {task.id: {"expansions": sorted(sources), "frames": frames} for task, (sources, frames) in plan.kept.items()}
+
+
+class _Plan:
+    def __init__(self) -> None:
+        self.kept: dict[Task, tuple[set[str], int]] = {}
+        self._dependents: dict[int, dict[str, list[Task]]] = {}
+
+    def covers(self, task: Task) -> bool:
+        dropped = (
+            owner.frames.index(each.frame) >= self.kept[owner][1]
+            for each, owner in _nesting(task)
+            if owner in self.kept
+        )
+        return task in self.kept or any(dropped)
+
+    def start_over(self, task: Task) -> None:
+        self._change(task, set(), 0, None)
+
+    def go_on(self, task: Task) -> None:
+        self._change(task, set(task.expansions), len(task.frames), set() if task.expansions else None)
+
+    def _change(self, task: Task, sources: set[str], frames: int, children: set[str] | None) -> None:
+        """`children` are those of its children that will differ, or None if anything may."""
+        pending = [(task, sources, frames, children)]
+        while pending:
+            task, sources, frames, children = pending.pop()
+            before = self.kept.get(task)
+            self.kept[task] = (sources & before[0], min(frames, before[1])) if before else (sources, frames)
+            if self.kept[task] == before and not children:
+                continue
+            if parent := task.parent:
+                pending.append((parent, set(parent.expansions), 0, {task.id}))
+                continue
+            pending += [self._effect(task, children, each) for each in self._dependents_of(task)]
+            if owner := task.frame.owner:
+                pending.append((owner, set(), owner.frames.index(task.frame) + 1, None))
+
+    def _effect(
+        self, task: Task, children: set[str] | None, dependent: Task
+    ) -> tuple[Task, set[str], int, set[str] | None]:
+        """A node that took the children one by one keeps what it made of the others."""
+        is_following = bool(dependent.expansions) and "" not in dependent.expansions
+        took_them_singly = any(child.id in dependent.expansions for child in task.children)
+        if task.node.id in nodes_read(dependent.node, apart_from="itemsFrom") or not is_following:
+            return dependent, set(), 0, None
+        if children is None or (not took_them_singly and dependent.node.type == "artifact_transform"):
+            children = {task.id, *(child.id for child in task.children)}
+        if not took_them_singly and dependent.node.type != "artifact_transform":
+            return dependent, set(), 0, None
+        made = {child.id for source in children for child in dependent.expansions.get(source, [])}
+        return dependent, dependent.expansions.keys() - children, 0, made
+
+    def _dependents_of(self, task: Task) -> list[Task]:
+        frame = task.frame
+        if id(frame) not in self._dependents:
+            graph = Graph(frame.nodes)
+            self._dependents[id(frame)] = {name: [] for name in frame.tasks}
+            for each in frame.tasks.values():
+                for name in {*graph.dependencies(each.node), *nodes_read(each.node)} & frame.tasks.keys():
+                    self._dependents[id(frame)][name].append(each)
+        return self._dependents[id(frame)][task.node.id]

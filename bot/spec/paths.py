@@ -1,0 +1,43 @@
+"""Patterns for paths, from the root. `*` stays within a folder, `**` does not, and a folder holds all below it."""
+
+import re
+from collections.abc import Iterable
+
+from pathspec import GitIgnoreSpec
+
+_WILD = re.compile(r"(?<!\\)[*?\[]")
+
+
+def is_pattern(pattern: str) -> bool:
+    try:
+        matcher([pattern])
+    except ValueError:
+        return False
+    return bool(pattern.strip()) and not pattern.startswith(("/", "~", "!")) and ".." not in pattern.split("/")
+
+
+def matcher(patterns: Iterable[str]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(f"/{'**' if each in ('.', './') else each.removeprefix('./')}" for each in patterns)
+
+
+def literal(path: str) -> str:
+    """A pattern for this path alone."""
+    return re.sub(r"[][*?\\ ]", lambda found: f"\\{found[0]}", path)
+
+
+def may_overlap(one: str, other: str) -> bool:
+    """False only where no path can fit both."""
+    first, second = (_WILD.split(pattern.removeprefix("./")) for pattern in (one, other))
+    if len(first) == 1 or len(second) == 1:
+        plain, wild = (one, other) if len(first) == 1 else (other, one)
+        return (
+            matcher([wild]).match_file(plain)
+            or wild.startswith(f"{plain.rstrip('/')}/")
+            or _may_be_a_folder(plain, wild)
+        )
+    suffixes = [parts[-1] for parts in (first, second) if re.fullmatch(r"\.\w+", parts[-1])]
+    return (first[0].startswith(second[0]) or second[0].startswith(first[0])) and len(set(suffixes)) < 2
+
+
+def _may_be_a_folder(plain: str, wild: str) -> bool:
+    return "." not in plain.rpartition("/")[2] and "**" in wild and plain.startswith(_WILD.split(wild)[0])

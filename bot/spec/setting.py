@@ -1,0 +1,76 @@
+"""Where a node stands: among which others, inside which loop, and with which names in reach."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.errors import UsageError
+from bot.spec.graph import Graph
+from bot.spec.model import Limits, LoopNode, Node, Permissions, Prompted, TransformNode, Workflow, walk
+
+
+def _nothing_saved(name: str, using: Sequence[str]) -> Workflow:
+    raise UsageError(f"There is no workflow '{name}'.")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that the host of the engine provides."""
+
+    transforms: Collection[str] = ()
+    schemas: Collection[str] = ()
+    saved: Callable[[str, Sequence[str]], Workflow] = _nothing_saved
+    """Loads a workflow by its name, for the files that are `using` it, outermost first. Raises UsageError."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    graph: Graph
+    known: Vocabulary
+    inputs: Collection[str]
+    limits: Limits
+    permissions: Permissions | None
+    """None if they have faults of their own."""
+    outer: "Setting | None" = None
+    loop: LoopNode | None = None
+
+    def within(self, loop: LoopNode) -> "Setting":
+        return Setting(Graph(loop.body), self.known, self.inputs, self.limits, self.permissions, self, loop)
+
+    def find(self, name: str) -> Node | None:
+        return self.graph.by_id.get(name) or (self.outer.find(name) if self.outer else None)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.graph.by_id, *(self.outer.names if self.outer else [])]
+
+    def is_upstream(self, name: str, of: Node) -> bool:
+        if name in self.graph.by_id or not (self.outer and self.loop):
+            return self.graph.is_upstream(name, of.id)
+        return self.outer.is_upstream(name, self.loop)
+
+    def upstream(self, of: Node) -> Iterator[Node]:
+        yield from self.graph.upstream(of.id)
+        if self.outer and self.loop:
+            yield from self.outer.upstream(self.loop)
+
+    def gives_model_output(self, root: str, name: str) -> bool:
+        if root in ("last", "history", "reflexion") and self.loop:
+            return root == "reflexion" or self.loop.body[-1].id in self._from_models
+        return root == "nodes" and name in self._from_models
+
+    @cached_property
+    def _from_models(self) -> set[str]:
+        """A transform, a loop or a subworkflow may pass on whatever stands before it."""
+        found = set(self.outer._from_models) if self.outer else set()
+        behind_one = set[str]()
+        is_fed = bool(self.outer and self.loop and any(node.id in found for node in self.outer.upstream(self.loop)))
+        for node in self.graph.order:
+            if is_fed or any(name in behind_one for name in node.depends_on):
+                behind_one.add(node.id)
+            passes_on = isinstance(node, TransformNode) or node.type in ("loop_until", "subworkflow")
+            asks = any(isinstance(each, Prompted) or getattr(each, "plan_from", None) for each in walk([node]))
+            if asks or (passes_on and node.id in behind_one):
+                found.add(node.id)
+                behind_one.add(node.id)
+        return found

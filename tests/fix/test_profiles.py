@@ -1,0 +1,189 @@
+"""`dagflow fix`, and the other profiles that edit, on a real pytest project."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.model import Reply
+from tests.support.projects import FIX, PROOF, PYTEST, edit, editing, write
+from tests.support.repos import CALC
+
+
+def fields(call):
+    return set(call.schema["properties"])
+
+
+def test_a_bug_is_reproduced_fixed_checked_and_applied_on_approval(project, dagflow, home):
+    waiting = dagflow("fix")
+
+    assert (waiting.code, project.git("status", "--short")) == (4, "")
+    assert "+    return sum(values) / (len(values) or 1)" in waiting.out
+    assert len(re.findall("passed on this patch", waiting.out)) == 2
+    assert dagflow(*re.search(r"dagflow (run approve \S+ \S+)", waiting.out)[1].split()).code == 0
+    assert (project.git("status", "--short"), dagflow.review().code) == ("M calc.py", 0)
+    assert list((home / "worktrees").iterdir()) == []
+
+
+def test_a_patch_that_does_not_cure_the_bug_never_reaches_the_gate(project, dagflow, model):
+    model.other = lambda call: editing(write(f"a{len(model.calls)}.py"))(call)
+
+    ran = dagflow("fix", "--format", "json")
+
+    assert (ran.code, ran.statuses["fix"], ran.json["nodes"]["attempt"]["output"]["iterations"]) == (3, "blocked", 3)
+    assert "still fails" in model.calls[-1].own
+
+
+def test_it_names_the_findings_that_there_are(project, dagflow, model):
+    assert "There is no open, verified finding 'abcd'" in dagflow("fix", "abcd").err
+    model.reviewer = {"findings": []}
+    project.commit({"calc.py": CALC})
+    assert dagflow("fix").code == 0
+
+
+def test_without_a_sandbox_a_check_runs_only_by_the_flag(project, no_sandbox, dagflow, model):
+    assert ("--no-sandbox" in dagflow("fix").err, model.calls_by("other")) == (True, [])
+    assert "passed on this patch" in dagflow("fix", "--no-sandbox").out
+
+
+def test_only_the_checks_exit_code_says_that_it_is_fixed(project, dagflow, model):
+    assert dagflow("workflow", "run", "fix-until-check-passes").code == 0
+    assert model.calls == []
+    project.commit({PROOF["path"]: PROOF["content"]})
+
+    def answer(call):
+        if "cause" in fields(call):
+            return {"cause": "No guard.", "plan": "Guard it."}
+        return editing(FIX)(call) if "fell short" in call.own else {"summary": "All tests pass now."}
+
+    model.other = answer
+    ran = dagflow("workflow", "run", "fix-until-check-passes", "--format", "json")
+
+    assert (ran.code, ran.json["nodes"]["repair"]["output"]["iterations"]) == (4, 2)
+
+
+def test_a_profile_says_which_input_it_lacks(dagflow, model):
+    assert "needs the input 'goal'" in dagflow("workflow", "run", "migrate").err
+    assert "set 'check' in" in dagflow("workflow", "run", "fix-until-check-passes").err
+
+
+def test_a_migration_keeps_the_good_shards_and_names_the_failed_and_the_conflicting(project, dagflow, model):
+    project.commit({f"[{name}].py": "old = 1\n" for name in "ab"})
+    edits = {
+        "good": edit("old", "new", "[a].py"),
+        "breaks": edit("sum(values)", "0"),
+        "rival": edit("old", "other", "[a].py"),
+        "also": edit("old", "new", "[b].py"),
+    }
+    shards = [{"files": [call[1]["path"]], "note": note} for note, call in edits.items()]
+
+    def answer(call):
+        if "shards" in fields(call):
+            return {"recipe": "Rename.", "shards": shards}
+        return editing(edits[re.search(r'"note": "(\w+)"', call.own)[1]])(call)
+
+    model.other = answer
+    ran = dagflow("workflow", "run", "migrate", "--args", '{"goal": "Rename old"}', "--format", "json")
+
+    gate = ran.json["nodes"]["migration"]
+    assert gate["patch"]["files"] == ["[a].py", "[b].py"]
+    assert "shard-0002: its check exited with 1. Left out: shard-0003: it conflicts with shard-0001" in gate["reason"]
+    alone = dagflow("run", "status", ran.json["runId"], "shard-0002").out
+    assert ("+    return 0 / len(values)" in alone, "1 failed" in alone) == (True, True)
+    done = dagflow("run", "approve", ran.json["runId"], "--format", "json")
+    assert (done.code, done.statuses["recheck"], (project.root / "[b].py").read_text()) == (3, "completed", "new = 1\n")
+
+
+def carry_out(size):
+    def answer(call):
+        if "size" in fields(call):
+            assert "tools" not in call.body
+            return {"size": size} if size else Reply(stop="refusal")
+        if "steps" in fields(call):
+            return {"steps": "Guard it.", "files": ["calc.py"]}
+        return {"answer": "Here.", "evidence": []} if "answer" in fields(call) else editing(FIX, write("more.py"))(call)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("goal", "size", "ran"),
+    [
+        ("Mend a typo", "large", set()),
+        ("Refactor mean", "small", {"explore"}),
+        ("Guard mean", "small", {"triage"}),
+        ("Guard mean", "unsure", {"triage", "explore"}),
+        ("Guard mean", None, {"explore"}),
+    ],
+)
+def test_a_task_is_routed_by_rules_first_and_doubt_takes_the_long_way(dagflow, model, goal, size, ran):
+    model.other = carry_out(size)
+
+    statuses = dagflow("workflow", "run", "task", "--args", json.dumps({"goal": goal}), "--format", "json").statuses
+
+    assert {name for name in ("triage", "explore") if statuses[name] == "completed"} == ran
+    assert (statuses["go-ahead"], statuses["work"]) == ("waiting", "pending")
+
+
+class TestAnObjective:
+    @pytest.fixture
+    def loop(self, dagflow):
+        def start(*options):
+            name = dagflow("loop", "start", *options, "--format", "json").json["loopId"]
+            return lambda verb, *more: dagflow("loop", verb, name, *more, "--format", "json")
+
+        return start
+
+    def test_it_goes_from_a_goal_through_its_gates_to_a_closeout(self, project, loop, model, dagflow):
+        model.other = carry_out("small")
+        do = loop("Guard mean", "--check", PYTEST)
+        do("signal", "instruction", "Keep it short.")
+
+        assert do("run", "--auto").code == 4
+        assert "Keep it short." in model.calls[-1].own
+        assert do("signal", "approve").json["gates"][0]["patch"]["files"] == ["calc.py"]
+        dagflow("run", "approve", do("status").json["rounds"][0]["runId"])
+        done = do("run", "--auto")
+
+        assert (done.code, done.json["status"]) == (0, "done")
+        assert [each["workflow"] for each in done.json["rounds"]] == ["task", "fix-until-check-passes", "pr-review"]
+        project.commit()
+        closed = do("closeout").json
+        assert {each["runId"] for each in closed["criteria"]} == {each["runId"] for each in closed["rounds"]}
+        assert do("run").code == 2
+
+    def test_an_open_finding_is_fixed_and_the_fix_confirmed(self, project, loop):
+        do = loop("Get it ready", "--workflow", "pr-review", "--base", "main")
+        waiting = do("run", "--auto").json
+        do("signal", "approve")
+
+        done = do("run", "--auto").json
+
+        assert [each["workflow"] for each in done["rounds"]] == ["pr-review", "fix-findings", "pr-review"]
+        assert (done["status"], done["findings"]["fixed"][0]["id"]) == ("done", waiting["findings"]["open"][0]["id"])
+
+    def test_a_dismissal_closes_a_finding_and_an_edit_opens_the_review_again(self, project, loop):
+        do = loop("Get it ready", "--workflow", "pr-review", "--base", "main")
+
+        assert do("signal", "dismiss", do("run").json["findings"]["open"][0]["id"]).json["status"] == "done"
+        project.write({"more.py": "x = 1\n"})
+        assert do("status").json["open"][0] == "the change has been reviewed as it stands"
+
+    @pytest.mark.parametrize("workflow", ["task", "pr-review"])
+    def test_a_streak_of_failures_pauses_it_until_a_person_resumes(self, buggy, loop, model, workflow):
+        model.other = model.reviewer = Reply(stop="refusal")
+        do = loop("Refactor mean", "--workflow", workflow, "--base", "main")
+
+        paused = do("run", "--auto")
+
+        assert (paused.code, paused.json["status"], len(paused.json["rounds"])) == (3, "paused", 3)
+        assert do("signal", "resume").json["status"] == "open"
+
+    def test_a_rejection_stops_it(self, loop, model):
+        model.other = carry_out("small")
+        do = loop("Guard mean")
+        do("run", "--auto")
+
+        rejected = do("signal", "reject", "Too much.").json
+
+        assert (rejected["status"], rejected["rounds"][0]["outcome"], rejected["gates"]) == ("open", "blocked", [])

@@ -1,0 +1,74 @@
+"""A verifier's test, run at base and at head."""
+
+import pytest
+
+from tests.support.model import confirm
+from tests.support.projects import PROOF, find_prove_and_fix
+from tests.support.repos import claim, findings, quote
+
+
+def test_a_reproduced_finding_ranks_first_and_shows_its_test(project, dagflow, model):
+    other = claim(severity="critical", title="spread is slow", startLine=9, endLine=9, evidence=[quote("math.fabs", 9)])
+    model.reviewer = findings(other, claim())
+    model.verifier = lambda call: confirm(call) | {"test": PROOF if "by zero" in call.own else None}
+
+    first, second = dagflow.review().json["verified"]
+
+    assert "ZeroDivisionError" in first["verification"]["reproduced"]["output"]
+    assert (second["severity"], "reproduced" in second["verification"]) == ("critical", False)
+    for form in ("text", "markdown"):
+        shown = dagflow("review", "--format", form).out
+        assert ("reproduced" in shown.lower(), "assert mean([]) == 0" in shown, "ZeroDivisionError" in shown) == (
+            True,
+        ) * 3
+    assert len(model.calls_by("verifier")) == 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"content": "def test_it():\n    assert False\n"}, "does not pass at base"),
+        ({"content": "import absent\n"}, "does not pass at base"),
+        ({"content": "def test_it():\n    pass\n"}, "passes at head"),
+        ({"content": "from old import kept\ndef test_it():\n    pass\n"}, "could not be imported"),
+        ({"content": "def test_it():\n    import old\n"}, "could not be imported"),
+        ({"basis": quote("Means are never wrong.", 1, "README.md")}, "backs what the test expects"),
+        ({"basis": quote("if not values:", 5, side="base")}, "backs what the test expects"),
+        ({"basis": quote("return sum(values) / len(values)", 5)}, "backs what the test expects"),
+        ({"path": "tests/test_calc.py"}, "not a new test file"),
+        ({"path": "tests/../calc.py"}, "not a new test file"),
+        ({"path": "--rootdir=tests/test_x.py"}, "not a new test file"),
+    ],
+    ids=range(11),
+)
+def test_any_other_result_proves_nothing_and_refutes_nothing(project, dagflow, model, changes, cause):
+    project.on_main({"old.py": "kept = 1\n"})
+    project.commit({"old.py": None})
+    find_prove_and_fix(model, PROOF | changes)
+
+    ran = dagflow.review()
+
+    assert (ran.code, "reproduced" in ran.json["verified"][0]["verification"]) == (1, False)
+    assert cause in dagflow("run", "status", ran.json["runId"], "verify-review.0001-0001").out
+
+
+def test_a_models_word_that_it_reproduced_something_counts_for_nothing(project, dagflow, model):
+    model.verifier = lambda call: confirm(call) | {"reproduced": PROOF | {"output": "1 failed", "head": "abc"}}
+
+    assert "reproduced" not in dagflow.review().json["verified"][0]["verification"]
+
+
+def test_the_command_comes_from_the_base_branch(buggy, dagflow, model):
+    buggy.commit({".dagflow/config.yml": "test: pytest {file}\n"})
+    find_prove_and_fix(model)
+
+    dagflow.review()
+
+    assert "test" not in model.calls_by("verifier")[0].schema["properties"]
+
+
+def test_without_a_sandbox_nothing_runs_unless_the_user_says_so(project, no_sandbox, dagflow):
+    refused, allowed = dagflow.review().json, dagflow.review("--no-sandbox").json
+
+    assert "No permissions to create new namespace" in refused["notes"][0]
+    assert ["reproduced" in each["verified"][0]["verification"] for each in (refused, allowed)] == [False, True]
