@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock bench tools schemas
+.PHONY: demo test check lock bench stress tools schemas
 
 demo: .venv/installed
 	$(BIN)/dagflow demo
@@ -16,9 +16,10 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports --no-logo
 
 bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks.speed $(ARGS)
-	$(BIN)/python -m benchmarks.action
-	$(BIN)/python -m benchmarks.app
+	$(BIN)/python -m benchmarks $(ARGS)
+
+stress: .venv/installed-dev
+	HISTORIES=1000 $(BIN)/pytest -q -n auto tests/stress/test_histories.py
 
 schemas: .venv/installed
 	$(BIN)/dagflow workflow schema workflow > schemas/workflow.json

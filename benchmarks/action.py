@@ -1,40 +1,49 @@
-"""Counts what the Action's rounds cost in GitHub calls and in reviewers' input, against stand-ins for both.
+"""Counts what the Action's rounds cost in GitHub calls and in reviewers' input."""
 
-python -m benchmarks.action
-"""
-
-import os
 import statistics
-import tempfile
 from pathlib import Path
+from typing import Self
 
 from benchmarks.changes import git, repository_for
-from benchmarks.speed import DAGFLOW, RELEASES, Sample, measure
-from tests.support.github import GitHub, Server
-from tests.support.model import KEY, Model
+from benchmarks.common import CACHE, DAGFLOW, TUNED, Sample, access_to, copy_of, heading, measure, row
+from bot.data import Json
+from tests.support.github import NUMBER, GitHub, Server
+from tests.support.model import Model
 from tests.support.repos import Repo
 from tests.support.runner import Runner
 
 
 class PullRequest:
-    def __init__(self, source: Path, scratch: Path) -> None:
-        git(scratch, "clone", "--quiet", "--branch=main", str(source), "work")
-        self.root = scratch / "work"
-        git(self.root, "switch", "change")
-        self.github, self.model = GitHub(Repo(self.root), Server(scratch / "github")), Model()
-        self.runner = Runner(self.github, scratch)
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.github, self.model = GitHub(Repo(root), Server(root.with_name("github"))), Model()
+        self.runner = Runner(self.github, root.parent)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.github.server.close()
+        self.model.close()
 
     def round(self) -> tuple[Sample, int, int]:
         """A job for whatever is committed now: its time, its GitHub calls, and the characters of diff that it sent."""
         self.github.push()
         self.github.requests.clear()
         self.model.calls.clear()
-        folder, env = self.runner.prepare("pull_request", {"action": "synchronize", "pull_request": self.github.pull})
-        env |= {"PATH": os.environ["PATH"], "ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.model.url}
-        sample = measure([DAGFLOW, "action"], folder, env)
-        if "passed" not in sample.err:
+        sample = self._job("pull_request", {"action": "synchronize", "pull_request": self.github.pull})
+        if "passed" not in sample.err and "blocked" not in sample.err:
             raise RuntimeError(sample.out + sample.err)
         return sample, len(self.github.requests), sum(len(call.own) for call in self.model.calls)
+
+    def told(self, text: str) -> Sample:
+        return self._job(
+            "issue_comment", {"issue": {"number": NUMBER, "pull_request": {}}, "comment": self.github.say(text)}
+        )
+
+    def _job(self, event: str, payload: Json) -> Sample:
+        folder, env = self.runner.prepare(event, payload)
+        return measure([DAGFLOW, "action"], folder, env | access_to(self.model))
 
     def edit_one_line(self, path: str) -> bool:
         """Appends a comment to the middle one of the lines that the change adds to a Python file."""
@@ -57,27 +66,16 @@ class PullRequest:
 
 
 def main() -> None:
-    cache = Path(tempfile.gettempdir(), "dagflow-benchmark")
-    cache.mkdir(exist_ok=True)
-    print("| change | first round | GitHub calls | one-line commits | input: median, worst | rebase | repeat |")
-    print("|---|---|---|---|---|---|---|")
-    for release in RELEASES:
-        with tempfile.TemporaryDirectory() as scratch:
-            pull = PullRequest(repository_for(release, cache), Path(scratch))
-            first, calls, whole = pull.round()
-            changed = git(pull.root, "diff", "--name-only", "--diff-filter=AM", "main", "--", "*.py").split()
+    heading(
+        "Change", "GitHub calls", "One-line commits", "Input: median, worst", "Model calls after a rebase, a repeat"
+    )
+    for release in TUNED:
+        with copy_of(repository_for(release, CACHE)) as root, PullRequest(root) as pull:
+            _, calls, whole = pull.round()
+            changed = git(root, "diff", "--name-only", "--diff-filter=AM", "main", "--", "*.py").split()
             later = [pull.round() for path in changed[:: len(changed) // 20 + 1] if pull.edit_one_line(path)]
             shares = [sent / whole for _, _, sent in later]
             pull.rebase_on_unrelated_work()
-            free = [f"{pull.round()[0].seconds:.1f} s, {len(pull.model.calls)} model calls" for _ in range(2)]
-            cells = [
-                f"{first.seconds:.1f} s, {first.megabytes:.0f} MB",
-                f"{calls}, then {max(calls for _, calls, _ in later)}",
-                str(len(later)),
-                f"{statistics.median(shares):.1%}, {max(shares):.1%}",
-            ]
-            print(f"| {release.name} | {' | '.join(cells + free)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            free = [str(pull.round() and len(pull.model.calls)) for _ in range(2)]
+            most, resent = max(calls for _, calls, _ in later), f"{statistics.median(shares):.1%}, {max(shares):.1%}"
+            row(release.name, f"{calls}, then {most}", len(later), resent, ", ".join(free))

@@ -1,12 +1,8 @@
-"""Loads real App processes, against stand-ins for GitHub and the model. The last part needs Postgres.
-
-python -m benchmarks.app
-"""
+"""Loads real App processes, against stand-ins for GitHub and the model. The last part needs Postgres."""
 
 import json
 import re
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -15,13 +11,13 @@ from multiprocessing import get_context
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from benchmarks.changes import git, repository_for
-from benchmarks.speed import RELEASES
+from benchmarks.changes import repository_for
+from benchmarks.common import CACHE, TUNED, access_to, copy_of
 from tests.support.app import Deployment, postgres
 from tests.support.command import until
 from tests.support.github import GitHub
 from tests.support.github_app import Hub, event, signed
-from tests.support.model import KEY, Model
+from tests.support.model import Model
 from tests.support.repos import Repo
 
 RATE, SECONDS = 100, 30
@@ -30,15 +26,13 @@ RATE, SECONDS = 100, 30
 @contextmanager
 def deployed(source: Path, pulls: int, latency: float) -> Iterator[tuple[Deployment, list[GitHub], Model]]:
     """With open pull requests of one real change, spread over sixteen repositories."""
-    with tempfile.TemporaryDirectory() as folder:
-        scratch, model = Path(folder), Model()
-        git(scratch, "clone", "--quiet", "--branch=main", str(source), "work")
-        git(scratch / "work", "switch", "change")
+    with copy_of(source) as root:
+        scratch, model = root.parent, Model()
         hub = Hub(scratch / "github")
-        opened = [hub.open(Repo(scratch / "work"), f"acme/shop-{number % 16}") for number in range(pulls)]
+        opened = [hub.open(Repo(root), f"acme/shop-{number % 16}") for number in range(pulls)]
         model.before_reply = lambda call: time.sleep(latency)
         app = Deployment(hub, scratch)
-        app.environment |= {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": model.url}
+        app.environment |= access_to(model)
         app.environment |= {"DAGFLOW_HOME": str(scratch / "home"), "DAGFLOW_DAILY_USD": "10000"}
         try:
             yield app, opened, model
@@ -109,14 +103,8 @@ def passed(pulls: list[GitHub]) -> str:
 
 
 def main() -> None:
-    cache = Path(tempfile.gettempdir(), "dagflow-benchmark")
-    cache.mkdir(exist_ok=True)
-    small, usual = (repository_for(release, cache) for release in RELEASES[:2])
+    small, usual = (repository_for(release, CACHE) for release in TUNED[:2])
     print(deliveries(usual), flush=True)
     print(memory(usual), flush=True)
     one, two = (throughput(small, processes) for processes in (1, 2))
     print(f"16 reviews on Postgres: {one:.1f} s with one process, {two:.1f} s with two: {one / two:.2f} times as many")
-
-
-if __name__ == "__main__":
-    main()

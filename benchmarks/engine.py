@@ -1,7 +1,4 @@
-"""The engine's CPU for one node, with the journal on, beside a bare committed insert into the same database.
-
-python -m benchmarks.engine
-"""
+"""The engine's CPU for one node, with the journal on, beside a bare committed insert into the same database."""
 
 import asyncio
 import gc
@@ -14,6 +11,7 @@ from pathlib import Path
 
 from sqlalchemy import JSON, Column, Engine, Integer, MetaData, Table
 
+from benchmarks.common import heading, row
 from bot.app.settings import Settings
 from bot.app.store import open_store
 from bot.data import Json
@@ -83,15 +81,11 @@ def insert_seconds(database: Engine, times: int = 2_000) -> float:
 def main() -> None:
     gc.set_threshold(10_000, 50, 100)  # As in the command.
     with tempfile.TemporaryDirectory() as home, open_store(Settings(DAGFLOW_HOME=Path(home)), _BARE.metadata) as store:
-        print(f"| Nodes | {' | '.join(f'{size:,}' for size in SIZES)} |\n|---{'|---' * len(SIZES)}|")
+        heading("Nodes", *(f"{size:,}" for size in SIZES))
         for name, shape in SHAPES.items():
             cells = []
             for size in SIZES:
                 pairs = [(node_seconds(store.database, shape(size)), insert_seconds(store.database)) for _ in range(3)]
                 node, insert = (statistics.median(column) for column in zip(*pairs, strict=True))
                 cells.append(f"{node * 1e6:.0f} µs, {node / insert:.1f}×")
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            row(name, *cells)

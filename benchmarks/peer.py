@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+
+from benchmarks.changes import git
+from benchmarks.common import Sample, measure
+from tests.support.loopback import Loopback
 
 VERSION = "0.49.0"
 _OFFLINE = {
@@ -40,14 +44,26 @@ def environment(folder: Path, model_url: str) -> dict[str, str]:
     return {"PATH": os.environ["PATH"], **_OFFLINE, **local}
 
 
-class PeerModel(ThreadingHTTPServer):
+def run(program: Path, root: Path, model: "PeerModel", tool: str) -> Sample:
+    model.prompts, model.characters = [], 0
+    sample = measure([str(program), "--pr_url=main", tool], root, environment(program.parents[1], model.url))
+    git(root, "clean", "--force", "--quiet")
+    if not model.prompts:
+        raise RuntimeError(f"PR-Agent never called the model:\n{sample.out}{sample.err}")
+    return sample
+
+
+def stand_in() -> "closing[PeerModel]":
+    return closing(PeerModel())
+
+
+class PeerModel(Loopback):  # type: ignore[misc]
     """Answers at once, in the YAML that PR-Agent expects."""
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.prompts: list[str] = []
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        self.characters = 0
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -59,12 +75,15 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.prompts += [block["text"] for message in request["messages"] for block in message["content"]]
+        self.server.characters += len(json.dumps([request.get("system"), request["messages"]]))
+        is_improve = "code_suggestions" in json.dumps(request.get("system"))
+        text = "code_suggestions: []\n" if is_improve else "review:\n  key_issues_to_review: []\n"
         reply = {
             "id": "msg_1",
             "type": "message",
             "role": "assistant",
             "model": request["model"],
-            "content": [{"type": "text", "text": "review:\n  key_issues_to_review: []\n"}],
+            "content": [{"type": "text", "text": text}],
             "stop_reason": "end_turn",
             "usage": {"input_tokens": 1, "output_tokens": 1},
         }

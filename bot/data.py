@@ -37,6 +37,15 @@ def digest(*values: Json) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
+def from_json(text: str) -> Json:
+    """Only what can be written out again: no NaN, and no half of a character. Raises ValueError."""
+    try:
+        json.dumps(value := json.loads(text), allow_nan=False, ensure_ascii=False).encode()
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    return value
+
+
 def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 

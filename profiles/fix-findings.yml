@@ -57,7 +57,7 @@ nodes:
   - id: fix
     type: human_gate
     dependsOn: [attempt]
-    reason: "Apply this patch? Its writer says: {{nodes.attempt.output.nodes.edit.summary}}"
+    reason: "Apply this patch for {{inputs.findings[*].title}}? Its writer says: {{nodes.attempt.output.nodes.edit.summary}}"
 
   - id: apply
     type: artifact_transform

@@ -1,5 +1,7 @@
 """Has a model draft a workflow, and puts workflows where they are found by name."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +28,7 @@ class Draft:
 def plan(runs: Runs, directory: Path, goal: str, max_usd: float | None) -> Draft:
     """A draft that does not validate goes back to the model once, with its faults."""
     workflow, known = catalog.built_in("authoring/plan.yml"), catalog.of_working_tree(directory)
-    inputs = {"goal": goal, "saved": ", ".join(dict.fromkeys(name for name, _ in known.entries())), "correction": ""}
+    inputs = {"goal": goal, "saved": "\n".join(_described(known)), "correction": ""}
     for _ in range(2):
         job = job_for(runs.settings, runs.store, directory, workflow, inputs, max_usd)
         state = runs.start(job)
@@ -41,6 +43,13 @@ def plan(runs: Runs, directory: Path, goal: str, max_usd: float | None) -> Draft
             )
             max_usd = max(job.workflow.limits.max_usd - state.committed_usd, 0)
     raise UsageError(f"The draft still has faults. To mend it yourself: dagflow run status {state.id} draft\n{faults}")
+
+
+def _described(known: catalog.Catalog) -> Iterator[str]:
+    for name in dict.fromkeys(name for name, _ in known.entries()):
+        with suppress(UsageError):
+            workflow = known.find(name)
+            yield f"- {name}: {workflow.meta.description} Inputs: {', '.join(workflow.inputs) or 'none'}."
 
 
 def _load_text(text: str, known: catalog.Catalog) -> Loaded:

@@ -118,7 +118,7 @@ class Catalog:
                 raise UsageError(f"Loops and subworkflows may stand {MAX_DEPTH} deep at most. Flatten it.")
             return self.load(entry, using).workflow
 
-        return Vocabulary((*steps.NAMES, *editing.NAMES), tuple(REPLIES), saved)
+        return Vocabulary((*steps.NAMES, *editing.NAMES), tuple(REPLIES), saved, steps.SETTLED)
 
 
 def on_disk(folder: Path, place: Place) -> Shelf:
@@ -136,9 +136,12 @@ def of_working_tree(directory: Path) -> Catalog:
     return Catalog(on_disk(repository_folder(directory), "repository"))
 
 
+def root_of(directory: Path) -> Path:
+    return next((folder for folder in (directory, *directory.parents) if (folder / ".git").exists()), directory)
+
+
 def repository_folder(directory: Path) -> Path:
-    root = next((folder for folder in (directory, *directory.parents) if (folder / ".git").exists()), directory)
-    return root / REPOSITORY_FOLDER
+    return root_of(directory) / REPOSITORY_FOLDER
 
 
 def user_folder() -> Path:

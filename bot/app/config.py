@@ -15,11 +15,12 @@ from bot.llm.question import ModelChoice
 from bot.repo.tree import Tree
 from bot.review.diagnostic import Diagnostic
 from bot.review.findings import Severity
-from bot.spec.commands import SHELL_OPERATORS, words
+from bot.spec import commands
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
 from bot.spec.model import Prompted, VerifyNode
 from bot.spec.parsing import parse
+from bot.spec.paths import MAX_STARS, has_too_many_stars
 
 CONFIG_PATHS = (".dagflow/config.yml", ".dagflow/config.yaml")
 Depth = Literal["fast", "standard", "deep"]
@@ -41,15 +42,15 @@ def _has_a_price(model: str) -> str:
 
 
 def _is_a_pattern(pattern: str) -> str:
+    if has_too_many_stars(pattern):
+        raise ValueError(f"a pattern may have {MAX_STARS} wildcards at most.")
     GitIgnoreSpec.from_lines([pattern])
     return pattern
 
 
 def _is_a_command(command: str) -> str:
-    if not (given := words(command)) or (operators := SHELL_OPERATORS.intersection(given)):
-        raise ValueError(
-            f"it runs with no shell, so '{min(operators)}' cannot work. Use a script." if given else "it is empty."
-        )
+    if fault := commands.fault_in(command):
+        raise ValueError(fault)
     return command
 
 

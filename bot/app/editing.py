@@ -1,6 +1,7 @@
 """The steps that work on a run's edits: `merge`, `prove` and `apply`, and what a gate shows of them."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,11 +13,16 @@ from bot.repo import drafts
 from bot.repo.change import Change
 from bot.repo.credentials import MASK
 from bot.repo.languages import is_test
+from bot.repo.tree import Entry
 from bot.review.findings import Finding
-from bot.review.proof import Prover
+from bot.review.proof import Prover, has_passed
 from bot.spec.governance import APPLY
 
 NAMES = ("merge", "prove", APPLY)
+_TEST_SET_UP = re.compile(
+    r"(^|/)(conftest\.py|sitecustomize\.py|pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|package\.json|Makefile|"
+    r"(jest|vitest)\.config\.\w+)$"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Editing:
             for file in changed
             if file.old and is_test(file.path)
         ]
+        set_up = (file.path for file in changed if _TEST_SET_UP.search(file.path))
+        tests += [f"It changes `{path}`, which may decide what the check runs." for path in set_up]
         diff = masked_diff(self.change, start, draft)
         hides = (
             ["It adds a value that looks like a credential, which is shown masked."] if _hides_an_addition(diff) else []
@@ -75,12 +83,13 @@ class Editing:
         proofs = {each.id: each.proof for each in findings if each.proof}
         if not (proofs and self.prover and drafting.draft):
             return Result({"passed": []})
-        ran = {"command": f"the proof of {', '.join(proofs)}", "on": drafting.draft}
+        ran = {"command": f"The test that reproduced {', '.join(proofs)}", "on": drafting.draft}
         for name, proof in proofs.items():
-            if (ended := await self.prover.run(proof, drafting.draft)).code:
+            if not has_passed(ended := await self.prover.run(proof, drafting.draft)):
                 said = f"{ended.stdout}\n{ended.stderr}".strip()[-3_000:]
                 raise Failure(
-                    f"the test that reproduced {name} still fails:\n{said}", notes={"ran": {**ran, "passed": False}}
+                    f"the test that reproduced {name} still fails, or no longer runs:\n{said}",
+                    notes={"ran": {**ran, "passed": False}},
                 )
         return Result({"passed": list(proofs)}, {"ran": {**ran, "passed": True}})
 
@@ -91,7 +100,21 @@ class Editing:
 
 
 def masked_diff(change: Change, before: str, after: str) -> str:
-    return change.mask(drafts.diff(change.git, before, after), code=True)
+    """Of masked copies. A hunk alone may lack what shows a line to be secret, such as the header of a key."""
+    git, changed = change.git, drafts.changes(change.git, before, after)
+
+    def masked(commit: str, entries: list[Entry | None]) -> str:
+        texts = {e: git.blob(e.sha).decode(errors="replace") for e in entries if e and e.is_file}
+        shown = {
+            e: f"{MASK}\n" if change.head.is_secret(e.path) else change.mask.in_file(e.path, text)
+            for e, text in texts.items()
+        }
+        altered = {e.path: (e.mode, text.encode()) for e, text in shown.items() if text != texts[e]}
+        return drafts.with_files(git, commit, altered) if altered else commit
+
+    return drafts.diff(
+        git, masked(before, [file.old for file in changed]), masked(after, [file.new for file in changed])
+    )
 
 
 def _hides_an_addition(diff: str) -> bool:

@@ -11,11 +11,11 @@ from bot.spec.document import MAX_BYTES
 MAX_SARIF_BYTES = 20_000_000
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, limit: int = MAX_BYTES) -> bytes:
     """At most one byte over the limit, so that a huge file is refused without being read."""
     try:
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+            return file.read(limit + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -31,11 +31,11 @@ def read_sarif_files(paths: Sequence[Path], mask: Masker) -> tuple[list[Imported
     results, notes = [], []
     for path in paths:
         try:
-            if path.stat().st_size > MAX_SARIF_BYTES:
+            if len(content := read_file(path, MAX_SARIF_BYTES)) > MAX_SARIF_BYTES:
                 raise ValueError("it is over 20 MB")
-            results += read_sarif(path.read_bytes(), mask)
-        except OSError as error:
-            notes.append(f"{path} was not used: {error.strerror}.")
+            results += read_sarif(content, mask)
+        except UsageError as error:
+            notes.append(f"{path} was not used: {str(error).rpartition(': ')[2]}")
         except ValueError as error:
             notes.append(f"{path} was not used: {error}.")
     return results, notes

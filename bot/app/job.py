@@ -16,6 +16,7 @@ from bot.data import Json, count
 from bot.engine.events import Outcome
 from bot.engine.host import Host, Result, plain_conclusion
 from bot.engine.state import RunState
+from bot.errors import UsageError
 from bot.repo.applying import apply_to_working_tree
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
@@ -28,7 +29,8 @@ from bot.review.proof import Prover
 from bot.review.report import Report, build_report, stored_report
 from bot.review.subject import Extras, Subject
 from bot.review.survey import Survey
-from bot.spec.model import Workflow, uses_transform, walk, writes
+from bot.spec import commands
+from bot.spec.model import Workflow, is_a_check, uses_transform, walk, writes
 
 
 def is_review(workflow: Workflow) -> bool:
@@ -81,9 +83,23 @@ class Job:
             },
             schemas={name: schema_of(reply) for name, reply in REPLIES.items()},
             vocabulary=known.vocabulary(),
+            with_checks=self.with_checks,
             conclude=lambda state: self._conclude(state, has_key),
             mask=mask,
         )
+
+    def with_checks(self, inputs: dict[str, Json]) -> dict[str, Json]:
+        """On a pull request with no sandbox there are none, and the gate says why."""
+        usual = inputs.get("check") or self.inputs.get("check") or self.setup.config.check
+        checks = {name: usual if given is None else given for name, given in inputs.items() if is_a_check(name)}
+        for name, command in checks.items():
+            if command and (fault := commands.fault_in(str(command))):
+                raise UsageError(f"The command in '{name}' cannot run. {fault}")
+        if any(checks.values()) and self.workbench.obstacle:
+            if not self.setup.pull_request:
+                raise UsageError(f"The check cannot run, because {self.workbench.obstacle}.")
+            return inputs | dict.fromkeys(checks, "")
+        return inputs | checks
 
     @cached_property
     def _prover(self) -> Prover | None:

@@ -21,7 +21,7 @@ from bot.repo.credentials import Masker
 from bot.repo.git import Git
 from bot.repo.refs import resolve_span
 from bot.review.steps import INVENTORY
-from bot.spec.model import Prompted, SubworkflowNode, Workflow, uses_transform, walk
+from bot.spec.model import Prompted, SubworkflowNode, Workflow, is_a_check, uses_transform, walk
 from bot.spec.paths import is_pattern, matcher
 
 
@@ -86,16 +86,13 @@ def _job(
         change = _whole_tree(change, inputs.get("paths") or [])
         setup = setup.model_copy(update={"span": change.span})
     job = Job(settings, budgeted(workflow, settings, usd, setup.config), inputs, setup, change)
-    checks = [name for name in inputs if name == "check" or name.endswith("Check")]
-    inputs |= {name: inputs.get("check") or setup.config.check for name in checks if inputs[name] is None}
-    if any(inputs[name] for name in checks) and job.workbench.obstacle:
-        if not setup.pull_request:
+    job.inputs = job.with_checks(inputs)
+    for name in workflow.lacks(job.inputs):
+        if name == "check" and setup.config.check:
             raise UsageError(f"The check cannot run, because {job.workbench.obstacle}.")
-        inputs |= dict.fromkeys(checks)
-    if missing := [name for name in workflow.required_inputs if inputs[name] in (None, "", [])]:
-        config = "set 'check' in .dagflow/config.yml, or " if missing[0] == "check" else ""
-        remedy = "" if setup.pull_request else f""" To give it, {config}pass --args '{{"{missing[0]}": "…"}}'."""
-        raise UsageError(f"'{workflow.meta.name}' needs the input '{missing[0]}'.{remedy}")
+        config = "set 'check' in .dagflow/config.yml, or " if name == "check" else ""
+        remedy = "" if setup.pull_request else f""" To give it, {config}pass --args '{{"{name}": "…"}}'."""
+        raise UsageError(f"'{workflow.meta.name}' needs the input '{name}'.{remedy}")
     return job
 
 
@@ -144,7 +141,7 @@ def job_for(
 ) -> Job:
     inputs = Masker(settings.secrets).within(inputs_for(workflow, args))
     change = _change_for(workflow, inputs, settings, store, directory)
-    setup = Setup(directory=directory, span=None, config=Config(), unsandboxed=unsandboxed)
+    setup = Setup(directory=catalog.root_of(directory), span=None, config=Config(), unsandboxed=unsandboxed)
     if change:
         setup = setup_for(change, read_config(None, change.tip), unsandboxed=unsandboxed)
     return _job(settings, workflow, inputs, setup, change, max_usd)
@@ -180,7 +177,9 @@ def _change_for(
         return change_in(settings, store, directory, base, head)
     for refs in ((base, head), ("HEAD", None)):
         with suppress(UsageError):
-            if any(isinstance(node, Prompted | SubworkflowNode) for node in walk(workflow.nodes)):
+            if any(map(is_a_check, inputs)) or any(
+                isinstance(node, Prompted | SubworkflowNode) for node in walk(workflow.nodes)
+            ):
                 return change_in(settings, store, directory, *refs)
     return None
 

@@ -28,6 +28,7 @@ from bot.loop.steering import Signal, obey
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.refs import checked_out
+from bot.spec import commands
 from bot.spec.model import uses_transform
 
 
@@ -41,6 +42,8 @@ class Objectives:
     ) -> Objective:
         change = change_in(self._runs.settings, self._runs.store, directory, base or "HEAD", None)
         catalog.of_working_tree(directory).find(workflow)
+        for check in (check for check in checks if commands.fault_in(check)):
+            raise UsageError(f"The check '{check}' cannot run. {commands.fault_in(check)}")
         objective = Objective(
             id=f"loop-{secrets.token_hex(3)}",
             goal=self._mask(goal),
@@ -160,8 +163,9 @@ class Objectives:
 
     def _catch_up(self, objective: Objective) -> None:
         """A person may have steered its run directly."""
-        if (pending := objective.pending) and (state := self._runs.load(pending.run_id)).outcome:
-            self._fold(objective, pending, self._runs.job_of(state), state)
+        last = objective.steps[-1] if objective.steps else None
+        if last and (state := self._runs.load(last.run_id)).last.seq != last.events:
+            self._fold(objective, last, self._runs.job_of(state), state)
         else:
             self._look(objective)
 
@@ -169,6 +173,9 @@ class Objectives:
         loop, report, before = objective.loop, job.report_of(state), objective.loop.head
         loop.charge(state.committed_usd - step.usd)
         step.usd, step.outcome, step.summary = state.committed_usd, state.outcome, _summary(state)
+        step.events = state.last.seq
+        if step.outcome is Outcome.PASSED and any("defError" in task.notes for task in state.tasks.values()):
+            step.outcome = Outcome.INCOMPLETE
         decided = (task for task in state.tasks.values() if task.decision)
         step.decision = "; ".join(
             f"{t.id} {'approved' if t.decision['approved'] else 'rejected'} by {t.decision['by']}"
@@ -186,7 +193,7 @@ class Objectives:
             loop.failure_streak = max(
                 loop.failure_streak, 1 + sum(s.outcome is Outcome.INCOMPLETE for s in objective.steps[-3:-1])
             )
-        elif state.outcome in (Outcome.PASSED, Outcome.BLOCKED) and not is_idle:
+        elif step.outcome in (Outcome.PASSED, Outcome.BLOCKED) and not is_idle:
             loop.failure_streak = 0
         if not step.is_open:
             schedule.stop_at_failures(loop)

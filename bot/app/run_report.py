@@ -1,9 +1,10 @@
 """Any run as Markdown: a review's report, or else its result and whatever went wrong."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
-from bot.data import Json, clip
+from bot.data import Json, clip, count
 from bot.engine.events import Status
 from bot.engine.state import RunState, Task
 from bot.review.render import markdown
@@ -43,7 +44,7 @@ def _is_news(task: Task) -> bool:
 
 def patch_notes(patch: dict[str, Json]) -> list[str]:
     """What a person should know before approving a patch. All of it was observed, and none is a model's word."""
-    checks = [
-        f"`{command}` {'passed' if passed else 'FAILED'} on this patch." for command, passed in patch["checks"].items()
-    ]
-    return [*(checks or ["No check was run, so this patch is untested."]), *patch["warnings"]]
+    lines = Counter(line[:1] for line in patch["diff"].split("\n") if not line.startswith(("+++ ", "--- ")))
+    size = f"{count(len(patch['files']), 'file')}, +{lines['+']} −{lines['-']}: {clip(', '.join(patch['files']), 500)}"
+    checks = [f"{what} {'passed' if passed else 'FAILED'} on this patch." for what, passed in patch["checks"].items()]
+    return [size, *(checks or ["No check was run, so this patch is untested."]), *patch["warnings"]]

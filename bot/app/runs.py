@@ -95,6 +95,7 @@ class Runs(Records):
             state = self.load(run)
             if state.outcome not in (None, Outcome.WAITING) and not state.open_gates:
                 raise UsageError(f"Run {run} has already ended: {state.outcome}.")
+            self._journal.record(state, Kind.RUN_RESUMED)  # The time since its last event was not spent on it.
             ended: Json = {
                 "status": Status.ABORTED,
                 "output": None,

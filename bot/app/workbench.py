@@ -1,6 +1,7 @@
 """Decides where a command runs: in the sandbox on a throwaway worktree, or for a user's own workflow, in place."""
 
 import asyncio
+import os
 import subprocess
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -73,7 +74,11 @@ class Workbench:
         if self.change:  # Commands must find the commit that stands for the working tree, which only our store holds.
             environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(self.change.git.store)
         if bounds and self.change:
-            environment |= self.setup.config.sandbox.env
+            # Or an editable install would have the user's own files tested, and not the worktree's.
+            environment |= {
+                "PYTHONPATH": f"{directory / 'src'}{os.pathsep}{directory}",
+                **self.setup.config.sandbox.env,
+            }
             if arguments[0] == "git":
                 environment |= {"GIT_DIR": str(directory.with_name("git")), **self.change.git.object_environment}
         return await run_program(arguments, directory, environment, bounds)

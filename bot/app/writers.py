@@ -14,8 +14,9 @@ from bot.repo.change import Change
 from bot.repo.editor import Bounds, Editor
 
 _TERMS = (
-    "You are working on a copy of the repository; what you read at head includes your own edits. You may write only "
-    "here: {paths}. You cannot run anything. Make all the calls that you can already think of in the same turn."
+    "You are working on a copy of the repository; what you read at head includes your own edits. "
+    "You may write only to paths that match: {paths}. You cannot run anything. "
+    "Make all the calls that you can already think of in the same turn."
 )
 
 

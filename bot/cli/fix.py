@@ -10,7 +10,7 @@ from bot.errors import UsageError
 
 
 def fix(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all verified findings.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Default: all verified findings.")] = None,
     base: Base = None,
     config: Config = None,
     max_usd: MaxUsd = None,
@@ -31,7 +31,7 @@ def fix(
             raise UsageError("A fix needs a model. Set ANTHROPIC_API_KEY.")
         options = ReviewOptions(Path.cwd(), base, config=config, max_usd=max_usd, unsandboxed=no_sandbox)
         job = review_job(runs.settings, runs.store, options)
-        state = runs.start(job)
+        reviewed = job, state = job, runs.start(job)
         report, change = job.report_of(state), job.change
         assert report and change
         if (inputs := fixing.findings_to_fix(report.verified, ids or []))["findings"]:
@@ -40,4 +40,7 @@ def fix(
                 runs.settings, change, catalog.workflow_in(change.tip, fixing.PROFILE), job.setup, inputs, left
             )
             state = runs.start(job)
+    if form is DataFormat.TEXT and job is not reviewed[0]:
+        print_run(*reviewed, form)
+        print()
     raise typer.Exit(print_run(job, state, form))

@@ -71,19 +71,22 @@ def signal(
         Literal["instruction", "scope", "approve", "reject", "dismiss", "pause", "resume"],
         typer.Argument(metavar="KIND", help="instruction, scope, approve, reject, dismiss, pause or resume."),
     ],
-    text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
+    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT")] = None,
     data: Data = None,
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Steer an objective. An instruction or a scope is the next run's input; approve and reject answer its gate."""
     from bot.app.objectives import Objectives
     from bot.cli.loop_views import print_objective
+    from bot.cli.output import EXIT_CODES
     from bot.cli.session import session
 
     with session() as runs, (objectives := Objectives(runs)).opened(loop_id) as objective:
         objectives.signal(objective, kind, " ".join(text or []), None if data is None else json_object(data, "--data"))
     with session(quiet=True) as runs:
         print_objective(objective, runs, form)
+    if kind in ("approve", "reject") and (outcome := objective.steps[-1].outcome):
+        raise typer.Exit(EXIT_CODES[outcome])
 
 
 @app.command()

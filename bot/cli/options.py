@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import json
 import math
 from enum import StrEnum
 from pathlib import Path
@@ -46,11 +45,12 @@ NoSandbox = Annotated[
 
 
 def json_object(text: str, option: str) -> dict[str, Any]:
+    from bot.data import from_json
+
     example = f"""such as {option} '{{"name": "value"}}'"""
     try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-    except (ValueError, RecursionError) as error:
+        value = from_json(text)
+    except ValueError as error:
         raise UsageError(f"{option} is not JSON ({error}). Give an object, {example}.") from error
     if not isinstance(value, dict):
         raise UsageError(f"{option} must be a JSON object, {example}.")

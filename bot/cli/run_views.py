@@ -1,6 +1,7 @@
 """A run, one of its tasks or one of its events, as text and as JSON."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -111,6 +112,8 @@ def _frame_lines(frame: Frame, indent: str) -> Iterator[Text]:
 
 def _task_line(task: Task, indent: str) -> Text:
     said = "" if task.frames and not task.status.ended else task.reason or children_summary(task)
+    if not said and task.node.type == "command" and task.output and task.output["exitCode"]:
+        said = f"exited with {task.output['exitCode']}"
     detail = ": ".join(filter(None, [task.status.value, clip(said, 2_000)]))
     return Text.assemble(indent, MARKS[task.status], f" {task.id} ", (printable(detail), "dim"))
 
@@ -156,6 +159,8 @@ def details_as_text(details: dict[str, Json]) -> str:
         for each in details.get("children", [])
     ]
     shown = {**details, "children": children, "output": "See each child."} if children else details
+    if receipts := details.get("receipts"):
+        shown = {**shown, "receipts": dict(Counter(f"writes to {each['path']}" for each in receipts))}
     return yaml.dump(shown, Dumper=_Readable, sort_keys=False, allow_unicode=True, width=120).rstrip()
 
 

@@ -122,7 +122,7 @@ def run(
 
     known = _catalog()
     loaded = known.load(known.locate(name))
-    for warning in (each for each in loaded.warnings if each.code == "iterations-over-limit"):
+    for warning in (each for each in loaded.warnings if each.code in ("iterations-over-limit", "existence-test")):
         say(str(warning), file=sys.stderr)
     with session() as runs:
         given = json_object(args, "--args")

@@ -122,7 +122,7 @@ class FanOut:
             reason = f"{len(failed)} of {len(children)} failed: {failed[0].reason}"
             self._run.end(self._task, Status.FAILED, output, reason)
         elif blocked := obstacle(self._run, producers) or blocked:
-            self._run.end(self._task, Status.BLOCKED, output, blocked)
+            self._run.end(self._task, Status.BLOCKED, output or None, blocked)
         else:
             self._run.end(self._task, Status.COMPLETED, output)
 

@@ -152,6 +152,8 @@ class Host:
     schemas: Mapping[str, dict[str, Json]] = field(default_factory=dict)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     """What a plan may name."""
+    with_checks: Callable[[dict[str, Json]], dict[str, Json]] = dict
+    """Fills in the inputs of a saved workflow that stand for the repository's check."""
     conclude: Callable[[RunState], tuple[Outcome, Json]] = plain_conclusion
     shared_cap: SharedCap | None = None
     decision_on: Callable[[Task], dict[str, Json] | None] = lambda gate: None

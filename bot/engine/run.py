@@ -126,7 +126,7 @@ class Run:
         """With the retries that are allowed."""
         self.shared.at_work.add(task)
         try:
-            for _ in range(self.workflow.limits.max_retries_per_node):
+            for _ in range(min(each.limits.max_retries_per_node for each in self.allowance.chain)):
                 try:
                     return await self._once(task, work)
                 except Failure as failure:

@@ -51,7 +51,8 @@ async def _notice_stalls(shared: Shared) -> None:
     while True:
         await asyncio.sleep(_LOOKS_FOR_STALLS_EVERY)
         for task in list(shared.at_work):
-            limit = task.node.stall_after_sec or task.frame.workflow.limits.stall_after_sec
+            own = (each.node.stall_after_sec for each in (task, *task.owners))
+            limit = next(filter(None, own), task.frame.workflow.limits.stall_after_sec)
             if task.status is Status.RUNNING and time.time() - task.heard_at > limit:
                 shared.record(Kind.TASK_HELD, task.id, status=Status.STALLED, reason=f"no progress for {limit:g} s")
 
@@ -69,7 +70,8 @@ async def _abandon_optional(run: Run, drivers: dict[Task, asyncio.Task[None]]) -
         return
     await asyncio.wait(set(drivers.values()) - set(optional.values()))
     await asyncio.wait(optional.values(), timeout=_GRACE_SECONDS)
-    late = [task for task, driver in optional.items() if driver.cancel()]
+    is_over = all(task.status.ended for task in drivers.keys() - optional.keys())
+    late = [task for task, driver in optional.items() if driver.cancel() or is_over]
     await asyncio.wait(optional.values())
     for task in late:
         for each in (each for each in (*task.below, task) if not each.status.ended):

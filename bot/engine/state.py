@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from bot.data import Json
 from bot.engine.events import Event, Kind, Outcome, Status, Usage
 from bot.spec.model import GateNode, LoopNode, Node, SubworkflowNode, VerifyNode, Workflow
+from bot.spec.references import is_heeded
 
 
 @dataclass(eq=False, slots=True)
@@ -67,6 +68,12 @@ class Task:
     @property
     def is_optional(self) -> bool:
         return any(task.node.optional for task in (self, *self.owners))
+
+    @property
+    def is_heeded(self) -> bool:
+        return is_heeded(
+            self.node, self.frame.nodes, self.frame.owner.node if self.frame.outer and self.frame.owner else None
+        )
 
     @property
     def passes_at(self) -> float | None:

@@ -72,11 +72,9 @@ class Board:
                 found[name] = Tracked(finding=finding, sha=self.pull.head.sha, fixed_in=fixed[1] if fixed else None)
         return found
 
-    def reply_to(self, comment: int) -> Comment | None:
+    def reply_to(self, key: str) -> Comment | None:
         replies = (
-            each
-            for each in (*self.comments, *self.review_comments)
-            if self.markers.read("reply", each.text) == [str(comment)]
+            each for each in (*self.comments, *self.review_comments) if self.markers.read("reply", each.text) == [key]
         )
         return next(filter(self.is_ours, replies), None)
 

@@ -98,26 +98,27 @@ class Publisher:
             self.save(loop)
 
     def respond(self, loop: Loop, *, only_reactions: bool = False) -> None:
-        for comment in dict.fromkeys(each.comment for each in loop.outbox if not self._dry_run):
-            responses = [each for each in loop.outbox if each.comment == comment]
+        for key in dict.fromkeys(each.key for each in loop.outbox if not self._dry_run):
+            responses = [each for each in loop.outbox if each.key == key]
             if only_reactions and not all(each.reaction for each in responses):
                 continue
             with self._noting_errors(), _unless_deleted():
-                self._respond_to(loop, comment, responses)
-            loop.outbox = [each for each in loop.outbox if each.comment != comment or self.errors]
+                self._respond_to(loop, responses)
+            loop.outbox = [each for each in loop.outbox if each.key != key or self.errors]
 
-    def _respond_to(self, loop: Loop, comment: int, responses: list[Response]) -> None:
+    def _respond_to(self, loop: Loop, responses: list[Response]) -> None:
+        comment, key = responses[0].comment, responses[0].key
         thread, summary = responses[0].thread, self.summary(loop)
         for reaction in {each.reaction for each in responses if each.reaction and comment > 0}:
             with suppress(GitHubError):  # A courtesy, which a locked conversation refuses.
                 self._api.react(comment, reaction, in_thread=thread is not None)
         endings = {"status": summary.status(), "gates": "\n\n".join(summary.gates()), None: ""}
         parts = dict.fromkeys(filter(None, (part for each in responses for part in (each.text, endings[each.then]))))
-        if parts and not self._board.reply_to(comment):
+        if parts and not self._board.reply_to(key):
             self._suggest(loop, comment, [each for response in responses for each in response.suggestions])
-            body = "\n\n".join([self._board.markers.write("reply", str(comment)), *parts])
+            body = "\n\n".join([self._board.markers.write("reply", key), *parts])
             self._api.post_comment(
-                body[: MAX_COMMENT_BYTES // 4], thread, self._after_looking(lambda: self._board.reply_to(comment))
+                body[: MAX_COMMENT_BYTES // 4], thread, self._after_looking(lambda: self._board.reply_to(key))
             )
 
     def _suggest(self, loop: Loop, asked_in: int, comments: list[Json]) -> None:

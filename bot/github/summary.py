@@ -80,7 +80,7 @@ class Summary:
         if not progress:
             yield from self.gates()
             yield from self._the_rest(report, detail)
-        yield self._footer()
+            yield self._footer()
 
     def _verdict(self, report: Report) -> str:
         if self.loop.problem:

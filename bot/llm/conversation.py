@@ -7,7 +7,7 @@ import re
 import anthropic
 from anthropic.types import Message, ToolUseBlock
 
-from bot.data import Json, clip
+from bot.data import Json, clip, from_json
 from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.host import Assignment
 from bot.errors import Failure, Unanswered
@@ -62,7 +62,7 @@ class Conversation:
 
     def _parse(self, text: str) -> Json:
         fenced = None if text.lstrip().startswith(("{", "[")) else _FENCED.search(text)
-        value = json.loads(fenced[1] if fenced else text)
+        value = from_json(fenced[1] if fenced else text)
         if self._question.parse:
             return self._question.parse(value)
         if wrong := mismatches(value, self._assignment.schema):

@@ -68,7 +68,7 @@ def commands_in(body: str) -> list[Command]:
     for line in _command_lines(_HTML_QUOTE.sub(lambda quoted: quoted[0] if "\n" not in quoted[0] else "<>", own)):
         if parts := _COMMAND.match(line):
             text = clip(" ".join(parts[2].split()), MAX_TEXT_CHARS)
-            found.append(Command(clip(parts[1].lower().rstrip(".,:;!"), 40) or "help", text))
+            found.append(Command(clip(parts[1].lower().rstrip(".,:;!"), 16) or "help", text))
     return found[:MAX_IN_A_COMMENT]
 
 

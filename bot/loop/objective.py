@@ -26,6 +26,8 @@ class Step(Record):
     summary: str = ""
     verdicts: dict[str, int] = Field(default_factory=dict)
     usd: float = 0
+    events: int = 0
+    """How much of its journal has been taken in."""
     files: str = ""
     """The git tree that its last command ran on."""
     decision: str = ""

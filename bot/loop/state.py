@@ -111,6 +111,12 @@ class Response(Data):
     then: Literal["status", "gates"] | None = None
     """Added when it is sent, so that it tells how things stand by then."""
     suggestions: list[Json] = Field(default_factory=list)
+    part: str = ""
+    """Tells apart the replies to one comment, where there are several over time."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.comment}{self.part}"
 
 
 class Errand(Record):
@@ -125,6 +131,7 @@ class Errand(Record):
     thread: int | None
     is_due: bool = True
     attempts: int = 0
+    replies: int = 0
     spent: float = 0
     gates: list[Gate] = Field(default_factory=list)
     memory: dict[str, Json] = Field(default_factory=dict)
@@ -134,7 +141,9 @@ class Errand(Record):
     """Why the push failed."""
 
     def reply(self, text: str, **more: Json) -> Response:
-        return Response(comment=self.answer_to, thread=self.thread, text=text, **more)
+        self.replies += 1
+        part = f".{self.workflow}.{self.replies}"
+        return Response(comment=self.answer_to, thread=self.thread, text=text, part=part, **more)
 
 
 class Loop(Record):
@@ -202,5 +211,6 @@ class Loop(Record):
         return [f.id for f in open_findings if at_least(f.severity, self.block_on) and f.id not in accepted]
 
     def charge(self, usd: float) -> None:
-        self.spent += usd
-        self.spent_since_resume += usd
+        self.spent, self.spent_since_resume = (
+            max(round(each + usd, 9), 0) for each in (self.spent, self.spent_since_resume)
+        )

@@ -1,12 +1,11 @@
 """What each command does to the loop, and what it is answered with. Nothing here acts on the outside world."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.data import Json
+from bot.data import Json, from_json
 from bot.errors import suggestion
 from bot.loop.commands import HELP, Command
 from bot.loop.state import Act, Decision, Dismissal, Errand, Gate, Loop, Request, Response, Tracked
@@ -81,16 +80,16 @@ def _answer_gate(loop: Loop, signal: Signal) -> Response:
     loop.decisions.append(decision)
     loop.gates.remove(gate)
     for errand in (errand for errand in loop.errands if gate.id in (each.id for each in errand.gates)):
-        errand.answer_to, errand.thread = (
-            (signal.comment, signal.thread) if signal.comment > 0 else (-errand.asked_in, None)
-        )
+        errand.is_due = True
+        if signal.comment > 0:  # A button has no comment to answer.
+            errand.answer_to, errand.thread = signal.comment, signal.thread
     return signal.react()
 
 
 def _as_data(text: str) -> Json:
     try:
-        return json.loads(text.strip("` ") or "{}")
-    except (ValueError, RecursionError):
+        return from_json(text.strip("` ") or "{}")
+    except ValueError:
         return None
 
 
@@ -109,6 +108,8 @@ def _errand(loop: Loop, signal: Signal, workflow: str, findings: list[str]) -> R
     others = [errand for errand in loop.errands if errand.workflow != workflow]
     if loop.ended:
         return signal.reply(f"This pull request is {loop.ended}, so nothing runs on it.")
+    if any(errand.is_due and errand.workflow == workflow for errand in loop.errands):
+        return signal.reply(f"{code(workflow)} is about to run already. Ask again once it has.")
     if len(others) >= MAX_ERRANDS:
         return signal.reply(f"{MAX_ERRANDS} workflows are under way here. Answer their gates first.", then="gates")
     asked = {"asked_in": signal.comment, "answer_to": signal.comment, "thread": signal.thread}

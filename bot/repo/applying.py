@@ -32,6 +32,8 @@ def _on_disk(git: Git, path: str) -> str | None:
 
 
 def _problem(git: Git, file: ChangedFile) -> str | None:
+    if any(folder.exists() and not folder.is_dir() for folder in (git.root / file.path).parents):
+        return "would stand under a file. Move that file away"
     now = _on_disk(git, file.path)
     if now != (file.old and file.old.sha):
         return "has changed since the patch was made. Put it back, or start again"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathspec import GitIgnoreSpec
 
 from bot.data import Json
+from bot.repo.languages import is_code, is_shell
 
 MASK = "[masked]"
 
@@ -102,14 +103,25 @@ class Masker:
 
     def __call__(self, text: str, *, code: bool = False) -> str:
         """In `code`, a word without quotes is a name and not a value."""
-        spans = [found.span(1) for form in self._forms for found in form.finditer(text)]
-        spans += [*_private_keys(text), *_assigned_values(text, code)]
         parts, done = [], 0
-        for start, end in sorted(spans):
+        for start, end in sorted(self._spans(text, code)):
             if start >= done:
                 parts += [text[done:start], MASK]
             done = max(done, end)
         return "".join([*parts, text[done:]])
+
+    def in_file(self, path: str, text: str) -> str:
+        return self(text, code=_reads_as_code(path))
+
+    def would_reveal(self, path: str, before: str, after: str) -> bool:
+        """Whether an edit, such as a rename, takes away what made a value known as a credential."""
+        hidden = {before[start:end] for start, end in self._spans(before, _reads_as_code(path))}
+        shown = [self.in_file(path, text) for text in (before, after)] if hidden else []
+        return any(shown[1].count(value) > shown[0].count(value) for value in hidden)
+
+    def _spans(self, text: str, code: bool) -> list[tuple[int, int]]:
+        known = [found.span(1) for form in self._forms for found in form.finditer(text)]
+        return [*known, *_private_keys(text), *_assigned_values(text, code)]
 
     def within(self, value: Json) -> Json:
         """Masks every string in a JSON value, which may quote code."""
@@ -118,6 +130,10 @@ class Masker:
         if isinstance(value, list):
             return [self.within(inner) for inner in value]
         return self(value, code=True) if isinstance(value, str) else value
+
+
+def _reads_as_code(path: str) -> bool:
+    return is_code(path) and not is_shell(path)
 
 
 def _private_keys(text: str) -> Iterator[tuple[int, int]]:

@@ -34,6 +34,8 @@ class Bounds:
             or any(step.lower().rstrip(". ") in ("", ".git", "git~1") for step in steps)
         ):
             return "give a plain path from the root of the repository, with no '..' and no '.git'"
+        if len(path) > 1_000 or any(len(step.encode()) > 200 for step in steps):
+            return "its name is too long"
         if is_credentials_file(path):
             return "it is a credentials file"
         allowed, forbidden = self.edits.allowed_paths or [], self.edits.forbidden_paths or []
@@ -56,6 +58,10 @@ class _Writing(Tool):
         """The new text from the old, or None for no file. `shown` is the old text as the model has seen it."""
         raise NotImplementedError
 
+    @property
+    def added(self) -> str:
+        return str(getattr(self, "new", getattr(self, "content", "")))
+
 
 class Edit(_Writing):
     """Replaces one passage of a file. Copy `old` exactly, without the margin, with enough around it to be unique."""
@@ -63,6 +69,7 @@ class Edit(_Writing):
     name = "edit"
     old: str = Field(min_length=1)
     new: str
+    everywhere: bool = Field(False, description="Replace it wherever it stands in the file, as for a rename.")
 
     def result(self, old: str | None, shown: str) -> str:
         if old is None:
@@ -71,8 +78,10 @@ class Edit(_Writing):
         if MASK in self.old and before not in old:
             raise Failure(f"{MASK} stands for a credential. Choose a passage that leaves it out")
         # What was hidden from the model cannot be guessed at by trying edits.
-        if (times := old.count(before) if self.old.replace("\r", "") in shown else 0) != 1:
+        if not (times := shown.count(self.old.replace("\r", ""))) or (times > 1 and not self.everywhere):
             raise Failure(f"`old` is in the file {times} times, and must be there once. Read the file again")
+        if old.count(before) != times:
+            raise Failure("`old` also stands in a credential, or across mixed line endings. Choose another passage")
         return old.replace(before, after)
 
 
@@ -131,22 +140,25 @@ class Editor:
         path, head = tool.path.removeprefix("./"), self.change.head
         if refusal := self.bounds.refusal(path) or self._in_the_way(path):
             raise Failure(f"{path!r} was not written: {refusal}")
-        if self.change.mask(added := getattr(tool, "new", getattr(tool, "content", "")), code=True) != added:
-            raise Failure("the new text holds what looks like a credential, which nobody could be shown. Leave it out")
         entry = head.entries.get(path)
         shown = "\n".join(head.source(path).lines) + "\n" if entry else ""
         try:
-            text = tool.result((head.raw(path) or b"").decode() if entry else None, shown)
-            content = None if text is None else text.encode()
+            old = (head.raw(path) or b"").decode()
         except UnicodeError as error:
             raise Failure(f"{path!r} is not UTF-8, so it cannot be edited safely") from error
+        text = tool.result(old if entry else None, shown)
+        content, mask = None if text is None else text.encode(), self.change.mask
+        if mask.in_file(path, tool.added) != tool.added:
+            raise Failure("the new text holds what looks like a credential, which nobody could be shown. Leave it out")
+        if text and mask.would_reveal(path, old, text):
+            raise Failure("that edit is to a line with a credential, which would then be shown. Leave it to a person")
         if content is not None and (len(content) > MAX_FILE_BYTES or b"\0" in content):
             raise Failure("only text of up to 2 MB can be written")
         file = None if content is None else (entry.mode if entry else drafts.FILE, content)
         commit = drafts.with_files(self.change.git, self.start, {path: file}, start=self.commit)
         after = self.change.at(commit)
         blobs = {"before": entry and entry.sha, "after": (new := after.head.entries.get(path)) and new.sha}
-        self.receipt(path=path, call=[name, self.change.mask.within(arguments)], commit=commit, **blobs)
+        self.receipt(path=path, call=[name, arguments], commit=commit, **blobs)
         self.change = after
         self.calls.append((name, arguments))
         return "Done."

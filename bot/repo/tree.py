@@ -8,7 +8,6 @@ from bot.data import count
 from bot.errors import Failure
 from bot.repo.credentials import Masker, is_credentials_file
 from bot.repo.git import Git, path_name
-from bot.repo.languages import is_code, is_shell
 from bot.repo.source import Source
 
 MAX_FILE_BYTES = 2_000_000
@@ -90,6 +89,4 @@ class Tree:
         content = self.git.blob(entry.sha)
         if b"\0" in content:
             raise Unreadable(f"{path!r} is binary")
-        return Source(
-            path, self._mask(content.decode("utf-8-sig", "replace"), code=is_code(path) and not is_shell(path))
-        )
+        return Source(path, self._mask.in_file(path, content.decode("utf-8-sig", "replace")))

@@ -11,6 +11,7 @@ from bot.errors import Failure
 from bot.repo import drafts
 from bot.repo.change import Change
 from bot.repo.editor import Bounds
+from bot.repo.git import GitError
 from bot.repo.languages import is_test
 from bot.review.findings import Claim, Evidence, Proof, Trial
 from bot.review.grounding import ground_evidence
@@ -24,9 +25,11 @@ _A_TEST_FAILED = (1, 101)
 _DID_NOT_RUN = re.compile(
     r"^(?:E +)?(?:ImportError|ModuleNotFoundError|SyntaxError|IndentationError)\b|errors? during collection|"
     r"ERROR at setup|Cannot find module|Test suite failed to run|\[(?:build|setup) failed\]|could not compile|"
-    r"COMPILATION ERROR|\bLoadError\b|No module named",
+    r"COMPILATION ERROR|\bLoadError\b|No module named|\b__import__\(|_FailedTest",
     re.MULTILINE,
 )
+_NOT_RUN = re.compile(r"\b[1-9]\d* (?:skipped|xfailed|ignored|pending)|skipped=|--- SKIP|Ran 0 tests|no tests to run")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ANYWHERE = Bounds(["**"], Edits.model_validate({"allowedPaths": ["**"]}))
 
 INVITATION = """
@@ -56,13 +59,15 @@ class Prover:
         span = self.change.span
         results = await asyncio.gather(*(self.run(trial, at) for at in (span.base, span.head)), return_exceptions=True)
         before, after = map(_ended, results)
-        if before.code:
+        if not has_passed(before):
             raise Unproven("the test does not pass at base")
         if not after.code:
             raise Unproven("the test passes at head")
-        output = f"{after.stdout}\n{after.stderr}".strip()
+        output, file = _said(after), re.escape(trial.path.rpartition("/")[2])
         if after.code not in _A_TEST_FAILED or _DID_NOT_RUN.search(output):
             raise Unproven("the test could not be imported or run at head")
+        if not re.search(rf'{file}(:\d|", line \d)|^\W*FAIL.*{file}', output, re.MULTILINE):
+            raise Unproven("what fails at head is not this test")
         return Proof(
             path=trial.path, content=trial.content, basis=basis, output=output[-SHOWN_OUTPUT_CHARS:], head=span.head
         )
@@ -96,7 +101,16 @@ class Prover:
         return basis
 
 
+def has_passed(ended: Exit) -> bool:
+    """A test that was skipped has not."""
+    return not ended.code and not _NOT_RUN.search(_said(ended))
+
+
+def _said(ended: Exit) -> str:
+    return _COLOUR.sub("", f"{ended.stdout}\n{ended.stderr}").strip()
+
+
 def _ended(result: Exit | BaseException) -> Exit:
     if isinstance(result, BaseException):
-        raise Unproven(str(result)) if isinstance(result, Failure) else result
+        raise Unproven(str(result)) if isinstance(result, Failure | GitError) else result
     return result

@@ -20,6 +20,8 @@ from bot.review.survey import Survey
 
 INVENTORY = "inventory"
 """In place of `discover`, it makes the run one over the whole tree, in which every file counts as added."""
+SETTLED = {"discover": ("base", "head"), INVENTORY: ("paths", "head")}
+"""The inputs that decide what each of these sees."""
 
 
 def _discover(survey: Survey, _: Mapping[str, Json]) -> Json:

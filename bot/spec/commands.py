@@ -8,7 +8,7 @@ from bot.errors import Failure
 from bot.spec.model import CommandNode, Node, Shell, Writer
 from bot.spec.templates import PLACEHOLDER, template
 
-SHELL_OPERATORS = {"|", "||", "&&", ">", ">>", "<", "2>&1"}
+_SHELL_OPERATORS = {"|", ";", "||", "&&", ">", ">>", "<", "2>&1"}
 NAMED = re.compile(r"@([\w-]+)(?!\S)")
 
 
@@ -29,8 +29,21 @@ def resolved(command: str, inputs: dict[str, Json]) -> str | None:
     """`@NAME` stands for the command in that input. None if the input is empty."""
     if not (named := NAMED.match(command)):
         return command
-    given = inputs.get(named[1])
-    return str(given).replace("{{", "\\{{") + command[named.end() :] if given else None
+    if not (given := inputs.get(named[1])):
+        return None
+    if fault := fault_in(str(given)):
+        raise Failure(f"the command in '{named[1]}' cannot run. {fault}")
+    return str(given).replace("{{", "\\{{") + command[named.end() :]
+
+
+def fault_in(command: str) -> str | None:
+    try:
+        given = words(command)
+    except ValueError as error:
+        return f"It cannot be split into words: {error}."
+    if operators := _SHELL_OPERATORS.intersection(given):
+        return f"Commands run with no shell, so '{min(operators)}' cannot work. Use a script."
+    return None if given else "It is empty."
 
 
 def arguments(command: str, scope: Json) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Literal
 from bot.data import Data, Json
 from bot.spec.compiled import flattened, own_keys
 from bot.spec.graph import Graph
-from bot.spec.model import Node, Prompted, TransformNode, Workflow, walk, writes
-from bot.spec.references import reads
+from bot.spec.model import CommandNode, Node, Prompted, TransformNode, Workflow, walk, writes
+from bot.spec.references import is_heeded, reads
 
 _NO_BEARING_ON_RESULTS = {"description", "concurrency", "timeoutSeconds", "stallAfterSec", "saved.meta.description"}
 _READ_BY_THE_HOST = {"base", "head", "paths", "findings"}
@@ -74,6 +74,9 @@ def _by_its_surroundings(node: Node, old: Workflow, new: Workflow, changed_input
         read = read | _READ_BY_THE_HOST
     if names := changed_inputs & read:
         return f"the input '{min(names)}' differs"
+    was = old.by_id.get(node.id)
+    if isinstance(node, CommandNode) and was and is_heeded(was, old.nodes) and not is_heeded(node, new.nodes):
+        return "nothing reads its output any more, so a bad exit would fail it"
     asks = any(isinstance(each, Prompted) and each.prompt for each in walk([node]))
     if asks and old.permissions.filesystem != new.permissions.filesystem:
         return "its tools differ"

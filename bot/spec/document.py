@@ -1,5 +1,6 @@
 """Reads YAML or JSON that a person wrote, and remembers where each value stands."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -16,13 +17,30 @@ _TAG = "tag:yaml.org,2002:"
 
 
 class _Loader(yaml.CSafeLoader):
-    """Gives only what JSON can hold: `on`, `no` and dates stay text."""
+    """Gives only what JSON can hold: `on`, `no` and dates stay text, and so does every key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Json:
+        self.flatten_mapping(node)
+        node.value = [
+            (
+                yaml.ScalarNode(f"{_TAG}str", key.value, key.start_mark) if isinstance(key, yaml.ScalarNode) else key,
+                value,
+            )
+            for key, value in node.value
+        ]
+        return super().construct_mapping(node, deep)
+
+    def construct_yaml_float(self, node: yaml.ScalarNode) -> float:
+        if not math.isfinite(number := super().construct_yaml_float(node)):
+            raise yaml.constructor.ConstructorError(None, None, f"{node.value} is no number", node.start_mark)
+        return number
 
 
 _Loader.yaml_implicit_resolvers = {
     first: [(tag, form) for tag, form in resolvers if tag.removeprefix(_TAG) not in ("bool", "timestamp", "value")]
     for first, resolvers in _Loader.yaml_implicit_resolvers.items()
 }
+_Loader.add_constructor(f"{_TAG}float", _Loader.construct_yaml_float)
 _Loader.add_implicit_resolver(f"{_TAG}bool", re.compile(r"^(?:true|false)$", re.IGNORECASE), list("tTfF"))
 
 
@@ -61,7 +79,7 @@ def read_document(name: str, content: bytes) -> Document:
     except yaml.reader.ReaderError as error:
         message = f"Not UTF-8 text ({error.reason}). Save the file as UTF-8."
         raise Invalid([_fault(name, None, "syntax", message)]) from error
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise Invalid([_fault(name, None, "syntax", f"A value cannot be read: {error}.")]) from error
 
 
@@ -86,6 +104,9 @@ def _check_shape(name: str, content: bytes) -> None:
             sizes[closed.anchor] = values - closed.values_before
         if not isinstance(event, yaml.NodeEvent):
             continue
+        if getattr(event, "tag", None) not in (None, "!", f"{_TAG}str"):
+            message = "Tags are not read. Put a value that starts with ! in quotes."
+            raise Invalid([_fault(name, event.start_mark, "syntax", message)])
         if inside and (key := _repeated_key(inside[-1], event)):
             raise Invalid([_fault(name, event.start_mark, "repeated-key", f"'{key}' is given twice. Keep one.")])
         values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1

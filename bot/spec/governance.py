@@ -1,16 +1,19 @@
 """The checks on what a workflow may do: its commands, its edits and its gates."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import PurePosixPath
 
+from bot.data import Json
 from bot.errors import suggestion
 from bot.spec import commands
 from bot.spec.faults import Problem
 from bot.spec.model import (
     CommandNode,
+    ConditionNode,
     GateNode,
     LoopNode,
     Mapped,
@@ -23,13 +26,15 @@ from bot.spec.model import (
     walk,
     writes,
 )
-from bot.spec.paths import is_pattern, may_overlap
+from bot.spec.paths import MAX_STARS, is_pattern, may_overlap
 from bot.spec.references import Reading, readings
 from bot.spec.risk import LEVELS, risk_of
 from bot.spec.setting import Setting
 
 APPLY = "apply"
 """The transform that lets edits out of the run."""
+MAX_WRITE_PATTERNS = 200
+_NOT_A_PATTERN = f"Give a path inside the repository, or a pattern with up to {MAX_STARS} wildcards."
 _RUNS_ANYTHING = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|ruby|perl|env|xargs|sudo|npx|git|find")
 
 
@@ -71,15 +76,15 @@ def _command(node: Node, setting: Setting) -> Iterator[Problem]:
     place = ("command" if isinstance(node, CommandNode) else "check",)
     if (line := commands.command_of(node)) is None:
         return
+    if fault := commands.fault_in(line):
+        yield Problem(place, "bad-command", fault)
+        return
     try:
-        if operators := commands.SHELL_OPERATORS.intersection(commands.words(line)):
-            message = f"Commands run with no shell, so '{min(operators)}' cannot work. Use a script."
-            yield Problem(place, "bad-command", message)
         if setting.permissions and not commands.is_allowed(line, setting.permissions.shell):
             message = "Not allowed. Add its first words to permissions.shell.commands."
             yield Problem(place, "command-not-allowed", message)
     except ValueError as error:
-        yield Problem(place, "bad-command", f"The command, or an entry of the allowlist, cannot be split: {error}.")
+        yield Problem(place, "bad-command", f"An entry of the allowlist cannot be split: {error}.")
 
 
 def _writer(node: Node, setting: Setting) -> Iterator[Problem]:
@@ -96,19 +101,26 @@ def _writer(node: Node, setting: Setting) -> Iterator[Problem]:
         yield Problem(("writeSet",), "missing-write-set", "Name the files that it may write.")
     for index, pattern in enumerate(node.write_set):
         if "{{" not in pattern and not is_pattern(pattern):
-            yield Problem(("writeSet", index), "path-outside", "Give a path or a pattern inside the repository.")
+            yield Problem(("writeSet", index), "path-outside", _NOT_A_PATTERN)
 
 
 def _gate(node: Node, setting: Setting) -> Iterator[Problem]:
-    if not isinstance(node, GateNode) or node.auto_after_sec is None:
+    """A subworkflow answers for the gates in it."""
+    gates = [
+        each for each in (walk([node]) if isinstance(node, SubworkflowNode) else [node]) if isinstance(each, GateNode)
+    ]
+    if not (gate := next((gate for gate in gates if gate.auto_after_sec is not None), None)):
         return
-    place, after = ("autoAfterSec",), list(_after(node, setting))
+    place, after = ("autoAfterSec" if gate is node else "uses",), list(_after(node, setting))
+    required: Json = (gate.approval_schema or {}).get("required")
     if any(map(writes, walk(after))) or uses_transform(after, APPLY):
-        yield Problem(place, "automatic-edit", "A gate before an edit is for a person to answer. Remove this.")
-    elif node.approval_schema and set(node.approval_schema.get("required") or ()) - {"approved"}:  # type: ignore[arg-type]
+        yield Problem(
+            place, "automatic-edit", f"A gate before an edit is for a person. Remove autoAfterSec from '{gate.id}'."
+        )
+    elif isinstance(required, list) and any(name != "approved" for name in required):
         yield Problem(place, "bad-value", "The clock cannot give what 'approvalSchema' requires. Remove one of them.")
     else:
-        yield Problem(place, "automatic-gate", "This gate can pass with nobody having looked.", is_warning=True)
+        yield Problem(place, "automatic-gate", f"'{gate.id}' can pass with nobody having looked.", is_warning=True)
 
 
 def _after(node: Node, setting: Setting) -> Iterator[Node]:
@@ -130,18 +142,27 @@ def _application(node: Node, setting: Setting) -> Iterator[Problem]:
 def collisions(setting: Setting) -> Iterator[tuple[Node, Problem]]:
     """Nodes that can run at once, and may write the same file."""
     graph = setting.graph
-    written = {name: paths for name, node in graph.by_id.items() if (paths := list(_paths_written(node)))}
-    cases = [list(map(graph.branch, node.branches)) for node in graph.order if written and hasattr(node, "branches")]
-    for first, second in combinations(written, 2):
-        if graph.is_upstream(first, second) or graph.is_upstream(second, first):
-            continue
-        pairs = ((one, other) for one in written[first] for other in written[second] if one[0] == other[0])
-        shared = next((other for one, other in pairs if may_overlap(one[1], other[1])), None)
-        if shared and not any(_are_alternatives(first, second, branches) for branches in cases):
-            message = (
-                f"'{first}' can run at the same time, and may also write '{shared[1]}'. Make one depend on the other."
-            )
-            yield graph.by_id[second], Problem((shared[0],), "overlapping-writes", message)
+    patterns = [(node.id, pattern) for node in graph.order for pattern in _patterns_written(node)]
+    if len(patterns) > MAX_WRITE_PATTERNS:
+        yield (
+            graph.by_id[patterns[-1][0]],
+            Problem((), "too-large", f"The write sets have over {MAX_WRITE_PATTERNS} patterns."),
+        )
+        return
+    producers = defaultdict(list)
+    for node in graph.order:
+        for product in (product for each in walk([node]) for product in each.produces):
+            producers[str(PurePosixPath(product.path))].append(node.id)
+    rivals = [("produces", path, *pair) for path, names in producers.items() for pair in pairwise(names)]
+    rivals += [("writeSet", b[1], a[0], b[0]) for a, b in combinations(patterns, 2) if may_overlap(a[1], b[1])]
+    cases = [
+        list(map(graph.branch, node.branches)) for node in graph.order if rivals and isinstance(node, ConditionNode)
+    ]
+    for key, path, first, second in rivals:
+        is_ordered = first == second or graph.is_upstream(first, second)
+        if not is_ordered and not any(_are_alternatives(first, second, branches) for branches in cases):
+            message = f"'{first}' can run at the same time, and may also write '{path}'. Make one depend on the other."
+            yield graph.by_id[second], Problem((key,), "overlapping-writes", message)
 
 
 def _are_alternatives(first: str, second: str, branches: list[set[str]]) -> bool:
@@ -149,11 +170,9 @@ def _are_alternatives(first: str, second: str, branches: list[set[str]]) -> bool
     return any(ones) and any(others) and not any(map(min, ones, others))
 
 
-def _paths_written(node: Node) -> Iterator[tuple[str, str]]:
-    for each in walk([node]):
-        yield from (("produces", str(PurePosixPath(product.path))) for product in each.produces)
-        if isinstance(each, Writer):
-            yield from (("writeSet", "**" if "{{" in path else path) for path in each.write_set or ())
+def _patterns_written(node: Node) -> Iterator[str]:
+    patterns = (pattern for each in walk([node]) if isinstance(each, Writer) for pattern in each.write_set or ())
+    return ("**" if "{{" in pattern else pattern for pattern in patterns if "{{" in pattern or is_pattern(pattern))
 
 
 def header_problems(workflow: Workflow, setting: Setting) -> Iterator[Problem]:
@@ -186,6 +205,6 @@ def _edits(workflow: Workflow) -> Iterator[Problem]:
         if patterns is None:
             yield Problem(place, "unbounded-edits", f"Edits need '{key}'. It may be an empty list.")
         for index in (index for index, pattern in enumerate(patterns or ()) if not is_pattern(pattern)):
-            yield Problem((*place, key, index), "path-outside", "Give a path or a pattern inside the repository.")
+            yield Problem((*place, key, index), "path-outside", _NOT_A_PATTERN)
     if not any(map(writes, walk(workflow.nodes))):
         yield Problem(place, "missing-write-set", "Edits are allowed, but no agent has a 'writeSet'.")

@@ -249,6 +249,9 @@ class Header(Written):
     fail_fast: bool = True
     final: Final
 
+    def lacks(self, inputs: dict[str, Json]) -> list[str]:
+        return [name for name in self.required_inputs if inputs.get(name) in (None, "", [])]
+
 
 class Workflow(Header):
     nodes: list[Tagged] = Field(min_length=1)
@@ -263,6 +266,11 @@ def walk(nodes: Sequence[Node]) -> Iterator[Node]:
     for node in nodes:
         yield node
         yield from walk(node.inside)
+
+
+def is_a_check(name: str) -> bool:
+    """Whether an input of this name, left null, gets the repository's check."""
+    return name == "check" or name.endswith("Check")
 
 
 def writes(node: Node) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -51,9 +52,8 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
             return "bad-value", f"{subject} should be a list, such as [{given}]."
         case "too_short":
             return "bad-value", f"{subject} is empty. Give at least one."
-        case "literal_error" if isinstance(error["input"], str):
-            choices = re.findall("'([^']*)'", error["ctx"]["expected"])
-            return "bad-value", f"{subject} cannot be '{given}'. {suggestion(given, choices)}"
+        case "literal_error" if close := get_close_matches(given, re.findall("'([^']*)'", error["ctx"]["expected"]), 1):
+            return "bad-value", f"{subject} cannot be '{given}'. Did you mean '{close[0]}'?"
         case "value_error":
             return "bad-value", f"{subject}: {error['ctx']['error']}"
     return "bad-value", f"{subject} {error['msg'].removeprefix('Input ')}, not '{given}'."

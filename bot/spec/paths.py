@@ -5,15 +5,23 @@ from collections.abc import Iterable
 
 from pathspec import GitIgnoreSpec
 
+MAX_STARS = 6
 _WILD = re.compile(r"(?<!\\)[*?\[]")
 
 
 def is_pattern(pattern: str) -> bool:
+    if has_too_many_stars(pattern):
+        return False
     try:
         matcher([pattern])
     except ValueError:
         return False
     return bool(pattern.strip()) and not pattern.startswith(("/", "~", "!")) and ".." not in pattern.split("/")
+
+
+def has_too_many_stars(pattern: str) -> bool:
+    """Each one multiplies the time that a match can take."""
+    return len(re.findall(r"(?<!\\)\*+", pattern)) > MAX_STARS
 
 
 def matcher(patterns: Iterable[str]) -> GitIgnoreSpec:
@@ -30,6 +38,7 @@ def may_overlap(one: str, other: str) -> bool:
     first, second = (_WILD.split(pattern.removeprefix("./")) for pattern in (one, other))
     if len(first) == 1 or len(second) == 1:
         plain, wild = (one, other) if len(first) == 1 else (other, one)
+        plain = re.sub(r"\\(.)", r"\1", plain.removeprefix("./"))
         return (
             matcher([wild]).match_file(plain)
             or wild.startswith(f"{plain.rstrip('/')}/")

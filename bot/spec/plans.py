@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.data import Json
 from bot.errors import UsageError
@@ -9,7 +10,7 @@ from bot.spec.commands import command_of
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
 from bot.spec.load import depth_of, load_workflow
-from bot.spec.model import MAX_DEPTH, Mapped, Node, SubworkflowNode, Workflow, walk, writes
+from bot.spec.model import MAX_DEPTH, Mapped, Node, SubworkflowNode, TransformNode, Workflow, walk, writes
 from bot.spec.rules import KEBAB_CASE
 from bot.spec.setting import Vocabulary
 
@@ -32,12 +33,12 @@ def load_plan(plan: Json, parent: Workflow, inputs: dict[str, Json], known: Voca
 
     try:
         whole = _whole(read_document("plan", plan.encode()).data if isinstance(plan, str) else plan, parent, inputs)
-        vocabulary = Vocabulary(known.transforms, known.schemas, saved)
+        vocabulary = replace(known, saved=saved)
         workflow = load_workflow("plan", json.dumps(whole).encode(), lambda path: None, vocabulary).workflow
     except Invalid as invalid:
         faults = (f"node '{fault.node}': {fault.message}" if fault.node else fault.message for fault in invalid.faults)
         raise BadPlan(" ".join(faults)) from invalid
-    if refusals := list(dict.fromkeys(_refusals(workflow, parent, depth))):
+    if refusals := list(dict.fromkeys(_refusals(workflow, parent, known, depth))):
         raise BadPlan(" ".join(refusals))
     limits = {name: min(value, getattr(parent.limits, name)) for name, value in workflow.limits}
     limits["max_concurrency"] = min(limits["max_concurrency"], MAX_CONCURRENCY)
@@ -67,7 +68,7 @@ def _whole(plan: Json, parent: Workflow, inputs: dict[str, Json]) -> dict[str, J
 _HEADER_KEYS = {"nodes", "final", "permissions", "failFast", "meta"}
 
 
-def _refusals(plan: Workflow, parent: Workflow, depth: int) -> Iterator[str]:
+def _refusals(plan: Workflow, parent: Workflow, known: Vocabulary, depth: int) -> Iterator[str]:
     nodes = list(walk(plan.nodes))
     asks = plan.permissions
     sees_more = asks.filesystem != "none" and parent.permissions.filesystem == "none"
@@ -82,6 +83,8 @@ def _refusals(plan: Workflow, parent: Workflow, depth: int) -> Iterator[str]:
     for node in nodes:
         if command_of(node) or writes(node) or getattr(node, "transform", None) == "apply":
             yield f"node '{node.id}': A plan may neither run a command nor edit."
+        elif isinstance(node, TransformNode) and node.transform not in known.transforms:
+            yield f"node '{node.id}': This run has no transform '{node.transform}'."
         if any(product.check.startswith("grep:") for product in node.produces):
             yield f"node '{node.id}': A plan may not check with a regular expression."
         if isinstance(node, Mapped) and len(node.items or ()) > MAX_ITEMS:

@@ -1,6 +1,6 @@
 """The places in a node that read other values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from bot.data import Json
 from bot.spec.commands import NAMED
 from bot.spec.faults import Place
-from bot.spec.model import ConditionNode, LoopNode, Node, SubworkflowNode
+from bot.spec.model import AgentNode, ConditionNode, LoopNode, Node, SubworkflowNode
 from bot.spec.selectors import Selector, predicate, selector
 from bot.spec.templates import template
 
@@ -91,3 +91,19 @@ def nodes_read(node: Node, *, apart_from: str = "") -> set[str]:
 
 def uses(node: Node, name: str) -> bool:
     return any(root == name for root, _ in reads(node))
+
+
+def is_heeded(node: Node, siblings: Sequence[Node], loop: Node | None = None) -> bool:
+    """Whether another node looks at this one's output. If none does, a bad exit must not pass in silence."""
+    for reading in (each for each in readings(loop) if each.place[0] == "stopWhen") if loop else ():
+        by_way_of_last = node is siblings[-1] and any(root in ("last", "stagnation") for root, _ in reading.reads)
+        if by_way_of_last or node.id in reading.selectors[0].outputs:
+            return True
+    return any(node.id in _outputs_read(other) for other in siblings)
+
+
+def _outputs_read(node: Node) -> set[str]:
+    """An agent is also shown the outputs of those dependencies that it does not name."""
+    read = {name for reading in readings(node) for each in reading.selectors for name in each.outputs}
+    shown = set(node.depends_on) - nodes_read(node) if isinstance(node, AgentNode) else set()
+    return read.union(shown, *map(_outputs_read, node.body if isinstance(node, LoopNode) else ()))

@@ -18,6 +18,8 @@ from bot.spec.model import (
     TransformNode,
     Typed,
     VerifyNode,
+    is_a_check,
+    uses_transform,
 )
 from bot.spec.references import LOOP_NAMES, Reading, readings
 from bot.spec.schemas import schema_fault
@@ -28,12 +30,13 @@ _CHECKS = ("exists", "nonEmpty", "json", "grep:PATTERN")
 
 
 def problems(node: Node, setting: Setting) -> Iterator[Problem]:
-    for check in (_identity, _dependencies, _agent, _schemas, _items, _transform, _flow, _products):
+    for check in (_identity, _dependencies, _agent, _schemas, _items, _transform, _flow, _subworkflow, _products):
         yield from check(node, setting)
     for reading in readings(node):
         at_the_end_of_a_pass = isinstance(node, LoopNode) and reading.place[0] == "stopWhen"
         inner = setting.within(node) if isinstance(node, LoopNode) and at_the_end_of_a_pass else setting
-        yield from (Problem(reading.place, code, message) for code, message in _references(node, reading, inner))
+        for code, message in _references(node, reading, inner):
+            yield Problem(reading.place, code, message, is_warning=code == "existence-test")
 
 
 def _identity(node: Node, setting: Setting) -> Iterator[Problem]:
@@ -110,12 +113,28 @@ def _flow(node: Node, setting: Setting) -> Iterator[Problem]:
     elif isinstance(node, LoopNode) and node.max_iterations > (most := setting.limits.max_iterations):
         message = f"The loop ends after {most} passes. For more, raise limits.maxIterations too."
         yield Problem(("maxIterations",), "iterations-over-limit", message, is_warning=True)
-    elif isinstance(node, SubworkflowNode):
-        if (node.uses is None) == (node.plan_from is None):
-            yield Problem(("uses",), "missing-key", "A subworkflow needs exactly one of 'uses' and 'def'.")
-        for key in node.given.keys() - node.saved.inputs if node.saved else ():
-            hint = suggestion(key, node.saved.inputs if node.saved else ())
-            yield Problem(("with", key), "unknown-input", f"'{node.uses}' has no input '{key}'. {hint}")
+
+
+def _subworkflow(node: Node, setting: Setting) -> Iterator[Problem]:
+    if not isinstance(node, SubworkflowNode):
+        return
+    if (node.uses is None) == (node.plan_from is None):
+        yield Problem(("uses",), "missing-key", "A subworkflow needs exactly one of 'uses' and 'def'.")
+    if not (saved := node.saved):
+        return
+    settled = {key for name, keys in setting.known.settled.items() if uses_transform(saved.nodes, name) for key in keys}
+    for key, value in node.given.items():
+        if key not in saved.inputs:
+            yield Problem(
+                ("with", key), "unknown-input", f"'{node.uses}' has no input '{key}'. {suggestion(key, saved.inputs)}"
+            )
+        elif key in settled and value != f"{{{{inputs.{key}}}}}":
+            yield Problem(
+                ("with", key), "bad-value", f"A run has one '{key}'. Give it under this workflow's own 'inputs'."
+            )
+    for key in saved.lacks(saved.inputs | node.given):
+        if not is_a_check(key):
+            yield Problem(("with",), "missing-key", f"'{node.uses}' needs the input '{key}'. Give it under 'with'.")
 
 
 def _products(node: Node, setting: Setting) -> Iterator[Problem]:
@@ -141,6 +160,8 @@ def _references(node: Node, reading: Reading, setting: Setting) -> Iterator[tupl
     for pattern in (pattern for each in reading.selectors for pattern in each.patterns):
         if fault := patterns.fault_in(pattern):
             yield "bad-pattern", fault
+    if reading.place[0] in ("when", "cases", "stopWhen") and (bare := reading.selectors[0].tested_for_existence):
+        yield "existence-test", f"{bare} holds whenever it is there, even if it is false. Compare it, as with == true."
     for_each_item = isinstance(node, Mapped) and reading.place[0] in ("prompt", "writeSet", "check")
     roots = [*_roots(setting), *([node.item_name] if isinstance(node, Mapped) and for_each_item else [])]
     for root, name in reads:

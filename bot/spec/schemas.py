@@ -27,6 +27,10 @@ def schema_fault(schema: Json) -> str | None:
             Registry[Json]().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference)
         except (Unresolvable, ValueError):
             return f"'{reference}' leads nowhere. Define it under $defs."
+    try:
+        mismatches({}, schema)
+    except RecursionError:
+        return "It is defined as itself. A $ref may lead back only through a property or an item."
     return next(filter(None, map(patterns.fault_in, _texts(schema, "pattern", "patternProperties"))), None)
 
 

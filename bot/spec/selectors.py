@@ -18,6 +18,7 @@ from bot.spec import patterns
 _NAMES = r"\[((?:'[^']*'(?:, )?)+)\]"
 _ROOT = re.compile(rf"\$(?:\['([^']*)'\](?:{_NAMES})?)?")
 _OVER_CHILDREN = re.compile(rf"\$\['nodes'\]{_NAMES}\['output'\]\[\*\][^$]*")
+_MORE_THAN_STATUS = re.compile(rf"\$\['nodes'\]{_NAMES}(?!\['status'\])")
 _STRING_VALUE = re.compile(r"(?<![\[,]) '(?:[^'\\]|\\.)*'|(?<=, )'(?:[^'\\]|\\.)*'(?=\))")
 
 
@@ -75,6 +76,23 @@ class Selector:
         return None
 
     @property
+    def tested_for_existence(self) -> str | None:
+        """A single value that a predicate names without comparing it."""
+        operands = (
+            part.children() for part in self._expressions() if getattr(part, "operator", "!") in ("&&", "||", "!")
+        )
+        tests = [each for part in operands for each in part if isinstance(each, expressions.RootFilterQuery)]
+        arguments = [each for part in self._expressions() for each in getattr(part, "args", ())]
+        return next(
+            (str(each) for each in tests if each.path.singular_query() and not any(each is a for a in arguments)), None
+        )
+
+    @property
+    def outputs(self) -> set[str]:
+        """The nodes of which it reads more than the status."""
+        return {name for names in _MORE_THAN_STATUS.findall(str(self.query)) for name in _split(names)}
+
+    @property
     def patterns(self) -> list[str]:
         calls = (part for part in self._expressions() if isinstance(part, expressions.FunctionExtension))
         last = (call.args[-1] for call in calls if call.name in ("match", "search"))
@@ -111,7 +129,7 @@ def selector(text: str) -> Selector:
     """Raises ValueError for bad syntax."""
     try:
         query = _environment().compile(text)
-    except (jsonpath.JSONPathError, RecursionError) as error:
+    except (jsonpath.JSONPathError, RecursionError, OverflowError) as error:
         problem = error.args[0] if error.args else "bad syntax"
         raise ValueError(
             f"'{text}' is not valid JSONPath ({problem}). Write it like $.nodes['my-node'].output."

@@ -1,7 +1,7 @@
 """Where a node stands: among which others, inside which loop, and with which names in reach."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.errors import UsageError
@@ -21,6 +21,8 @@ class Vocabulary:
     schemas: Collection[str] = ()
     saved: Callable[[str, Sequence[str]], Workflow] = _nothing_saved
     """Loads a workflow by its name, for the files that are `using` it, outermost first. Raises UsageError."""
+    settled: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By transform: the inputs that the host reads once, from the outermost workflow."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,9 @@ nodes:
 
       {{inputs.goal}}
 
-      The saved workflows that it may use: {{inputs.saved}}
+      The saved workflows that it may use:
+
+      {{inputs.saved}}
 
       {{inputs.correction}}
     outputSchema:

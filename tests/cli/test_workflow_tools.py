@@ -29,7 +29,11 @@ def test_list_covers_the_three_places_and_survives_a_broken_file(dagflow, repo, 
 
 def test_inspect_gives_the_risk_of_all_that_is_used(dagflow, workflow):
     shown = dagflow(
-        "workflow", "inspect", workflow({"id": "a", "type": "subworkflow", "uses": "task"}), "--format", "json"
+        "workflow",
+        "inspect",
+        workflow({"id": "a", "type": "subworkflow", "uses": "task", "with": {"goal": "?"}}),
+        "--format",
+        "json",
     )
 
     assert (shown.json["risk"]["level"], shown.json["risk"]["runs"]) == ("high", ["@check"])

@@ -198,8 +198,9 @@ class TestPlanned:
             [sub("a", uses="audit", saved=document(echo("a")))],
             [loop("a", [loop("b", [loop("c", [loop("d", [loop("e", [agent("f")])])])])])],
             {"steps": []},
+            [sub("a", uses="pr-review")],
         ],
-        ids=range(15),
+        ids=range(16),
     )
     def test_one_that_stays_bad_ends_empty_and_the_run_goes_on(self, plan, dagflow, model, bad):
         result = plan(bad, bad, permissions=SHELL)
@@ -217,15 +218,14 @@ class TestPlanned:
         assert "defError" in result.json["output"]
         assert max(name.count("/") for name in result.statuses) == 4  # do/do/do/do/do
 
-    def test_it_runs_sixteen_at_once_at_most(self, plan, model):
-        release = threading.Event()
-        model.before_reply = lambda call: (
-            "plan" in call.prompt or (model.in_flight >= 16 and release.set()) or release.wait(9)
-        )
-        wide = {"nodes": [mapped("a", items=list(range(40)), concurrency=64)], "limits": {"maxConcurrency": 64}}
+    def test_it_runs_sixteen_at_once_at_most(self, run, model):
+        wide = {"nodes": [mapped("a", items=list(range(32)), concurrency=64)], "limits": {"maxConcurrency": 64}}
+        together = threading.Barrier(16, timeout=30)
+        model.other = lambda call: wide if "plan" in call.prompt else {"answer": str(together.wait())}
 
-        assert plan(wide, limits={"maxConcurrency": 64, "maxUsd": 50}).code == 0
-        assert model.most_in_flight <= 16
+        ran = run(agent("plan", outputSchema=ANY), planned("do", "plan"), limits={"maxConcurrency": 64, "maxUsd": 50})
+
+        assert (ran.code, model.most_in_flight) == (0, 16)
 
 
 class TestGates:
@@ -309,3 +309,42 @@ def test_a_review_whose_plan_was_refused_is_incomplete(buggy, dagflow, model, wo
 
     assert (result.code, result.files) == (3, {"calc.py": "reviewed"})
     assert "its plan was refused" in json.dumps(result.json["notes"])
+
+
+FAILS = python("check", "exit(1)")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [FAILS, echo("ship", "check", when="$.nodes.check.status == 'completed'")],
+        [FAILS, agent("ship", "check", when="$.nodes.check.status == 'completed'")],
+        [loop("l", [agent("a", prompt="{{last}}"), FAILS], stop=True, reflexion=True)],
+        [FAILS | {"produces": "out"}, agent("a", "check")],
+        [sub("s", uses="inner")],
+        [sub("s", uses="inner", **{"with": {"check": "true && false"}})],
+    ],
+    ids=range(6),
+)
+def test_a_check_that_did_not_pass_never_shows_green(run, saved, counting, nodes):
+    permissions = {"shell": {"mode": "allowlist", "commands": ["@check"]}}
+    saved("inner", command("a", "@check"), inputs={"check": None}, requiredInputs=["check"], permissions=permissions)
+
+    assert run(*nodes, permissions=SHELL).code in (2, 3)
+
+
+def test_commands_run_at_the_root_and_get_the_configs_check(dagflow, workflow, repo):
+    repo.on_main({".dagflow/config.yml": "check: cat calc.py", "inner/a": ""})
+    permissions = {"shell": {"mode": "allowlist", "commands": ["@check", "cat"]}}
+
+    for line, inputs in (("@check", {"check": None}), ("cat calc.py", {})):
+        path = workflow(command("a", line), inputs=inputs, permissions=permissions)
+        assert "def mean" in dagflow("workflow", "run", path, cwd=repo.root / "inner").out
+
+
+def test_a_run_does_not_wait_for_an_optional_gate(run):
+    assert run(gate("ok", optional=True), echo("a"), permissions=SHELL).code == 0
+
+
+def test_output_that_json_cannot_hold_is_only_text(run):
+    assert "a" not in run(python("a", "print('{\"a\": NaN}')"), permissions=SHELL).json["output"]

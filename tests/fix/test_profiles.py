@@ -34,6 +34,13 @@ def test_a_patch_that_does_not_cure_the_bug_never_reaches_the_gate(project, dagf
     assert "still fails" in model.calls[-1].own
 
 
+def test_a_patch_that_only_skips_the_proof_does_not_pass_it(project, dagflow, model):
+    skip = "import pytest\ndef pytest_runtest_call():\n    pytest.skip()\n"
+    model.other = editing(write("conftest.py", skip))
+
+    assert dagflow("fix").code == 3
+
+
 def test_it_names_the_findings_that_there_are(project, dagflow, model):
     assert "There is no open, verified finding 'abcd'" in dagflow("fix", "abcd").err
     model.reviewer = {"findings": []}
@@ -178,6 +185,16 @@ class TestAnObjective:
 
         assert (paused.code, paused.json["status"], len(paused.json["rounds"])) == (3, "paused", 3)
         assert do("signal", "resume").json["status"] == "open"
+
+    def test_it_sees_a_round_that_was_retried_directly(self, loop, model, dagflow):
+        model.other = Reply(stop="refusal")
+        do = loop("Guard mean")
+        failed = do("run").json["rounds"][0]
+        model.other = carry_out("small")
+
+        dagflow("run", "retry", failed["runId"])
+
+        assert (failed["outcome"], do("status").json["status"]) == ("incomplete", "waiting")
 
     def test_a_rejection_stops_it(self, loop, model):
         model.other = carry_out("small")

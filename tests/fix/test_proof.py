@@ -1,9 +1,11 @@
 """A verifier's test, run at base and at head."""
 
+import sys
+
 import pytest
 
 from tests.support.model import confirm
-from tests.support.projects import PROOF, find_prove_and_fix
+from tests.support.projects import PROOF, PYTEST, find_prove_and_fix
 from tests.support.repos import claim, findings, quote
 
 
@@ -38,18 +40,45 @@ def test_a_reproduced_finding_ranks_first_and_shows_its_test(project, dagflow, m
         ({"path": "tests/test_calc.py"}, "not a new test file"),
         ({"path": "tests/../calc.py"}, "not a new test file"),
         ({"path": "--rootdir=tests/test_x.py"}, "not a new test file"),
+        ({"path": f"tests/test_{'x' * 300}.py"}, "not a new test file"),
+        (
+            {"content": "import pytest\ndef test_it():\n    pytest.importorskip('new')\n    assert 0\n"},
+            "not pass at base",
+        ),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_any_other_result_proves_nothing_and_refutes_nothing(project, dagflow, model, changes, cause):
     project.on_main({"old.py": "kept = 1\n"})
-    project.commit({"old.py": None})
+    project.commit({"old.py": None, "new.py": "x = 1\n"})
     find_prove_and_fix(model, PROOF | changes)
 
     ran = dagflow.review()
 
     assert (ran.code, "reproduced" in ran.json["verified"][0]["verification"]) == (1, False)
     assert cause in dagflow("run", "status", ran.json["runId"], "verify-review.0001-0001").out
+
+
+UNITTEST = "import unittest\n{}\nclass Mean(unittest.TestCase):\n    def test_it(self):\n        {}\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "proves"),
+    [
+        (f"{PYTEST} --color=yes", PROOF["content"], True),
+        (f"{PYTEST} --color=yes", "def test_it():\n    import old\n", False),
+        (f"{PYTEST} -vv tests", "def test_it():\n    pass\n", False),
+        (f"{sys.executable} -m unittest", UNITTEST.format("import calc", "calc.mean([])"), True),
+        (f"{sys.executable} -m unittest", UNITTEST.format("import calc; calc.mean([])", "pass"), False),
+    ],
+    ids=range(5),
+)
+def test_only_a_failure_of_the_test_itself_is_proof(project, dagflow, model, command, content, proves):
+    project.on_main({"old.py": "", ".dagflow/config.yml": f"test: {command}", "tests/test_other.py": PROOF["content"]})
+    project.commit({"old.py": None})
+    find_prove_and_fix(model, PROOF | {"content": content})
+
+    assert ("reproduced" in dagflow.review().json["verified"][0]["verification"]) == proves
 
 
 def test_a_models_word_that_it_reproduced_something_counts_for_nothing(project, dagflow, model):

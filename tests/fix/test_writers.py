@@ -1,6 +1,7 @@
 """Agents that edit, and the way from their copy to the user's files."""
 
 import os
+import re
 import shutil
 import signal
 import threading
@@ -96,6 +97,32 @@ def test_files_change_only_on_approval_and_keep_their_line_ends_modes_and_secret
         True,
     )
     assert repo.git("status", "--short").split() == ["M", "calc.py", "D", "tests/test_a.py", "??", "new/"]
+
+
+def test_one_edit_can_replace_a_name_everywhere(proposed):
+    name, arguments = edit("values", "numbers")
+
+    assert proposed((name, arguments))["nodes"]["edit"]["output"]["files"] == []
+    assert (
+        "+def spread(numbers)" in proposed((name, arguments | {"everywhere": True}))["nodes"]["edit"]["output"]["diff"]
+    )
+
+
+def test_no_edit_brings_a_credential_into_view(proposed, repo, model):
+    key = "-----BEGIN PRIVATE" + " KEY-----\n" + ("QUJD" * 16 + "\n") * 6 + "-----END PRIVATE" + " KEY-----\n"
+    repo.commit({"app.yml": f"{key}port: 1\npassword: Zx81dummyQq77\n", "db.py": 'DB_PASSWORD = "Yy55dummyRr66"\n'})
+
+    waiting = proposed(edit("port: 1", "port: 2", "app.yml"), edit("DB_PASSWORD", "DB_AUTH", "db.py"))
+
+    assert waiting["nodes"]["ok"]["patch"]["files"] == ["app.yml"]
+    assert not re.search("QUJD|dummyQq|dummyRr", f"{waiting} {model.everything_sent}")
+
+
+def test_a_file_in_the_place_of_a_folder_stops_all_of_the_patch(proposed, repo, dagflow):
+    name = proposed(RENAME, write("zbuild/x.py"))["runId"]
+    repo.write({"zbuild": "mine"})
+
+    assert (dagflow("run", "approve", name).code, (repo.root / "calc.py").read_text()) == (2, CALC)
 
 
 def test_a_rejected_patch_changes_nothing(proposed, repo, dagflow):

@@ -4,9 +4,11 @@ import json
 import os
 import re
 import signal
+import time
 
 import pytest
 
+from bot.data import digest
 from tests.support.nodes import SHELL, agent, document, gate, python, sub
 from tests.support.projects import FIX, edit, editing, write
 from tests.support.repos import CALC
@@ -46,6 +48,14 @@ class TestRun:
         runner.told(f'/dagflow approve {github.gates["ask"]} {{"ticket": "T-7"}}')
 
         assert ('"ticket": "T-7"' in github.replies[-1], "passed by the clock" in github.replies[-1]) == (True, True)
+
+    def test_its_result_is_posted_when_a_later_event_passes_its_gate(self, on_base, runner, github):
+        on_base("slow", gate("wait", autoAfterSec=30))
+        runner.told("/dagflow run slow")
+
+        runner.pushed()
+
+        assert ["waiting" in github.replies[0], "passed by the clock" in github.replies[1]] == [True, True]
 
     def test_a_name_that_is_not_there_gets_a_hint(self, runner, github):
         runner.told("/dagflow run audti")
@@ -123,6 +133,27 @@ class TestFix:
         )
 
         assert github.bare.git("rev-parse", "feature") == before
+
+    def test_a_slow_push_is_not_taken_for_someone_elses(self, reviewed, approval, runner, github):
+        github.pushed = lambda: time.sleep(0.6)
+
+        assert runner.told(approval, DAGFLOW_SAVE_SECONDS="0.2").outcome == "passed"
+
+    def test_an_approval_stands_whatever_is_said_next(self, reviewed, approval, runner, github):
+        github.say("/dagflow dismiss", under=github.inline[0])
+        github.say(approval)
+
+        runner.told("/dagflow fix")
+
+        assert github.bare.git("rev-parse", "feature^") == reviewed
+
+    def test_a_patch_that_cannot_be_kept_opens_no_gate(self, reviewed, runner, github, model):
+        bulk = "".join(f"# {digest(number)}\n" for number in range(400))
+        model.other = editing(write("big.py", bulk), ("delete", {"path": "big.py"}), FIX)
+
+        runner.told("/dagflow fix")
+
+        assert ("too large" in github.replies[-1], "fix" in github.gates) == (True, False)
 
     def test_a_kill_during_the_push_loses_nothing_and_pushes_once(self, reviewed, approval, runner, github):
         github.pushed = lambda: os.kill(runner.process.pid, signal.SIGKILL)

@@ -45,6 +45,7 @@ def test_the_built_in_profiles_are_valid(dagflow, name):
             {"permissions": {"shell": {"mode": "allowlist", "commands": ["sh"]}}},
         ),
         ("understated-risk", [gate("a")], {"meta": {"riskLevel": "low"}, "limits": {"maxUsd": 500}}),
+        ("existence-test", [gate("a", when="1 == 1 && !$.inputs.x")], {"inputs": {"x": False}}),
         ("unused-result", [agent("a"), gate("b")], {}),
     ],
 )
@@ -134,6 +135,9 @@ def test_a_workflow_as_people_save_it_is_valid(faults, saved):
         ("unknown-workflow", [sub("a", uses="audti")], {}),
         ("unknown-input", [sub("a", uses="audit", **{"with": {"questoin": ""}})], {}),
         ("missing-key", [sub("a")], {}),
+        ("missing-key", [sub("a", uses="migrate")], {}),
+        ("bad-value", [sub("a", uses="pr-review", **{"with": {"base": "v1"}})], {}),
+        ("bad-schema", [gate("a", approvalSchema={"$ref": "#"})], {}),
         ("too-deep", [loop("a", [loop("b", [loop("c", [loop("d", [sub("e", uses="audit")])])])])], {}),
         ("command-from-model", [loop("a", [command("b", "echo {{last}}"), agent("c")])], {"permissions": SHELL}),
         (
@@ -143,7 +147,7 @@ def test_a_workflow_as_people_save_it_is_valid(faults, saved):
         ),
         (
             "command-from-model",
-            [agent("a"), sub("b", "a", uses="task", **{"with": {"check": "{{nodes.a.output}}"}})],
+            [agent("a"), sub("b", "a", uses="task", **{"with": {"goal": "?", "check": "{{nodes.a.output}}"}})],
             {},
         ),
         ("bad-pattern", [agent("a", produces={"path": "x", "check": "grep:(a+)+$"})], {}),

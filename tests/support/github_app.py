@@ -99,6 +99,11 @@ class Hub(Server):
     def may_fetch(self, path, token):
         return self.tokens.get(token) == self.repositories[path[1:].partition(".git/")[0]]
 
+    def may_push(self, token):
+        return any(
+            pull.repository_id == self.tokens.get(token) and pull.scopes["contents"] == "write" for pull in self.pulls
+        )
+
     def _convert(self, request):
         if str(request) != "POST /app-manifests/dummy-code/conversions":
             raise Refused(404, "Not Found")

@@ -52,6 +52,8 @@ class Call:
     body: dict
     usage: dict = field(default_factory=dict)
     began: float = field(default_factory=time.monotonic)
+    waited: float = 0
+    """How long a benchmark has held its reply back."""
 
     @property
     def model(self):

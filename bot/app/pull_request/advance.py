@@ -27,7 +27,7 @@ from bot.github.inbox import clicked, signals
 from bot.github.publisher import Publisher
 from bot.github.transport import GitHubError
 from bot.loop import schedule
-from bot.loop.commands import STANDING
+from bot.loop.commands import STANDING, Command
 from bot.loop.state import Loop, Request, Response
 from bot.loop.steering import Signal, obey, restore
 from bot.spec.model import Workflow
@@ -91,7 +91,8 @@ class _Advance:
         self._memory = LoopMemory(self.loop, board.keeper.short_name, visit.memory)
         self._watch = Watch(
             settings.save_seconds,
-            self._save_progress,
+            self._look_at_the_head,
+            self.publisher.save,
             visit.hosting,
             f"{board.api.address.repository}#{board.pull.number}",
         )
@@ -150,7 +151,8 @@ class _Advance:
 
     def _steer(self) -> None:
         loop = self.loop
-        for comment, signal in signals(self.board, loop, lambda: self.checkout.config.approvers, self.publisher.errors):
+        for comment, said in signals(self.board, loop, lambda: self.checkout.config.approvers, self.publisher.errors):
+            signal = replace(said, command=Command(said.command.verb, self.checkout.mask(said.command.text)))
             if comment.id in self._earlier:
                 if signal.command.verb in STANDING:
                     restore(loop, signal)
@@ -220,8 +222,7 @@ class _Advance:
         focus = {"focus": loop.focus} if loop.focus else {}
         job = self._jobs.make(self._workflow(), max(current.allowance - current.spent, 0), focus, is_a_round=True)
         job.occasion = digest(current.number, current.head, job.workflow.to_json()["nodes"])
-        self.publisher.begin_round(loop)
-        run_round(job, loop, current, self.board, self._memory, self._watch)
+        run_round(job, loop, self.board, self._memory, self._watch, lambda: self.publisher.begin_round(loop))
         self._in_a_round = False
         schedule.stop_at_failures(loop)
 
@@ -234,7 +235,9 @@ class _Advance:
         inputs = {"question": signal.command.text, "finding": answers.about(tracked.finding if tracked else None)}
         job = self._jobs.make(workflow, self._jobs.spendable(workflow.limits.max_usd), inputs)
         try:
-            state = run_paid(job, loop, self._memory, replace(self._watch, save=lambda *_: None), loop.charge)
+            state = run_paid(
+                job, loop, self._memory, replace(self._watch, look=lambda: None, save=lambda *_: None), loop.charge
+            )
         except UsageError as error:
             return signal.reply(f"There is no answer: {error}")
         except (KeyboardInterrupt, asyncio.CancelledError):  # The next job takes the whole comment again.
@@ -243,9 +246,9 @@ class _Advance:
             raise
         return signal.reply(answers.render_answer(state, self.checkout.change, self.board.api.address))
 
-    def _save_progress(self, loop: Loop, progress: str) -> None:
+    def _look_at_the_head(self) -> None:
         with suppress(GitHubError):
             pull = self.board.api.pull()
-            if (pull.head.sha, pull.base.ref) != (loop.head, loop.target):
+            ours = [self.loop.head, *(errand.commit for errand in self.loop.errands)]
+            if pull.head.sha not in ours or pull.base.ref != self.loop.target:
                 raise HeadMoved
-        self.publisher.save(loop, progress)

@@ -1,5 +1,6 @@
 """`/dagflow run` and `/dagflow fix`: a workflow beside the rounds, played again over its answers after each gate."""
 
+import zlib
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,8 +24,10 @@ from bot.loop.state import Errand, Gate
 from bot.repo import drafts
 from bot.review.render.escaping import block, code, inline
 
-MAX_PATCH_CHARS = 11_000
+MAX_PATCH_BYTES = 11_000
 """A patch is approved only where all of it can be shown."""
+MAX_KEPT_BYTES = 9_000
+"""Of what a waiting workflow remembers, compressed. It has to share a comment with the rest of the state."""
 
 
 class Pushed(HeadMoved):
@@ -70,10 +73,13 @@ class Errands:
             errand.spent += usd
             self._loop.charge(usd)
 
+        def announce() -> None:
+            self._publisher.save(self._loop, f"running {code(errand.workflow)}.")
+
         if not (job := self._job(errand)):
             self._finish(errand, "There is no open, verified finding to fix.")
             return
-        state = run_paid(job, self._loop, _Answers(errand.memory), self._watch, charge, errand)
+        state = run_paid(job, self._loop, _Answers(errand.memory), self._watch, charge, announce, errand)
         if self._pushed:
             raise Pushed(self._pushed)
         if (pull := self._board.api.pull()).head.sha != errand.sha or pull.ended:
@@ -85,7 +91,9 @@ class Errands:
         loop, workflow = self._loop, catalog.workflow_in(self._checkout.change.tip, errand.workflow)
         inputs: dict[str, Json] = {"focus": loop.focus} if loop.focus else {}
         if "findings" in workflow.inputs:
-            inputs |= fixing.findings_to_fix([each.finding for each in loop.those("open")], errand.findings)
+            # Once a patch is made, it stands although one of its findings is dismissed.
+            known = loop.findings.values() if errand.memory else loop.those("open")
+            inputs |= fixing.findings_to_fix([each.finding for each in known], errand.findings)
             errand.findings = [finding["id"] for finding in inputs["findings"]]
             if not errand.findings and "findings" in workflow.required_inputs:
                 return None
@@ -97,12 +105,16 @@ class Errands:
         shown = next(
             ((task, gate) for task, gate in zip(state.open_gates, errand.gates, strict=True) if gate.diff), None
         )
-        if shown and len(shown[1].diff) > MAX_PATCH_CHARS:
+        others = [gate for each in self._loop.errands for gate in each.gates if gate.diff and each is not errand]
+        if shown and (len(shown[1].diff.encode()) > MAX_PATCH_BYTES or others):
+            cause = f"another is waiting at {code(others[0].id)}" if others else "it is too large to show"
             self._finish(
-                errand, "The patch is too large to show here, so it cannot be approved. Make it on your own machine."
+                errand, f"The patch cannot be offered here, because {cause}. It can be made on your own machine."
             )
         elif shown and not self._board.pull.is_from_this_repository:
             self._suggest(errand, shown[0].notes["patch"]["draft"], shown[1], "dagflow cannot push to a fork")
+        elif errand.gates and len(zlib.compress(errand.model_dump_json().encode())) > MAX_KEPT_BYTES:
+            self._finish(errand, "Its results are too large to keep here until a decision. Run it on your own machine.")
         elif errand.gates:
             self._loop.outbox.append(errand.reply(f"{code(errand.workflow)} is waiting for a decision.", then="gates"))
         elif errand.refusal and state.draft:
@@ -137,7 +149,7 @@ class Errands:
         how = (
             "It is offered as suggestions on the diff. Commit them together."
             if is_whole
-            else "Save it, and use `git apply`."
+            else "Save it, and use `git apply --ignore-whitespace`."
         )
         text = f"Nothing was pushed: {inline(why)}. Here is the patch. {how}\n\n{patch_in(gate)}"
         self._finish(errand, text, comments if is_whole else [])

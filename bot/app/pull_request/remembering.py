@@ -15,7 +15,7 @@ from bot.review.rules import FOLDER
 
 def propose_rule(board: Board, checkout: Checkout, signal: Signal) -> Response:
     """The same comment always gives the same branch and commit, so doing it twice makes one pull request."""
-    if not (text := checkout.mask(signal.command.text)):
+    if not (text := signal.command.text):
         return signal.reply("Say what to remember: `/dagflow remember TEXT`.")
     change, api = checkout.change, board.api
     name = "-".join([*re.findall("[a-z0-9]+", text.lower()[:60])[:5], digest(text)[:6]])

@@ -13,6 +13,7 @@ from bot.app.job import Job
 from bot.app.models import Claude
 from bot.app.pull_request.checkout import HeadMoved
 from bot.app.pull_request.gates import deciding_from, open_gates
+from bot.app.pull_request.tab import Tab
 from bot.app.pull_request.visit import Hosting
 from bot.app.store import scratch_database
 from bot.data import Json
@@ -22,7 +23,7 @@ from bot.engine.scheduler import advance
 from bot.engine.state import RunState
 from bot.github import inline
 from bot.github.board import Board
-from bot.loop.state import Errand, Loop, Round
+from bot.loop.state import Errand, Loop
 from bot.review.memory import Memory
 from bot.review.pieces import size_of
 from bot.review.report import Report
@@ -62,10 +63,13 @@ class LoopMemory:
 
 @dataclass(frozen=True)
 class Watch:
-    """What a long run does now and then. `save` gets a copy of the loop, and raises HeadMoved to stop the run."""
+    """What a long run does now and then."""
 
     seconds: float
-    save: Callable[[Loop, str], None]
+    look: Callable[[], None]
+    """Raises HeadMoved to stop the run."""
+    save: Callable[[Loop, str], object]
+    """Gets a copy of the loop, and the progress in words."""
     hosting: Hosting | None
     title: str
 
@@ -82,50 +86,62 @@ class Watch:
 
 
 def run_paid(
-    job: Job, loop: Loop, memory: Memory, watch: Watch, charge: Callable[[float], None], errand: Errand | None = None
+    job: Job,
+    loop: Loop,
+    memory: Memory,
+    watch: Watch,
+    charge: Callable[[float], None],
+    announce: Callable[[], object] = lambda: None,
+    errand: Errand | None = None,
 ) -> RunState:
-    """Runs a job's workflow. All that it may have cost is charged, however it ends."""
-    charged = 0.0
+    """Runs a job's workflow. All that it may have cost is charged, however it ends. `announce` saves the loop first."""
 
-    def settle(state: RunState) -> None:
-        nonlocal charged
-        committed = state.committed_usd
-        charge(committed - charged)
-        charged = committed
+    async def save() -> None:
+        await asyncio.to_thread(watch.save, loop.model_copy(deep=True), _progress(state))
 
-    async def watched(state: RunState, journal: Journal, host: Host) -> None:
+    async def watched(host: Host) -> None:
         running = asyncio.create_task(advance(state, journal, host))
         if not watch.hosting:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
         try:
             while await watch.until_due(running):
-                settle(state)
-                await asyncio.to_thread(watch.save, loop.model_copy(deep=True), _progress(state))
+                await asyncio.to_thread(watch.look)
+                await tab.write_down()
             await running
         finally:
             running.cancel()
             await asyncio.gather(running, return_exceptions=True)
             await claude.close()
 
-    claude = Claude(job.settings)
-    host = deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model), errand)
+    claude, tab = (
+        Claude(job.settings),
+        Tab(job.workflow.limits.max_usd, charge, save, watch.hosting.cap if watch.hosting else None),
+    )
     with nullcontext(watch.hosting.database) if watch.hosting else scratch_database() as database:
         journal = Journal(database)
         state = journal.start(job.workflow, job.inputs, {"title": watch.title})
         try:
-            asyncio.run(watched(state, journal, replace(host, shared_cap=watch.hosting.cap if watch.hosting else None)))
+            tab.charge_ahead()
+            announce()
+            host = deciding_from(loop, job.host(claude, memory, has_key=job.settings.has_model), errand)
+            asyncio.run(watched(replace(host, shared_cap=tab)))
         finally:
-            settle(state)
+            tab.close(state.committed_usd)
     return state
 
 
-def run_round(job: Job, loop: Loop, current: Round, board: Board, memory: LoopMemory, watch: Watch) -> None:
+def run_round(
+    job: Job, loop: Loop, board: Board, memory: LoopMemory, watch: Watch, announce: Callable[[], None]
+) -> None:
+    current = loop.round
+    assert current
+
     def charge(usd: float) -> None:
-        loop.paid_rounds += current.spent == 0 and usd > 0
-        current.spent += usd
+        was_paid, current.spent = current.spent > 0, max(round(current.spent + usd, 9), 0)
+        loop.paid_rounds += (current.spent > 0) - was_paid
         loop.charge(usd)
 
-    state = run_paid(job, loop, memory, watch, charge)
+    state = run_paid(job, loop, memory, watch, charge, announce)
     board.refresh()
     if (board.pull.head.sha, board.pull.base.ref) != (loop.head, loop.target):
         raise HeadMoved

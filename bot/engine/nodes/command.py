@@ -1,9 +1,8 @@
 """`command`: an allowlisted program, with no shell."""
 
-import json
 from contextlib import suppress
 
-from bot.data import Json
+from bot.data import Json, from_json
 from bot.engine import evidence
 from bot.engine.events import Status
 from bot.engine.host import Result, Workspace
@@ -11,8 +10,7 @@ from bot.engine.run import Run
 from bot.engine.state import Task
 from bot.errors import Failure
 from bot.spec.commands import NAMED, arguments, resolved
-from bot.spec.model import AgentNode, CommandNode
-from bot.spec.references import nodes_read, uses
+from bot.spec.model import CommandNode
 from bot.spec.schemas import mismatches
 
 CHECK_OUTPUT_CHARS = 12_000
@@ -31,7 +29,7 @@ async def handle(run: Run, node: CommandNode) -> None:
             output, notes = {**_fields(ended, schema), **ended}, observed(command, ended, draft)
             try:
                 _judge(task, output, schema)
-                if node.produces and not ended["exitCode"]:
+                if node.produces:
                     notes["produced"] = evidence.observe(workspace.root, node, run.scope, before)
             except Failure as failure:
                 raise Failure(str(failure), output=output, notes=notes) from failure
@@ -50,13 +48,13 @@ async def execute(workspace: Workspace, command: str, scope: Json) -> dict[str, 
 
 def observed(command: str, ended: dict[str, Json], draft: str | None) -> dict[str, Json]:
     """Notes that tie a result to the edits that it was run on."""
-    return {"ran": {"command": command, "passed": not ended["exitCode"], "on": draft}} if draft else {}
+    return {"ran": {"command": f"`{command}`", "passed": not ended["exitCode"], "on": draft}} if draft else {}
 
 
 def _judge(task: Task, output: dict[str, Json], schema: dict[str, Json]) -> None:
     own = {key: value for key, value in output.items() if key in schema.get("properties", {})}
     wrong = mismatches(own if schema.get("additionalProperties") is False else output, schema) if schema else []
-    if output["exitCode"] and (wrong or not is_heeded(task)):
+    if output["exitCode"] and (wrong or not task.is_heeded):
         said = (output["stderr"].strip() or output["stdout"].strip())[-300:]
         raise Failure(f"exited with {output['exitCode']}{f': {said}' if said else ''}")
     if wrong:
@@ -65,7 +63,7 @@ def _judge(task: Task, output: dict[str, Json], schema: dict[str, Json]) -> None
 
 def _fields(ended: dict[str, Json], schema: dict[str, Json]) -> dict[str, Json]:
     with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(ended["stdout"]), dict):
+        if isinstance(parsed := from_json(ended["stdout"]), dict):
             return parsed
     lists = [
         name
@@ -76,16 +74,3 @@ def _fields(ended: dict[str, Json], schema: dict[str, Json]) -> dict[str, Json]:
     if len(lists) != 1 or (ended["exitCode"] and not ended["stdout"]):
         return {}
     return {lists[0]: [line for line in ended["stdout"].splitlines() if line]}
-
-
-def is_heeded(task: Task) -> bool:
-    """Whether another node looks at this one's result. If none does, a bad exit must not pass in silence."""
-    name, frame = task.node.id, task.frame
-    if frame.outer and frame.owner:
-        loop = frame.owner.node
-        if name in nodes_read(loop) or (task is frame.final and (uses(loop, "last") or uses(loop, "stagnation"))):
-            return True
-    return any(
-        name in nodes_read(other) or (isinstance(other, AgentNode) and name in other.depends_on)
-        for other in frame.nodes
-    )

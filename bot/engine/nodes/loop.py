@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from bot.data import Json, as_text, clip, count, digest
 from bot.engine.allowance import Allowance
 from bot.engine.events import Kind, Status
-from bot.engine.nodes.command import is_heeded
 from bot.engine.nodes.subworkflow import stop_for
 from bot.engine.run import Run
 from bot.engine.state import Frame, Task
@@ -27,7 +26,7 @@ async def handle(run: Run, node: LoopNode) -> None:
     allowance = Allowance(run.state, run.workflow.limits, task, run.allowance)
     history: list[Json] = []
     stagnant, reflexion = 0, ""
-    for number in range(1, min(node.max_iterations, run.workflow.limits.max_iterations) + 1):
+    for number in range(1, min(node.max_iterations, *(each.limits.max_iterations for each in allowance.chain)) + 1):
         if number > len(task.frames):
             allowance.count_expansion(len(node.body))
             run.record(Kind.TASK_ENTERED, task.id, iteration=number)
@@ -104,7 +103,7 @@ def _end(run: Run, task: Task, ending: str) -> None:
     reason = f"{_ENDINGS[ending]}, after {count(passes, 'iteration')}"
     failed = next((each for each, _ in _failures(frame) if not each.node.may_fail), None)
     # A check that still fails must not pass in silence.
-    if frame.trouble or (failed and ending != "stopWhen" and not is_heeded(task)):
+    if frame.trouble or (failed and ending != "stopWhen" and not task.is_heeded):
         raise Failure(
             f"{reason}, and '{failed.node.id if failed else ''}' still fails", output=_output(frame, passes, ending)
         )

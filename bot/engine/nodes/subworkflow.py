@@ -26,7 +26,11 @@ async def handle(run: Run, node: SubworkflowNode) -> None:
         except BadPlan as bad:
             error = {"defError": run.host.mask(clip(str(bad), 2_000))}
             return run.end(task, Status.COMPLETED, error, f"its plan was refused: {error['defError']}", error)
-        inputs = workflow.inputs | ({} if node.saved else run.frame.inputs) | given
+        inputs = (
+            run.host.with_checks(workflow.inputs | given) if node.saved else workflow.inputs | run.frame.inputs | given
+        )
+        for name in workflow.lacks(inputs):
+            raise Failure(f"it needs the input '{name}'")
         run.allowance.count_expansion(len(workflow.nodes))
         run.record(Kind.TASK_ENTERED, task.id, inputs=inputs, **({} if node.saved else {"plan": workflow.to_json()}))
     (frame,) = task.frames
@@ -50,9 +54,11 @@ async def _planned(run: Run, node: SubworkflowNode, inputs: dict[str, Json]) -> 
     assert node.plan_from
     task, chosen = run.task(node.id), selector(node.plan_from)
 
+    known = replace(run.host.vocabulary, transforms=list(run.host.transforms))
+
     def load(scope: Json) -> Workflow:
         try:
-            return load_plan(chosen.value(scope), run.workflow, inputs, run.host.vocabulary, len([task, *task.owners]))
+            return load_plan(chosen.value(scope), run.workflow, inputs, known, len([task, *task.owners]))
         except Failure as failure:
             raise BadPlan(f"{failure}.") from failure
 

@@ -1,0 +1,50 @@
+"""How near a review comes to the model's own latency."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from random import Random
+
+from benchmarks import habits
+from benchmarks.changes import Release, repository_for
+from benchmarks.common import CACHE, REVIEW, afresh, heading, row, stand_in
+from bot.app.catalog import Catalog
+from bot.spec.model import MapNode
+from tests.support.model import Call
+
+MEDIAN_SECONDS = 2
+
+
+def least_seconds(calls: Sequence[Call]) -> float:
+    """A bound that no schedule can beat: the longest chain of calls, or all the work spread evenly over its lanes."""
+    workflow = Catalog().find("pr-review")
+    lanes = next(node.concurrency for node in workflow.nodes if isinstance(node, MapNode)) or 1
+    took: dict[str, float] = defaultdict(float)
+    for call in calls:
+        took[call.own] += call.waited
+    firsts = [call for call in calls if call.turn == 1]
+    checking = {
+        found[1]: took[call.own]
+        for call in firsts
+        if (found := re.search(r"^Title: (Fault \d+)", call.own, re.MULTILINE))
+    }
+    chains, reading = [], 0.0
+    for call in (call for call in firsts if call.role == "reviewer"):
+        random = Random(call.own)
+        random.choice(habits.TURNS)
+        chains.append(
+            took[call.own] + max((checking.get(each["title"], 0) for each in habits.claims(call, random)), default=0)
+        )
+        reading += took[call.own] * bool(call.files)
+    return max(*chains, reading / lanes, sum(took.values()) / workflow.limits.max_concurrency)
+
+
+def main(releases: Sequence[Release]) -> None:
+    heading("Change", "Calls", "The least possible", "From the first call to the exit", "Ratio")
+    for release in releases:
+        with stand_in() as model:
+            habits.adopt(model, MEDIAN_SECONDS)
+            afresh([*REVIEW, "--max-usd", "100"], repository_for(release, CACHE), model)
+            seconds, least = time.monotonic() - min(call.began for call in model.calls), least_seconds(model.calls)
+            row(release.name, len(model.calls), f"{least:.1f} s", f"{seconds:.1f} s", f"{seconds / least:.2f}")

@@ -1,0 +1,76 @@
+"""What earlier versions stored must open whole. A sample is never edited: a new format adds a new one."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from bot.app.settings import read_settings
+from bot.app.store import open_store
+from bot.github.vault import Vault
+from bot.loop.state import Loop
+from bot.server import tables
+from tests.support.model import KEY
+
+HERE = Path(__file__).parent
+
+
+def samples(pattern):
+    return pytest.mark.parametrize("sample", sorted(HERE.glob(pattern)), ids=lambda path: path.name)
+
+
+def holds(new, old):
+    """Whether all of `old` is in `new`, which may have gained keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
+@pytest.fixture
+def database(sample, home, repo):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "dagflow.db")) as connection:
+        connection.executescript(sample.read_text().replace('"/project"', json.dumps(str(repo.root))))
+        yield connection
+
+
+@samples("database-*.sql")
+def test_its_runs_can_be_read_and_its_waiting_run_finished(database, dagflow):
+    stored = database.execute("SELECT run, data FROM events WHERE kind = 'run.stopped'").fetchall()
+
+    for run, data in stored:
+        stopped, shown = json.loads(data), dagflow("run", "replay", run, "--format", "json").json
+        assert (shown["outcome"], shown["output"]) == (stopped["outcome"], stopped["output"])
+        assert dagflow("run", "report", run, "--format", "html").code == 0
+        assert stopped["outcome"] == "waiting" or "mean divides by zero" in dagflow("run", "report", run).out
+    (waiting,) = (run for run, data in stored if json.loads(data)["outcome"] == "waiting")
+    assert dagflow("run", "approve", waiting, "--format", "json").json["output"]["stdout"].split() == ["1"]
+
+
+@samples("database-*.sql")
+def test_the_app_finds_all_its_columns_and_objectives_open(database, dagflow):
+    with open_store(read_settings(), tables.TABLES) as store, store.database.begin() as connection:
+        assert [connection.execute(table.select()).all() for table in tables.TABLES.sorted_tables] == [[]] * 4
+    listed = dagflow("loop", "status", "--format", "json").json
+
+    stored = [json.loads(state) for (state,) in database.execute("SELECT state FROM objectives")]
+    assert [(each["objective"], each["signals"]) for each in listed] == [
+        (each["goal"], each["signals"]) for each in stored
+    ]
+
+
+@samples("state-*.json")
+def test_a_pull_requests_state_opens_from_a_comment_and_from_a_row(sample):
+    stored = json.loads(sample.read_text())
+
+    for loop in (Vault(KEY)._open(stored["sealed"], stored["place"]), Loop.model_validate(stored["row"])):
+        assert holds(loop.to_json(), stored["row"])
+
+
+@samples("results-*.json")
+def test_an_evaluations_results_are_scored_with_no_model(sample, dagflow):
+    ran = dagflow("eval", "score", sample)
+
+    assert (ran.code, "100%" in ran.out) == (0, True)
