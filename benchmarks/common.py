@@ -19,6 +19,7 @@ REVIEW = [DAGFLOW, "review", "--base", "main", "--format", "json"]
 TUNED = [
     Release("click", "8.4.0", "8.4.1", only=("src/click/core.py", "src/click/types.py", "tests/test_options.py")),
     Release("click", "8.4.0", "8.4.1"),
+    Release("scrapy", "2.11.2", "2.12.0"),
     Release("pytest", "8.0.0", "8.2.2"),
 ]
 """Changes that were profiled while dagflow was written."""
@@ -26,9 +27,8 @@ UNTUNED = [
     Release(
         "jinja2", "3.1.5", "3.1.6", only=("src/jinja2/filters.py", "tests/test_security.py", "src/jinja2/__init__.py")
     ),
-    Release("werkzeug", "3.0.6", "3.1.0"),
     Release("sphinx", "8.1.0", "8.1.3"),
-    Release("sqlalchemy", "2.0.36", "2.0.37"),
+    Release("pylint", "3.2.7", "3.3.0"),
 ]
 
 

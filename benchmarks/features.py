@@ -47,8 +47,13 @@ def by_command(source: Path) -> list[float]:
     with copy_of(source) as root, stand_in() as model:
         projects.find_prove_and_fix(model)
         env = {**access_to(model), "DAGFLOW_HOME": str(root.with_name("home"))}
-        review, fix = measure(REVIEW, root, env), measure([DAGFLOW, "fix", "--format", "json"], root, env)
+        review, fix = (
+            measure(REVIEW, root, env),
+            measure([DAGFLOW, "fix", "--base", "main", "--format", "json"], root, env),
+        )
         approve = measure([DAGFLOW, "run", "approve", json.loads(fix.out)["runId"]], root, env)
+        if "Changed 1 file" not in approve.out:
+            raise RuntimeError(fix.out + approve.err)
         model.other = projects.editing()
         return [
             each.seconds for each in (review, fix, approve, measure([DAGFLOW, "workflow", "run", "notes"], root, env))

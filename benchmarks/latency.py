@@ -10,7 +10,6 @@ from benchmarks import habits
 from benchmarks.changes import Release, repository_for
 from benchmarks.common import CACHE, REVIEW, afresh, heading, row, stand_in
 from bot.app.catalog import Catalog
-from bot.spec.model import MapNode
 from tests.support.model import Call
 
 MEDIAN_SECONDS = 2
@@ -18,8 +17,6 @@ MEDIAN_SECONDS = 2
 
 def least_seconds(calls: Sequence[Call]) -> float:
     """A bound that no schedule can beat: the longest chain of calls, or all the work spread evenly over its lanes."""
-    workflow = Catalog().find("pr-review")
-    lanes = next(node.concurrency for node in workflow.nodes if isinstance(node, MapNode)) or 1
     took: dict[str, float] = defaultdict(float)
     for call in calls:
         took[call.own] += call.waited
@@ -29,15 +26,14 @@ def least_seconds(calls: Sequence[Call]) -> float:
         for call in firsts
         if (found := re.search(r"^Title: (Fault \d+)", call.own, re.MULTILINE))
     }
-    chains, reading = [], 0.0
+    chains = []
     for call in (call for call in firsts if call.role == "reviewer"):
         random = Random(call.own)
         random.choice(habits.TURNS)
         chains.append(
             took[call.own] + max((checking.get(each["title"], 0) for each in habits.claims(call, random)), default=0)
         )
-        reading += took[call.own] * bool(call.files)
-    return max(*chains, reading / lanes, sum(took.values()) / workflow.limits.max_concurrency)
+    return max(*chains, sum(took.values()) / Catalog().find("pr-review").limits.max_concurrency)
 
 
 def main(releases: Sequence[Release]) -> None:

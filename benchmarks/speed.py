@@ -57,10 +57,9 @@ def _first_round(source: Path) -> Sample:
         return pull.round()[0]
 
 
-def _megabytes(folder: Path) -> float:
-    """Without bytecode, which the Action's install does not write."""
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink() and path.suffix != ".pyc")
-    return sum(path.stat().st_size for path in files) / 2**20
+def _megabytes(folder: Path, *, bytecode: bool = False) -> float:
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return sum(path.stat().st_size for path in files if bytecode or path.suffix != ".pyc") / 2**20
 
 
 def main(releases: Sequence[Release], runs: int, program: Path | None) -> None:
@@ -71,7 +70,14 @@ def main(releases: Sequence[Release], runs: int, program: Path | None) -> None:
         install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--no-deps", "--target", folder]
         subprocess.run([*install, "-r", str(_LOCKED), str(_LOCKED.parents[1])], check=True)
         size = _megabytes(Path(folder))
+        with stand_in() as model:
+            command = ["env", f"PYTHONPATH={folder}", sys.executable, "-S", "-P", "-m", "bot", *REVIEW[1:]]
+            first = afresh(command, repository_for(releases[0], CACHE), model)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=False)
+        sizes = f"{size:.0f} MB, or {_megabytes(Path(folder), bytecode=True):.0f} MB with bytecode"
     helped = median(runs, lambda: measure([DAGFLOW, "--help"], CACHE, {}))
-    print(f"\nThe Action's install: {size:.0f} MB. --help: {helped.seconds:.2f} s.")
+    print(f"\nThe Action's install: {sizes}. Its first review, with no bytecode: {first.seconds:.1f} s.")
     if program:
-        print(f"The peer's install: {_megabytes(program.parents[1]):.0f} MB.")
+        without, whole = (_megabytes(program.parents[1], bytecode=bytecode) for bytecode in (False, True))
+        print(f"The peer's install: {without:.0f} MB, or {whole:.0f} MB with bytecode.")
+    print(f"--help: {helped.seconds:.2f} s.")

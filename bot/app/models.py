@@ -1,4 +1,4 @@
-"""Access to the model. The SDK takes over a second to import, so that happens on a thread of its own."""
+"""Access to the model. The SDK is slow to import, so that happens on a thread of its own."""
 
 import asyncio
 import gc
@@ -11,12 +11,11 @@ from bot.app.settings import Settings
 from bot.data import Json
 from bot.engine.host import Assignment
 from bot.errors import UsageError
+from bot.llm.lazy import load_sdk_lazily
 from bot.llm.question import ModelChoice, Question
 
 if TYPE_CHECKING:
     from bot.llm.client import Client
-
-_WITH_THE_SDK = "bot.llm.conversation"
 
 
 class Answerer(Protocol):
@@ -28,8 +27,14 @@ def preload_sdk() -> None:
     threading.Thread(target=_load_sdk, daemon=True).start()
 
 
+def _import_sdk() -> None:
+    load_sdk_lazily()
+    import_module("bot.llm.conversation")
+    _ = import_module("anthropic").AsyncAnthropic, import_module("anthropic.resources").AsyncMessages
+
+
 def _load_sdk() -> None:
-    import_module(_WITH_THE_SDK)
+    _import_sdk()
     # What was imported stays for good. With that set aside, garbage can be collected often at little cost.
     gc.freeze()
     gc.set_threshold(10_000)
@@ -56,7 +61,7 @@ class Claude:
         settings = self._settings
         if not settings.has_model:
             raise UsageError("This workflow has agents, which need a key. Set ANTHROPIC_API_KEY.")
-        import_module(_WITH_THE_SDK)  # Waits for the preload, if that is still under way.
+        _import_sdk()  # Waits for the preload, if that is still under way.
         from bot.llm.client import Client
         from bot.llm.providers import connect
 

@@ -13,7 +13,7 @@ _REGIONAL_MARKUP = 1.1
 
 @dataclass(frozen=True)
 class Provider:
-    sdk: anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrockMantle | anthropic.AsyncAnthropicVertex
+    sdk: "anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrockMantle | anthropic.AsyncAnthropicVertex"
     """With no retries of its own: they would obey a retry-after of days."""
     credentials: str = "ANTHROPIC_API_KEY"
     model_prefix: str = ""

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 
 import git as gitpython
@@ -12,6 +13,7 @@ import git as gitpython
 from bot.data import clip, digest
 from bot.errors import UsageError
 
+_AT_HAND_BYTES = 25_000_000
 _SETTINGS = [
     *("-c", "core.fsmonitor=false"),
     *("-c", f"core.hooksPath={os.devnull}"),
@@ -43,6 +45,7 @@ class Git:
     def __init__(self, inside: Path, stores: Path) -> None:
         self._cli = gitpython.Git(inside)
         self._lock = threading.Lock()
+        self._at_hand: dict[str, bytes] = {}
         self.credentials: Callable[[], Mapping[str, str]] = dict
         """The environment that lets one fetch through."""
         try:
@@ -96,7 +99,17 @@ class Git:
 
     def blob(self, sha: str) -> bytes:
         with self._lock:
-            return self._cli.get_object_data(sha)[3]
+            return self._at_hand.get(sha) or self._cli.get_object_data(sha)[3]
+
+    def have_at_hand(self, sizes: Mapping[str, int]) -> None:
+        """Reads small blobs in one go, which is far quicker than asking for each in turn."""
+        small = [sha for sha, size in sizes.items() if size <= _AT_HAND_BYTES // 50 and sha not in self._at_hand]
+        wanted = [
+            sha
+            for sha, total in zip(small, accumulate(map(sizes.__getitem__, small)), strict=True)
+            if total < _AT_HAND_BYTES
+        ]
+        self._at_hand.update(zip(wanted, self.blobs(wanted, _AT_HAND_BYTES), strict=False))
 
     def blobs(self, shas: list[str], largest: int) -> Iterator[bytes]:
         """Many, from one process. One that is larger than `largest` comes as empty."""
@@ -120,6 +133,7 @@ class Git:
 
     def close(self) -> None:
         self._cli.clear_cache()
+        self._at_hand.clear()
 
 
 def path_name(raw: bytes) -> str:

@@ -32,6 +32,14 @@ class Discovery:
 
 def discover(change: Change, exemptions: Exemptions) -> Discovery:
     found = Discovery()
+    sides = (
+        (tree, entry)
+        for file in change.files.values()
+        for tree, entry in ((change.base, file.old), (change.head, file.new))
+    )
+    change.git.have_at_hand(
+        {entry.sha: tree.size(entry) for tree, entry in sides if entry and entry.is_file and is_source(entry)}
+    )
     for path, file in change.files.items():
         if file.old and file.new and not file.new.is_file and _is_text(change.base, file.old):
             file = ChangedFile(file.old, None)  # What a link replaces is read as deleted.

@@ -35,7 +35,7 @@ nodes:
         type: map_agent
         itemsFrom: $.nodes.bundle.output.bundles
         itemName: bundle
-        concurrency: 8
+        concurrency: 64
         role: reviewer
         system: auditor.md
         prompt: read-bundle.md

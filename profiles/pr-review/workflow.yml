@@ -67,7 +67,7 @@ nodes:
     dependsOn: [bundle]
     itemsFrom: $.nodes.bundle.output.bundles
     itemName: bundle
-    concurrency: 8
+    concurrency: 64 # So reviewers, who have the longest way to go, queue ahead of verifiers.
     role: reviewer
     system: reviewer.md
     prompt: review-bundle.md

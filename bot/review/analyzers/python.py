@@ -63,8 +63,10 @@ def _diagnostic(path: str, said: Json) -> Diagnostic:
 def _ruff(files: list[tuple[str, bytes]]) -> list[tuple[int, Json]]:
     with tempfile.TemporaryDirectory() as folder:
         for number, (path, content) in enumerate(files):
-            copy = Path(folder, str(number), "__init__.py" if path.endswith("__init__.py") else "module.py")
-            copy.parent.mkdir()
+            is_a_package = path.endswith("__init__.py")  # Some rules differ there.
+            copy = Path(folder, f"{number}/__init__.py" if is_a_package else f"{number}.py")
+            if is_a_package:
+                copy.parent.mkdir()
             copy.write_text(content.decode("utf-8-sig", "replace"), encoding="utf-8", newline="")
         options = ["--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero", "--target-version=py314"]
         rules = ",".join([*_RAISES, *_MISBEHAVES])
@@ -72,4 +74,4 @@ def _ruff(files: list[tuple[str, bytes]]) -> list[tuple[int, Json]]:
         ran = subprocess.run(command, cwd=folder, env={}, capture_output=True, timeout=_SECONDS, check=False)
     if ran.returncode:
         raise Failure(f"ruff failed: {clip(ran.stderr.decode(errors='replace').strip(), 300)}")
-    return [(int(Path(said["filename"]).parent.name), said) for said in json.loads(ran.stdout)]
+    return [(int(Path(said["filename"].removesuffix("/__init__.py")).stem), said) for said in json.loads(ran.stdout)]
