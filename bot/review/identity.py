@@ -57,8 +57,9 @@ def may_be_reworded(known: Claim, claim: Claim) -> bool:
 
 def _seen_from_two_ends(one: Claim, other: Claim) -> bool:
     """As from a caller and from its callee. One mistake made in two places is not: neither quotes the other."""
-    alike = min(_likeness(one.title, other.title), _likeness(one.explanation, other.explanation)) >= 0.7
-    return alike and _quotes(one, other) and _quotes(other, one)
+    if not (_quotes(one, other) and _quotes(other, one)):
+        return False
+    return min(_likeness(one.title, other.title), _likeness(one.explanation, other.explanation)) >= 0.7
 
 
 def _quotes(claim: Claim, other: Claim) -> bool:

@@ -67,8 +67,9 @@ class _Reading:
             await self._recover(unread, failure, splits)
             return
         self.claims += claims
+        owners = [self._owner(claim, unread) for claim in claims]
         for piece in unread:
-            own = [claim for claim in claims if self._owner(claim, unread) == piece]
+            own = [claim for claim, owner in zip(claims, owners, strict=True) if owner is piece]
             packed = await asyncio.to_thread(pack, self.desk.subject, own) if own else []
             self.desk.memory.put(self._key(piece), packed)
             self._note(piece, "reviewed")
