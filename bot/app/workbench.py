@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -36,7 +36,8 @@ class Workbench:
         if self.in_place or self.setup.unsandboxed or not (why := why_no_sandbox()):
             return None
         if script := self.settings.sandbox_setup:
-            subprocess.run([script], capture_output=True, env=own_environment(), timeout=300)
+            with suppress(OSError, subprocess.TimeoutExpired):  # The second try says what is still wrong.
+                subprocess.run([script], capture_output=True, env=own_environment(), timeout=300)
             if not (why := why_no_sandbox()):
                 return None
         advice = "" if self.setup.pull_request else ". To run your own code without one, pass --no-sandbox"

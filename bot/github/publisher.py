@@ -224,7 +224,12 @@ class Publisher:
 
 def _buttons_for(gates: Sequence[Gate]) -> list[Json]:
     """GitHub allows three, with labels and identifiers of up to 20 characters."""
-    labels = {"admit": "Review this commit", "spend": "Spend the rest", "accept": "Accept findings"}
+    labels = {
+        "admit": "Review this commit",
+        "spend": "Spend the rest",
+        "accept": "Accept findings",
+        "fix": "Push the fix",
+    }
     approvals = [
         {
             "label": labels.get(gate.node, "Approve"),

@@ -41,6 +41,8 @@ def fault_in(command: str) -> str | None:
         given = words(command)
     except ValueError as error:
         return f"It cannot be split into words: {error}."
+    if "\xa0" in command:
+        return "It has a no-break space, as text from a web page often does. Type the spaces again."
     if operators := _SHELL_OPERATORS.intersection(given):
         return f"Commands run with no shell, so '{min(operators)}' cannot work. Use a script."
     return None if given else "It is empty."

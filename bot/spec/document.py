@@ -13,6 +13,7 @@ from bot.spec.faults import Fault, Invalid, Place
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
+_NOT_SPACES = {"tabs": b"\t", "no-break spaces": "\xa0".encode()}
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -75,6 +76,9 @@ def read_document(name: str, content: bytes) -> Document:
     except yaml.MarkedYAMLError as error:
         problem = ": ".join(filter(None, [error.context, error.problem]))
         problem += ". Put a value that starts with * in quotes" if "alias" in problem else ""
+        lines = {mark.line for mark in (error.context_mark, error.problem_mark) if mark}
+        text = b"".join(line for number, line in enumerate(content.splitlines()) if number in lines)
+        problem += "".join(f". Replace the {what} with spaces" for what, sign in _NOT_SPACES.items() if sign in text)
         raise Invalid([_fault(name, error.problem_mark, "syntax", f"Not valid YAML or JSON: {problem}.")]) from error
     except yaml.reader.ReaderError as error:
         message = f"Not UTF-8 text ({error.reason}). Save the file as UTF-8."

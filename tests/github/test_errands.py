@@ -9,7 +9,7 @@ import time
 import pytest
 
 from bot.data import digest
-from tests.support.nodes import SHELL, agent, document, gate, python, sub
+from tests.support.nodes import EDITS, SHELL, agent, document, gate, python, step, sub, writer
 from tests.support.projects import FIX, edit, editing, write
 from tests.support.repos import CALC
 
@@ -89,6 +89,13 @@ class TestRun:
         assert runner.pushed().outcome == "waiting"
         assert runner.told("/dagflow approve").outcome == "blocked"
         assert len(model.calls_by("other")) == 1
+
+
+def test_a_workflow_that_edits_cannot_be_the_review(on_base, configure, runner, github):
+    on_base("both", step("discover"), writer("edit"), permissions=EDITS)
+    configure("workflow: both\n")
+
+    assert (runner.pushed().outcome, "Start it with /dagflow run" in github.summary) == ("error", True)
 
 
 class TestFix:

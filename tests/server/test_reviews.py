@@ -145,3 +145,17 @@ def test_a_second_pull_request_of_the_same_commit_cannot_turn_its_check_green(ap
     hub.pushed(twin)
     server.wait_until_idle()
     assert (until(lambda: server.outcomes[1:]), pull.conclusion, twin.checks) == (["passed"], "failure", [])
+
+
+def test_a_fix_is_approved_with_a_button_pushed_and_confirmed(app, hub, project):
+    pull, server = hub.open(project), app.serve()
+    pull.scopes["contents"] = "write"
+    reviewed = pull.head
+    hub.told(pull, "/dagflow fix")
+    server.wait_until_idle()
+
+    hub.clicked(pull, "Push the fix")
+    server.wait_until_idle()
+
+    assert (pull.bare.git("rev-parse", "feature^"), pull.conclusion) == (reviewed, "success")
+    assert "Pushed" in pull.replies[-1]

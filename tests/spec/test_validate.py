@@ -220,6 +220,19 @@ def test_a_file_that_cannot_be_read_is_refused(faults, code, text):
     assert [fault["code"] for fault in faults(text)] == [code]
 
 
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (TINY.replace("  network", "\tnetwork"), "tabs"),
+        (TINY.replace("kind: ", "kind:\xa0"), "no-break"),
+        (TINY.replace("only {{", "only\xa0{{"), "no-break"),
+    ],
+    ids=range(3),
+)
+def test_what_only_looks_like_a_space_is_named(faults, saved, cause):
+    assert cause in faults(saved)[0]["message"]
+
+
 def test_a_prompt_file_must_be_inside_the_workflows_folder(faults, workflow, tmp_path):
     (tmp_path / "inner").mkdir()
     (tmp_path / "private.md").write_text("private")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from bot.app import catalog
+from bot.app.job import edits
 from bot.app.jobs import budgeted, require_review
 from bot.app.models import preload_sdk
 from bot.app.pull_request import answers
@@ -204,7 +205,10 @@ class _Advance:
 
     def _workflow(self) -> Workflow:
         workflow = self.checkout.workflow(self.visit.profile, may_be_local=self.visit.in_person)
-        return require_review(self.visit.profile or self.checkout.config.workflow, workflow)
+        name = self.visit.profile or self.checkout.config.workflow
+        if edits(workflow):
+            raise UsageError(f"'{name}' edits code, so it cannot review each push. Start it with /dagflow run.")
+        return require_review(name, workflow)
 
     def _limits(self) -> schedule.Limits:
         if self.settings.has_model:
