@@ -111,7 +111,7 @@ def _report(runner: Runner, advanced: Advanced) -> Outcome:
         verified=len(report.verified),
         blocking=len(loop.blockers),
         uncertain=len(report.uncertain),
-        unreviewed=sum(file.status == "unreviewed" for file in report.files),
+        unreviewed=len(report.unread),
         cost_usd=f"{loop.current.spent if loop.current else 0:.4f}",
         report_json=folder / "review.json",
         report_sarif=folder / "review.sarif",

@@ -31,6 +31,12 @@ def test_the_example_workflow_runs(buggy, dagflow, model, tmp_path):
     assert (ran.code, ran.json["output"], model.calls[0].model) == (0, [{"note": "Shorter."}], "claude-haiku-5-5")
 
 
+def test_the_example_writer_is_valid(dagflow, tmp_path):
+    (tmp_path / "typos.yml").write_text(examples("fixing.md")[1])
+
+    assert dagflow("workflow", "validate", tmp_path / "typos.yml").code == 0
+
+
 def test_the_example_config_gives_the_defaults(buggy, dagflow, model, tmp_path):
     dagflow.review()
 
@@ -96,5 +102,9 @@ def test_the_recipe_for_a_plan(dagflow, model, saved, repo):
 
 def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page.name

@@ -65,7 +65,8 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, repository: Shelf | None = None) -> None:
+    def __init__(self, repository: Shelf | None = None, where: str = "") -> None:
+        self._where = where
         own = [on_disk(user_folder(), "user"), on_disk(_profiles(), "built-in")]
         self.shelves = [repository, *own] if repository else own
         self._loaded: dict[str, Loaded | Invalid] = {}
@@ -74,7 +75,9 @@ class Catalog:
         """The first hides the others."""
         if found := [Entry(shelf, shelf.names[name]) for shelf in self.shelves if name in shelf.names]:
             return found
-        raise UsageError(f"There is no workflow '{name}'. {suggestion(name, {name for name, _ in self.entries()})}")
+        raise UsageError(
+            f"There is no workflow '{name}'{self._where}. {suggestion(name, {name for name, _ in self.entries()})}"
+        )
 
     def entries(self) -> Iterator[tuple[str, Entry]]:
         return ((name, Entry(shelf, path)) for shelf in self.shelves for name, path in sorted(shelf.names.items()))
@@ -129,7 +132,9 @@ def on_disk(folder: Path, place: Place) -> Shelf:
 def of_commit(tree: Tree) -> Catalog:
     prefix = f"{REPOSITORY_FOLDER}/"
     paths = [path.removeprefix(prefix) for path in tree.entries if path.startswith(prefix)]
-    return Catalog(Shelf("repository", REPOSITORY_FOLDER, paths, lambda path: tree.raw(prefix + path)))
+    return Catalog(
+        Shelf("repository", REPOSITORY_FOLDER, paths, lambda path: tree.raw(prefix + path)), " on the base branch"
+    )
 
 
 def of_working_tree(directory: Path) -> Catalog:

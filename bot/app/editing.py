@@ -31,7 +31,7 @@ class Editing:
     prover: Prover | None
     deliver: Callable[[str], Result]
     """Lets an approved draft out: into the working tree, or onto a branch."""
-    notes: list[str]
+    notes_on: Callable[[str], list[str]]
 
     @property
     def transforms(self) -> dict[str, DraftTransform]:
@@ -51,7 +51,11 @@ class Editing:
         hides = (
             ["It adds a value that looks like a credential, which is shown masked."] if _hides_an_addition(diff) else []
         )
-        return {"diff": diff, "files": [file.path for file in changed], "warnings": [*tests, *hides, *self.notes]}
+        return {
+            "diff": diff,
+            "files": [file.path for file in changed],
+            "warnings": [*tests, *hides, *self.notes_on(draft)],
+        }
 
     async def _merge(self, drafting: Drafting) -> Result:
         return await asyncio.to_thread(self._merged, drafting)

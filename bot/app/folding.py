@@ -10,12 +10,12 @@ from bot.loop.ledger import reconcile, without_tracked
 from bot.loop.state import Loop, Round, Tracked
 from bot.review.grounding import restated
 from bot.review.recall import landmark_of
+from bot.review.report import Report
 
 
-def fold_review(job: Job, state: RunState, loop: Loop, current: Round) -> list[Tracked]:
+def fold_review(job: Job, state: RunState, report: Report, loop: Loop, current: Round) -> list[Tracked]:
     """Gives the findings that are new."""
-    report = job.report_of(state)
-    assert report and job.subject
+    assert job.subject
     change, tasks = job.subject.change, list(state.tasks.values())
     verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
     report = report.model_copy(update={"verified": verified})

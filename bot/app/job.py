@@ -17,7 +17,7 @@ from bot.engine.events import Outcome
 from bot.engine.host import Host, Result, plain_conclusion
 from bot.engine.state import RunState
 from bot.errors import UsageError
-from bot.repo.applying import apply_to_working_tree
+from bot.repo.applying import apply_to_working_tree, obstacles
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.refs import checked_out
@@ -65,7 +65,7 @@ class Job:
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
         change, config = self.change, self.setup.config
         mask = change.mask if change else Masker(self.settings.secrets)
-        editing = change and Editing(change, self._prover, self.deliver or self._into_the_working_tree, self._notes)
+        editing = change and Editing(change, self._prover, self.deliver or self._into_the_working_tree, self._notes_on)
         is_trusted = self.workbench.in_place or not change
         known = (
             catalog.of_commit(change.tip)
@@ -114,6 +114,11 @@ class Job:
         is_wanted = self.setup.config.test or (self.setup.config.check and edits(self.workflow))
         obstacle = self.workbench.obstacle if is_wanted else None
         return [f"No test was run, because {obstacle}."] if obstacle else []
+
+    def _notes_on(self, draft: str) -> list[str]:
+        assert self.change
+        in_the_way = [] if self.setup.pull_request else obstacles(self.change.git, self.change.span.head, draft)
+        return [*self._notes, *(f"Before you approve: {each}." for each in in_the_way)]
 
     def _into_the_working_tree(self, draft: str) -> Result:
         assert self.change

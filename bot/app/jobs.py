@@ -8,6 +8,7 @@ from pathlib import Path
 from bot.app import catalog
 from bot.app.config import Config, Depth, read_config
 from bot.app.files import read_sarif_files
+from bot.app.fixing import require_findings
 from bot.app.job import Job, edits, is_review
 from bot.app.settings import Settings
 from bot.app.setup import Setup
@@ -45,24 +46,42 @@ def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
         raise UsageError("--head and --staged each name what to review. Give only one.")
     change = change_in(settings, store, options.directory, options.base, options.head, staged=options.staged)
     config = read_config(options.config, change.tip)
-    if options.profile:
-        workflow = catalog.of_commit(change.tip).find(options.profile)
-    else:
-        workflow = catalog.workflow_in(change.tip, config.workflow)
-    setup = setup_for(change, config, options.depth, options.sarif, full=options.full, unsandboxed=options.unsandboxed)
-    notes = [] if options.config else settings_note(change, advise=True)
-    setup = setup.model_copy(update={"notes": [*setup.notes, *notes]})
-    return job_on(
-        settings, change, require_review(options.profile or config.workflow, workflow), setup, {}, options.max_usd
+    workflow = review_workflow(change, config, options.profile, may_be_local=True)
+    tries_its_own = options.config or catalog.is_path(options.profile or "")
+    notes = [] if tries_its_own else settings_note(change, advise=True)
+    setup = setup_for(
+        change, config, options.depth, options.sarif, notes, full=options.full, unsandboxed=options.unsandboxed
     )
+    return job_on(settings, change, workflow, setup, {}, options.max_usd)
+
+
+def review_workflow(change: Change, config: Config, profile: str | None, *, may_be_local: bool) -> Workflow:
+    """On a runner a path is read from the base commit, never from a disk that may hold the pull request."""
+    name = profile or config.workflow
+    workflow = (
+        catalog.of_commit(change.tip).find(name) if profile and may_be_local else catalog.workflow_in(change.tip, name)
+    )
+    if not is_review(workflow):
+        raise UsageError(
+            f"'{name}' is not a review: it has no 'discover' step, so its files could not be accounted for. "
+            "Start from a copy of pr-review, or use 'dagflow workflow run'."
+        )
+    return workflow
 
 
 def setup_for(
-    change: Change, config: Config, depth: Depth | None = None, sarif: Sequence[Path] = (), **more: Json
+    change: Change,
+    config: Config,
+    depth: Depth | None = None,
+    sarif: Sequence[Path] = (),
+    notes: Sequence[str] = (),
+    **more: Json,
 ) -> Setup:
-    imported, notes = read_sarif_files(sarif, change.mask)
+    imported, problems = read_sarif_files(sarif, change.mask)
     config = config.model_copy(update={"depth": depth or config.depth})
-    return Setup(directory=change.git.root, span=change.span, config=config, imported=imported, notes=notes, **more)
+    return Setup(
+        directory=change.git.root, span=change.span, config=config, imported=imported, notes=[*problems, *notes], **more
+    )
 
 
 def job_on(
@@ -85,6 +104,8 @@ def _job(
     if change and uses_transform(workflow.nodes, INVENTORY):
         change = _whole_tree(change, inputs.get("paths") or [])
         setup = setup.model_copy(update={"span": change.span})
+    if uses_transform(workflow.nodes, "prove"):
+        require_findings(inputs.get("findings") or [])
     job = Job(settings, budgeted(workflow, settings, usd, setup.config), inputs, setup, change)
     job.inputs = job.with_checks(inputs)
     for name in workflow.lacks(job.inputs):
@@ -111,15 +132,6 @@ def inputs_for(workflow: Workflow, args: dict[str, Json]) -> dict[str, Json]:
     for key in args.keys() - workflow.inputs.keys():
         raise UsageError(f"The workflow has no input '{key}'. {suggestion(key, workflow.inputs)}")
     return workflow.inputs | args
-
-
-def require_review(name: str, workflow: Workflow) -> Workflow:
-    if not is_review(workflow):
-        raise UsageError(
-            f"'{name}' is not a review: it has no 'discover' step, so its files could not be accounted for. "
-            "Start from a copy of pr-review, or use 'dagflow workflow run'."
-        )
-    return workflow
 
 
 def settings_note(change: Change, *, advise: bool) -> list[str]:
@@ -185,7 +197,13 @@ def _change_for(
 
 
 def budgeted(workflow: Workflow, settings: Settings, asked: float | None, config: Config) -> Workflow:
-    """The command line's cap, or else the config's for a review, or else the workflow's; never above the operator's."""
-    choices = (asked, config.max_usd if is_review(workflow) else None, workflow.limits.max_usd)
-    usd = settings.capped(next(choice for choice in choices if choice is not None))
+    """Never above the operator's ceiling."""
+    usd = settings.capped(cap_of(workflow, config) if asked is None else asked)
     return workflow.model_copy(update={"limits": workflow.limits.model_copy(update={"max_usd": usd})})
+
+
+def cap_of(workflow: Workflow, config: Config) -> float:
+    """The config sets a review's cap, and can lower that of a workflow that edits."""
+    if config.max_usd is None or not (is_review(workflow) or edits(workflow)):
+        return workflow.limits.max_usd
+    return config.max_usd if is_review(workflow) else min(config.max_usd, workflow.limits.max_usd)

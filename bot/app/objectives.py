@@ -185,7 +185,7 @@ class Objectives:
         if report:
             step.verdicts = {name: len(getattr(report, name)) for name in ("verified", "uncertain", "refuted")}
         if report and loop.round and _is_a_round(job):
-            fold_review(job, state, loop, loop.round)
+            fold_review(job, state, report, loop, loop.round)
         self._look(objective)
         # A fix that passes and changes nothing would otherwise be tried for ever.
         is_idle = step.action == "fix" and loop.head == before

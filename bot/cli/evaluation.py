@@ -53,7 +53,7 @@ def mine(
     if form is DataFormat.JSON:
         print_json(cases)
     else:
-        print(f"Wrote {buggy} cases with a bug and {len(cases) - buggy} clean ones to {output}.")
+        print(f"Wrote the cases to {output}: {buggy} with a bug, and {len(cases) - buggy} clean.")
         print("Blame can be wrong: read them, and delete those that are. Then: dagflow eval run")
 
 

@@ -10,7 +10,7 @@ from bot.cli.output import EXIT_CODES, print_json, print_table, say, show
 from bot.cli.run_views import patch_of
 from bot.data import Json, clip, count
 from bot.engine.events import Outcome
-from bot.loop.objective import Objective, criteria, next_criterion
+from bot.loop.objective import Objective, Said, criteria, next_criterion
 from bot.review.render.escaping import printable
 
 
@@ -43,7 +43,7 @@ def print_objective(objective: Objective, runs: Records, form: DataFormat) -> No
         shown = [{"id": gate.id, "reason": gate.reason, "patch": gate.notes.get("patch")} for gate in gates]
         print_json({**_as_json(objective), "gates": shown})
         return
-    say("\n".join(_lines(objective)))
+    say("\n".join(_lines(objective)).rstrip())
     for gate in gates:
         for part in (Text(printable(f"\n{gate.id}: {gate.reason}"), "bold"), *patch_of(gate)):
             show(part)
@@ -79,13 +79,17 @@ def _lines(objective: Objective) -> Iterator[str]:
     for tracked in loop.findings.values():
         finding = tracked.finding
         yield f"  {loop.status_of(tracked)}: {finding.id} {finding.severity} {finding.place} {finding.title}"
+    yield ""
     for step in objective.steps:
-        said = (f"\n{each.by}: {each.kind} {each.note}" for each in objective.signals if each.round == step.number)
-        yield "".join([*said, f"\n{step.number}. {step.workflow}: {step.outcome or 'unfinished'} · run {step.run_id}"])
-        yield from (f"   {clip(' '.join(text.split()), 200)}" for text in (step.summary, step.decision) if text)
-    yield from (
-        f"\n{each.by}: {each.kind} {each.note}" for each in objective.signals if each.round > len(objective.steps)
-    )
+        yield from (_said(each) for each in objective.signals if each.round == step.number)
+        yield f"{step.number}. {step.workflow}: {step.outcome or 'unfinished'} · run {step.run_id}"
+        told = (step.decision,) if step is objective.pending else (step.summary, step.decision)  # Its gate follows.
+        yield from (f"   {clip(' '.join(text.split()), 200)}" for text in told if text)
+    yield from (_said(each) for each in objective.signals if each.round > len(objective.steps))
+
+
+def _said(signal: Said) -> str:
+    return f"   signal from {signal.by}: {signal.kind} {signal.note}".rstrip()
 
 
 def _advice(objective: Objective) -> str:

@@ -11,8 +11,10 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from bot.data import clip
 from bot.engine.events import Kind, Status
 from bot.engine.state import Frame, RunState, Task
+from bot.review.render.escaping import printable
 
 MARKS = {
     Status.PENDING: Text("·", "dim"),
@@ -49,7 +51,9 @@ def _log(state: RunState) -> None:
     if event.kind in (Kind.RUN_STARTED, Kind.RUN_RESUMED):
         print(f"run {state.id}: {state.workflow.meta.name}", file=sys.stderr)
     elif event.kind is Kind.TASK_ENDED and not (task := state.tasks[event.task]).parent:
-        print(f"  {task.id}: {children_summary(task) or task.status}", file=sys.stderr)
+        failed = (each for each in (*task.children, task) if each.status is Status.FAILED)
+        why = next((f" ({clip(str(each.reason).partition(':')[0], 80)})" for each in failed), "")
+        print(printable(f"  {task.id}: {children_summary(task) or task.status}{why}"), file=sys.stderr)
     elif event.kind is Kind.TASK_HELD and event.data["status"] == Status.STALLED:
         print(
             f"  {event.task}: stalled: {event.data['reason']}. Wait, or: dagflow run abort {state.id}", file=sys.stderr

@@ -45,8 +45,8 @@ def print_report(report: Report, change: Change, form: ReportFormat) -> int:
 def print_run(job: Job, state: RunState, form: DataFormat) -> int:
     """Gives the exit code."""
     assert state.outcome
-    if form is DataFormat.TEXT and job.report_of(state):
-        print_review(job, state, ReportFormat.TEXT)
+    if form is DataFormat.TEXT and job.change and (report := job.report_of(state)):
+        print_report(report, job.change, ReportFormat.TEXT)
         for part in (part for gate in state.open_gates for part in patch_of(gate)):
             show(part)
     else:

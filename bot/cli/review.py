@@ -43,10 +43,10 @@ def review(
     options = ReviewOptions(
         Path.cwd(), base, head, staged, profile, config, max_usd, full, depth, sarif or [], no_sandbox
     )
-    if (post and not pr) or (estimate and pr):
-        raise UsageError(
-            "--post needs --pr." if post else "--estimate works on a local change. Check the branch out first."
-        )
+    if post and not pr:
+        raise UsageError("--post needs --pr.")
+    if estimate and pr:
+        raise UsageError("--estimate works on a local change. Check the branch out first.")
     if pr:
         from bot.cli.pull_request import review_pull_request
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from contextlib import AsyncExitStack
 
 from bot.engine.budget import Cap
 from bot.engine.events import Status
@@ -15,7 +16,7 @@ class Allowance:
     def __init__(self, state: RunState, limits: Limits, owner: Task | None = None, outer: "Allowance | None" = None):
         self.limits = limits
         self.chain: list[Allowance] = [self, *(outer.chain if outer else [])]
-        self.slots = asyncio.Semaphore(limits.max_concurrency)
+        self._slots = asyncio.Semaphore(limits.max_concurrency)
         self.cap = Cap(limits.max_usd, owner.within_usd) if owner else None
         """The run's own cap is the budget."""
         self._whose = f"'{owner.id}'" if owner else "the run"
@@ -31,6 +32,11 @@ class Allowance:
             ends.append((began + seconds, f"{self._whose} timed out after {seconds:g} s"))
         self.deadline: tuple[float, str] = min(ends)
         """When, and what to say then."""
+
+    async def take_slots(self, held: AsyncExitStack) -> None:
+        for each in self.chain:
+            await each._slots.acquire()
+            held.callback(each._slots.release)
 
     def count_agent_run(self, task: Task) -> None:
         for each in self.chain:

@@ -41,8 +41,11 @@ def to_reopen(state: RunState, tasks: Iterable[Task]) -> dict[str, Json]:
             plan.start_over(later)
     # These never ran. If their cause still stands, they are blocked again.
     for task in state.tasks.values():
-        is_in_the_last_pass = all(each.frame is owner.frames[-1] for each, owner in _nesting(task))
-        if task.status in (Status.BLOCKED, Status.ABORTED) and is_in_the_last_pass and not plan.covers(task):
+        if (
+            task.status in (Status.BLOCKED, Status.ABORTED)
+            and plan.has_in_its_last_pass(task)
+            and not plan.covers(task)
+        ):
             plan.go_on(task)
     return {task.id: {"expansions": sorted(sources), "frames": frames} for task, (sources, frames) in plan.kept.items()}
 
@@ -59,6 +62,13 @@ class _Plan:
             if owner in self.kept
         )
         return task in self.kept or any(dropped)
+
+    def has_in_its_last_pass(self, task: Task) -> bool:
+        """Of those that are kept, at each depth."""
+        return all(
+            each.frame in owner.frames[: self.kept[owner][1] if owner in self.kept else None][-1:]
+            for each, owner in _nesting(task)
+        )
 
     def start_over(self, task: Task) -> None:
         self._change(task, set(), 0, None)

@@ -107,9 +107,8 @@ class Run:
             if self.host.moves_the_draft(task):
                 await held.enter_async_context(self.shared.worktree)
             # Transforms are quick, and agents wait on them: they must not queue behind agents.
-            for each in () if isinstance(task.node, TransformNode) else self.allowance.chain:
-                await each.slots.acquire()
-                held.callback(each.slots.release)
+            if not isinstance(task.node, TransformNode):
+                await self.allowance.take_slots(held)
             if reason := self.halted:
                 return self.end(task, Status.BLOCKED, instead(reason) if instead else None, reason)
             self.begin(task)

@@ -23,9 +23,7 @@ def render(scores: Scores) -> str:
     judge = f" by {scores.judge}" if scores.judge else ""
     lines += ["", f"{count(scores.cases, 'case')}, model-labelled{judge}. In brackets are 95% intervals."]
     if scores.left_out:
-        lines.append(
-            f"{scores.left_out} more are left out: not every row has reviewed them, or they are not judged yet."
-        )
+        lines.append(f"Left out, until every row has reviewed them and they are judged: {scores.left_out} more.")
     return "\n".join(lines)
 
 

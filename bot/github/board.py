@@ -30,7 +30,7 @@ class Board:
         marked = [comment for comment in self.comments if self.markers.read("summary", comment.text) is not None]
         loop, known = self.keeper.load(marked, self.place_of)
         self.summary = known or next(filter(self.is_ours, marked), None)
-        for gate in loop.gates if loop and self.summary else []:
+        for gate in loop.gates if loop else []:
             if self.summary and gate.id in self.summary.text:
                 gate.published_at = gate.published_at or self.summary.updated_at
         return loop

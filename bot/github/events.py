@@ -65,6 +65,17 @@ def trigger_of(name: str, payload: Json) -> Trigger | None:
             "sender": {"login": str(by)},
         } if pull.isdigit():
             button = (payload.get("requested_action") or {}).get("identifier", RERUN)
-            click = Click(id=-1 - secrets.randbits(48), by=by, at=datetime.now(UTC), sha=sha, button=button)
-            return Trigger(number=int(pull), click=click)
+            return _clicked(int(pull), by, sha, button)
+        case "check_suite", {
+            "check_suite": {"pull_requests": list(pulls), "head_sha": str(sha)},
+            "repository": {"id": here},
+            "sender": {"login": str(by)},
+        }:
+            # GitHub lists no pull request from a fork, and does list those from here to other repositories.
+            return next((_clicked(p["number"], by, sha, RERUN) for p in pulls if p["base"]["repo"]["id"] == here), None)
     return None
+
+
+def _clicked(number: int, by: str, sha: str, button: str) -> Trigger:
+    click = Click(id=-1 - secrets.randbits(48), by=by, at=datetime.now(UTC), sha=sha, button=button)
+    return Trigger(number=number, click=click)

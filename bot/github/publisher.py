@@ -92,13 +92,13 @@ class Publisher:
         keeper.ensure_ours()
         if needs_a_check and (conclusion != "success" or (saved and not keeper.is_blocked_elsewhere(loop.head))):
             with self._noting_errors():
-                self.post_check(loop.head, conclusion, title, self.summary(loop).render(), loop.gates)
+                self.conclude_check(loop.head, conclusion, title, self.summary(loop).render(), loop.gates)
                 loop.check = check
         if saved:
             self.save(loop)
 
     def respond(self, loop: Loop, *, only_reactions: bool = False) -> None:
-        for key in dict.fromkeys(each.key for each in loop.outbox if not self._dry_run):
+        for key in dict.fromkeys(each.key for each in loop.outbox):
             responses = [each for each in loop.outbox if each.key == key]
             if only_reactions and not all(each.reaction for each in responses):
                 continue
@@ -146,13 +146,13 @@ class Publisher:
         landed = self._after_looking(lambda: due[0][0].finding.id in board.threads)
         body = f"{self._title} verified {count(len(due), 'new finding')} in {code(loop.head[:7])}."
         try:
-            self._api.post_review(loop.head, body, comments, lambda: bool(landed()))
+            self._api.post_review(loop.head, body, comments, landed)
             posted = True
         except GitHubError as error:
             if error.status != 422:
                 raise
             # GitHub does not say which line it refused, and shows no diff at all for a very large file.
-            posted = bool(landed())
+            posted = landed()
         for tracked, _ in due:
             tracked.anchor, tracked.thread_shows = None, "open" if posted else None
 
@@ -193,7 +193,9 @@ class Publisher:
         if (body := "\n\n".join([marker, *([f"> {mark}"] if mark else []), *rest])) != comment.text:
             self._api.edit_comment(comment, body)
 
-    def post_check(self, sha: str, conclusion: str, title: str, text: str, gates: Sequence[Gate] | None = None) -> None:
+    def conclude_check(
+        self, sha: str, conclusion: str, title: str, text: str, gates: Sequence[Gate] | None = None
+    ) -> None:
         address = self._api.address
         check: dict[str, Json] = {"name": self._title, "head_sha": sha, "status": "completed", "conclusion": conclusion}
         if self._buttons and gates is not None:

@@ -63,7 +63,7 @@ class Summary:
                 terms.append(f"The JSON must fit {code(clip(as_text(gate.approval_schema), 1_000))}.")
             if gate.auto_after_sec is not None:
                 terms.append(f"After {gate.auto_after_sec:g} s, the next comment or event passes it by the clock.")
-            yield from [patch_in(gate)] if gate.diff else []
+            yield from ["**Proposed patch**", patch_in(gate)] if gate.diff else []
             lines = ["[!IMPORTANT]", inline(clip(gate.reason, 1_000)), "", "```", command, "```", " ".join(terms)]
             yield "\n".join(f"> {line}".rstrip() for line in lines)
 
@@ -148,12 +148,12 @@ class Summary:
                 for f, why in zip(findings, reasons, strict=True)
             ]
 
-        if would_block := judged([finding for finding in report.uncertain if report.blocks(finding)]):
+        if would_block := judged(report.would_block):
             yield f"**Uncertain, and would block if true**\n\n{_cut(would_block, detail.explained)}"
-        if unread := [file for file in report.files if file.status == "unreviewed"]:
-            yield f"**Not reviewed**\n\n{_cut(file_list(unread).splitlines(), min(detail.findings, 20))}"
+        if report.unread:
+            yield f"**Not reviewed**\n\n{_cut(file_list(report.unread).splitlines(), min(detail.findings, 20))}"
         folds = {
-            "uncertain": judged([finding for finding in report.uncertain if not report.blocks(finding)]),
+            "uncertain": judged(report.doubtful),
             "fixed": [
                 f"{self._line(t.finding, t.sha)}, in {self._commit(t.fixed_in or '')}" for t in loop.those("fixed")
             ],

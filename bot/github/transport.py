@@ -9,7 +9,7 @@ import github
 import requests
 from github.Auth import Auth
 
-from bot.data import Json, clip
+from bot.data import Json, as_text, clip
 from bot.errors import UsageError
 
 ATTEMPTS = 4
@@ -90,25 +90,27 @@ class Transport:
 
 
 def _message(error: github.GithubException) -> str:
-    return clip(str(error.data.get("message", "") if isinstance(error.data, dict) else ""), 200)
+    said = error.data if isinstance(error.data, dict) else {}
+    return clip(": ".join(as_text(said[key]) for key in ("message", "errors") if said.get(key)), 200)
 
 
 def _rate_limit_wait(error: github.GithubException) -> float | None:
     headers = error.headers or {}
-    if error.status not in (403, 429):
+    is_spam = error.status == 422 and "too quickly" in _message(error)
+    if error.status not in (403, 429) and not is_spam:
         return None
     if str(headers.get("retry-after", "")).isdigit():
         return float(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0":
         return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 1)
-    return 60 if error.status == 429 or isinstance(error, github.RateLimitExceededException) else None
+    return 60 if error.status != 403 or isinstance(error, github.RateLimitExceededException) else None
 
 
 def _refusal(status: int, said: str, request: str, needs: str) -> GitHubError:
     if status == 401:
         return GitHubError("GitHub refused the token. Check GITHUB_TOKEN.", status)
     if status == 403:
-        return GitHubError(f"The token may not {request}. Give it the permission '{needs}'.", status)
+        return GitHubError(f"The token may not {request} ({said}). It needs the permission '{needs}'.", status)
     if status == 404:
         return GitHubError(
             f"GitHub found nothing at {request}. Check the address, and that the token has '{needs}'.", status

@@ -91,7 +91,7 @@ class Client:
 
     async def _stream(self, request: dict[str, Json], meter: "_Meter", began: Callable[[], None]) -> Message:
         meter.may_be_billed = True
-        sent = time.monotonic()
+        sent, stream = time.monotonic(), None
         try:
             async with self.provider.sdk.messages.stream(**request) as stream:
                 async for event in stream:
@@ -105,6 +105,14 @@ class Client:
             raise
         except ValueError as error:
             raise Failure("the model's reply could not be read", retry=True) from error
+        except Exception as error:
+            if stream:
+                raise
+            # The cloud libraries' own errors. Their text may hold an address that is a secret.
+            meter.may_be_billed = False
+            raise UsageError(
+                f"No call could be sent ({type(error).__name__}). Check {self.provider.credentials}."
+            ) from error
         if meter.message is None:
             meter.may_be_billed = False
             raise Failure("the endpoint's reply was not a model's stream; check ANTHROPIC_BASE_URL", retry=True)

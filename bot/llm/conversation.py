@@ -34,6 +34,7 @@ class Conversation:
         self._tokens = token_bound(self._request)
         self._turns_left = assignment.node.max_turns
         self._tool_chars_left = ALL_TOOL_RESULTS_CHARS
+        self._is_concluding = False
 
     async def answer(self) -> Json:
         """The answer, after at most one correction of its form and one of its substance."""
@@ -75,14 +76,18 @@ class Conversation:
             calls = [block for block in message.content if block.type == "tool_use"]
             if message.stop_reason in ("end_turn", "stop_sequence") and not calls:
                 return "".join(block.text for block in message.content if block.type == "text")
-            if self._turns_left < 0 or "tool_choice" in self._request:
+            persists = bool(calls) and self._is_concluding
+            if "tool_choice" in self._request or (self._turns_left < 0 and not persists):
                 raise Failure("the model gave no answer within its turns", retry=True)
+            if persists:  # Not sooner, since this takes the whole transcript out of the cache.
+                self._request["tool_choice"] = {"type": "none"}
             self._say(await asyncio.to_thread(self._results_of, calls) if calls else [_text("Go on.")])
 
     async def _turn(self) -> Message:
         """One usable message. A reply that is cut off is asked for once more, with twice the room."""
-        if self._question.tools and (self._turns_left <= 1 or self._tool_chars_left <= 0):
-            self._conclude()
+        if self._question.tools and not self._is_concluding and (self._turns_left <= 1 or self._tool_chars_left <= 0):
+            self._is_concluding = True
+            self._say([_text(_CONCLUDE)])
         self._turns_left -= 1
         for room in (OUTPUT_TOKENS, 2 * OUTPUT_TOKENS):
             reply = await self._client.call({**self._request, "max_tokens": room}, self._assignment.purse, self._tokens)
@@ -99,11 +104,6 @@ class Conversation:
         if said:
             self._request["messages"].append({"role": "assistant", "content": said})
         return message
-
-    def _conclude(self) -> None:
-        if "tool_choice" not in self._request:
-            self._request["tool_choice"] = {"type": "none"}
-            self._say([_text(_CONCLUDE)])
 
     def _say(self, blocks: list[Json]) -> None:
         messages = self._request["messages"]

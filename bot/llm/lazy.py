@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from threading import get_ident
 from types import ModuleType
 
 _PACKAGES = re.compile(r"anthropic(\.(types|resources)(\..+)?)?")
@@ -44,6 +45,7 @@ class _Loader(SourceFileLoader):
             for home, names in _RE_EXPORT.findall(source)
             for name, alias in _NAME.findall(names)
         }
+        ran_it_all: set[int] = set()
 
         def find(name: str) -> object:
             if name in homes:
@@ -51,9 +53,9 @@ class _Loader(SourceFileLoader):
                 return getattr(import_module(home, self.name), original)
             if (folder / name).is_dir() or (folder / f"{name}.py").is_file():
                 return import_module(f".{name}", self.name)
-            if name.startswith("__") and name != "__all__":
+            if (name.startswith("__") and name != "__all__") or get_ident() in ran_it_all:
                 raise AttributeError(name)
-            del module.__getattr__
+            ran_it_all.add(get_ident())  # Each thread for itself: waiting for another could deadlock with its imports.
             SourceFileLoader.exec_module(self, module)
             return getattr(module, name)
 

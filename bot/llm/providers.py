@@ -32,10 +32,14 @@ def connect(name: str, key: str | None, base_url: str | None) -> Provider:
         raise UsageError(f"DAGFLOW_PROVIDER={name} needs an extra. Install dagflow again, as: pip install '.[{name}]'")
     try:
         if name == "bedrock":
-            bedrock = anthropic.AsyncAnthropicBedrockMantle(max_retries=0, open_telemetry=False)
+            from anthropic.lib.bedrock import AsyncAnthropicBedrockMantle
+
+            bedrock = AsyncAnthropicBedrockMantle(max_retries=0, open_telemetry=False)
             # This endpoint refuses `output_config.format`.
             return Provider(bedrock, "the AWS credentials", "anthropic.", False, _REGIONAL_MARKUP)
-        vertex = anthropic.AsyncAnthropicVertex(max_retries=0, open_telemetry=False)
+        from anthropic.lib.vertex import AsyncAnthropicVertex
+
+        vertex = AsyncAnthropicVertex(max_retries=0, open_telemetry=False)
     except (anthropic.AnthropicError, ValueError) as error:
         raise UsageError(f"Cannot use {name}: {error}") from error
     if not vertex.project_id:
@@ -52,6 +56,8 @@ async def look_up(provider: Provider, models: Sequence[str]) -> dict[str, str | 
         for model in models:
             try:
                 info = await sdk.models.retrieve(model, timeout=20)
+                if not isinstance(info, anthropic.BaseModel):  # The SDK hands a web page over as text.
+                    raise UsageError("What answered is not the model's API. Check ANTHROPIC_BASE_URL.")
                 found[model] = "is retired" if info.lifecycle == "retired" else None
             except anthropic.NotFoundError:
                 found[model] = "is not available to this key"

@@ -18,8 +18,7 @@ def ever_smaller(loop: Loop) -> Iterator[Loop]:
 
 def _lists_of_files(loop: Loop) -> None:
     if loop.round and (result := loop.round.result):
-        unread = [file for file in result.files if file.status == "unreviewed"]
-        loop.round.result = result.model_copy(update={"files": unread, "refuted": []})
+        loop.round.result = result.model_copy(update={"files": result.unread, "refuted": []})
 
 
 def _fixed_findings(loop: Loop) -> None:

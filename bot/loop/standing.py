@@ -41,6 +41,6 @@ def report_of(loop: Loop) -> Report:
         waiting = {"head": loop.head, "summary": why_waiting(loop), "complete": False, "over_budget": False}
         return Report.model_validate({**common, **empty, **waiting, "usage": Usage()})
     uncertain = [finding for finding in result.uncertain if not loop.is_dismissed(finding)]
-    unread = sum(file.status == "unreviewed" for file in result.files)
+    unread = len(result.unread)
     summary = summarize(len(verified), len(loop.blockers), len(uncertain), unread, not result.complete)
     return result.model_copy(update={**common, "uncertain": uncertain, "summary": summary})

@@ -12,16 +12,25 @@ from bot.repo.tree import EXECUTABLE
 
 def apply_to_working_tree(git: Git, start: str, draft: str) -> list[str]:
     """All is checked before anything is written. A file that already has its new content is left alone."""
+    if problems := obstacles(git, start, draft):
+        raise UsageError(f"Nothing was changed, because {'; '.join(problems)}.")
     changed = drafts.changes(git, start, draft)
-    due = [file for file in changed if _on_disk(git, file.path) != (file.new and file.new.sha)]
-    if problems := [f"{file.path} {problem}" for file in due if (problem := _problem(git, file))]:
-        raise UsageError(f"Nothing was changed, because {'; '.join(problems[:10])}.")
-    for file in due:
+    for file in _due(git, changed):
         try:
             _write(git, file)
         except OSError as error:
             raise UsageError(f"Cannot write {file.path}: {error.strerror}.") from error
     return [file.path for file in changed]
+
+
+def obstacles(git: Git, start: str, draft: str) -> list[str]:
+    """The first ten."""
+    due = _due(git, drafts.changes(git, start, draft))
+    return [f"{file.path} {problem}" for file in due if (problem := _problem(git, file))][:10]
+
+
+def _due(git: Git, changed: list[ChangedFile]) -> list[ChangedFile]:
+    return [file for file in changed if _on_disk(git, file.path) != (file.new and file.new.sha)]
 
 
 def _on_disk(git: Git, path: str) -> str | None:

@@ -44,6 +44,18 @@ class Report(Data):
         return at_least(finding.severity, self.block_on)
 
     @property
+    def would_block(self) -> list[Finding]:
+        return [finding for finding in self.uncertain if self.blocks(finding)]
+
+    @property
+    def doubtful(self) -> list[Finding]:
+        return [finding for finding in self.uncertain if not self.blocks(finding)]
+
+    @property
+    def unread(self) -> list[FileAccount]:
+        return [file for file in self.files if file.status == "unreviewed"]
+
+    @property
     def cap_is_too_low(self) -> bool:
         """The money ran out before a single file was read."""
         statuses = {file.status for file in self.files}

@@ -40,6 +40,8 @@ async def verify(desk: Desk, block_on: Severity, prover: Prover | None) -> Resul
     is_tried = entry.get("tried", {}).get("change") == subject.fingerprint
     if prover and verdict.status == "verified" and entry.get("test") and not is_tried:
         entry = {**entry, "tried": {"change": subject.fingerprint, **await _tried(prover, claim, entry["test"])}}
+    if prover and verdict.status == "verified" and not entry.get("test"):
+        notes["unproven"] = "the verifier wrote no test"
     if entry is not earlier:
         for same in {key, _key(desk, restated(subject.change, claim, verdict.evidence), prover)}:
             desk.memory.put(same, entry)
@@ -56,7 +58,7 @@ async def _judge(desk: Desk, claim: Claim, prover: Prover | None) -> tuple[Verdi
     tools, reply = _Recorded(desk.tools) if desk.tools else None, ProvingVerdict if prover else Verdict
     schema = schema_of(reply) if prover else None
     answer = await desk.ask(
-        Question(prompt, tools, _QuoteCritic(subject.change), parser(subject.change, reply), schema)
+        Question(prompt, tools, _EvidenceCritic(subject.change), parser(subject.change, reply), schema)
     )
     verdict, problems = await asyncio.to_thread(_grounded, subject.change, answer)
     if problems:
@@ -153,7 +155,7 @@ def _timeless_digest(result: str) -> str:
 
 
 @dataclass(frozen=True)
-class _QuoteCritic:
+class _EvidenceCritic:
     change: Change
 
     def objection(self, answer: Json) -> str | None:

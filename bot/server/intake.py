@@ -17,6 +17,7 @@ EVENTS = {
     "issue_comment": ("created",),
     "pull_request_review_comment": ("created",),
     "check_run": ("requested_action", "rerequested"),
+    "check_suite": ("rerequested",),
     "merge_group": ("checks_requested",),
 }
 _Id = Annotated[int, Field(gt=0, lt=2**63)]
@@ -62,7 +63,7 @@ def read_delivery(settings: ServerSettings, delivery: str, event: str, payload: 
         if not (_matters(event, payload) and (trigger := trigger_of(event, payload))):
             return "ignored"
         origin = _Origin.model_validate(payload)
-    except (AttributeError, TypeError, ValidationError):
+    except (AttributeError, KeyError, TypeError, ValidationError):
         return "malformed"
     if not settings.serves(origin.repository.partition("/")[0]):
         return "owner not allowed"

@@ -45,6 +45,8 @@ def fault_in(command: str) -> str | None:
         return "It has a no-break space, as text from a web page often does. Type the spaces again."
     if operators := _SHELL_OPERATORS.intersection(given):
         return f"Commands run with no shell, so '{min(operators)}' cannot work. Use a script."
+    if given and re.match(r"\w+=", given[0]):
+        return f"Commands run with no shell, so '{given[0]}' cannot work. Set it in the config's 'sandbox.env'."
     return None if given else "It is empty."
 
 

@@ -45,7 +45,7 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
         case "missing":
             return "missing-key", f"{subject} is missing. Add it."
         case "less_than_equal":
-            return "limit-over-cap", f"{subject} is {given}, over its cap of {error['ctx']['le']:,}. Lower it."
+            return "limit-over-cap", f"{subject} is {given}, over its cap of {error['ctx']['le']:,.10g}. Lower it."
         case "model_type" | "dict_type":
             return "bad-value", f"{subject} should be a mapping of keys to values, not '{given}'."
         case "list_type" | "tuple_type":

@@ -89,7 +89,8 @@ def approval_faults(decision: dict[str, Json], data: Json, schema: dict[str, Jso
 
 def is_closed(schema: Json) -> bool:
     """Whether it names every field, so that structured output can enforce it and lose nothing."""
-    return _is_closed(schema, schema, ())
+    definitions = schema.get("$defs", {}).values() if isinstance(schema, dict) else ()
+    return all(_is_closed(part, schema, ()) for part in (schema, *definitions))
 
 
 def _is_closed(part: Json, root: Json, following: tuple[str, ...]) -> bool:
@@ -104,8 +105,11 @@ def _is_closed(part: Json, root: Json, following: tuple[str, ...]) -> bool:
         inner.append(part.get("items"))
     if "object" in types and part.get("additionalProperties") is not False:
         return False
-    described = bool(part.keys() & {"type", "enum", "const", "anyOf", "allOf"})
-    return described and all(_is_closed(child, root, following) for child in inner)
+    if any(isinstance(value, list | dict) for value in (*part.get("enum", []), part.get("const"))):
+        return False
+    # The SDK keeps only one of these ways to describe a value.
+    ways = [bool(part.keys() & way) for way in ({"type", "enum", "const"}, {"anyOf"}, {"allOf"})]
+    return sum(ways) == 1 and all(_is_closed(child, root, following) for child in inner)
 
 
 def _texts(value: Json, *keys: str) -> Iterator[str]:

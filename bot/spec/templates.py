@@ -1,6 +1,7 @@
 """`{{…}}` templates. Values are filled in once, and never read as template text."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,8 +23,8 @@ class Template:
     def uses(self, name: str) -> bool:
         return any(root == name for part in self.selectors for root, _ in part.reads)
 
-    def fill(self, scope: Json) -> str:
-        return "".join(part if isinstance(part, str) else as_text(part.value(scope)) for part in self.parts)
+    def fill(self, scope: Json, write: Callable[[Json], str] = as_text) -> str:
+        return "".join(part if isinstance(part, str) else write(part.value(scope)) for part in self.parts)
 
     def split_before(self, name: str) -> tuple["Template", "Template"]:
         """The paragraphs before the first use of `name`, which all of a map's children share, and the rest."""

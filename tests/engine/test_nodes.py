@@ -46,6 +46,29 @@ class TestAgent:
         assert model.calls[0].schema is None
         assert json.dumps(schema) in model.calls[0].body["system"][0]["text"]
 
+    @pytest.mark.parametrize(
+        "odd",
+        [
+            {"properties": {"n": {"enum": [[1], [2]]}}},
+            {"$defs": {"unused": {}}},
+            {"anyOf": [{"type": "object", "additionalProperties": False, "properties": {"n": {"const": [1]}}}]},
+            {
+                "allOf": [
+                    {
+                        "type": "object",
+                        "additionalProperties": False,
+                        "properties": {"n": {"type": ["array"], "items": {"type": "integer"}}},
+                    }
+                ]
+            },
+        ],
+    )
+    def test_so_is_a_schema_that_the_sdk_cannot_convert(self, run, model, odd):
+        model.other, ones = {"n": [1]}, {"type": "array", "items": {"type": "integer"}}
+        schema = {"type": "object", "additionalProperties": False, "properties": {"n": ones}, **odd}
+
+        assert (run(agent("ask", outputSchema=schema)).json["output"], model.calls[0].schema) == ({"n": [1]}, None)
+
     def test_a_bound_that_the_api_cannot_enforce_is_checked_here_with_one_correction(self, run, model):
         schema = {
             "type": "object",

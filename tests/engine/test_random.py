@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import asynccontextmanager
 from random import Random
 
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from bot.app.store import scratch_database
@@ -33,8 +33,8 @@ class Killed(BaseException):
 class World:
     """A workflow made from a seed, and a host whose answers depend only on what it is asked."""
 
-    def __init__(self, random, **header):
-        self.random, self.numbers, self.saved = random, itertools.count(), {}
+    def __init__(self, seed, **header):
+        self.random, self.numbers, self.saved = Random(seed), itertools.count(), {}
         self.known = Vocabulary(["same"], [], lambda name, using: self.load(self.saved[name]))
         self.header = {"permissions": SHELL, "failFast": False} | header
         self.asked, self.in_flight, self.most_in_flight, self.is_mended = Counter(), 0, 0, False
@@ -122,14 +122,15 @@ def results(state):
     return state.outcome, {name: (task.status, json.dumps(task.output)) for name, task in state.tasks.items()}
 
 
-RANDOM = st.integers(0, 10**9).map(Random)
+SEEDS = st.integers(0, 10**9)
 
 
 @settings(max_examples=100)
-@given(RANDOM, st.integers(1, 3), st.integers(0, 12), st.integers(0, 30), st.booleans())
-def test_whatever_validates_ends_within_its_limits(random, concurrency, runs, expanded, fail_fast):
+@given(SEEDS, st.integers(1, 3), st.integers(0, 12), st.integers(0, 30), st.booleans())
+@example(4304, 2, 6, 27, False)  # A plan is corrected while other agents work.
+def test_whatever_validates_ends_within_its_limits(seed, concurrency, runs, expanded, fail_fast):
     limits = {"maxConcurrency": concurrency, "maxAgentRuns": runs, "maxExpandedNodes": expanded}
-    world = World(random, limits=limits, failFast=fail_fast)
+    world = World(seed, limits=limits, failFast=fail_fast)
 
     with scratch_database() as database:
         journal = Journal(database)
@@ -145,9 +146,10 @@ ROOMY = {"maxAgentRuns": 5_000, "maxExpandedNodes": 20_000}
 
 
 @settings(max_examples=100)
-@given(RANDOM, st.floats(0, 1))
-def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_nothing(random, share):
-    world = World(random, limits=ROOMY)
+@given(SEEDS, st.floats(0, 1))
+@example(2578, 0.79)  # The pass before the kill and the one after it give the same.
+def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_nothing(seed, share):
+    world = World(seed, limits=ROOMY)
 
     class Dying(Journal):
         def record(self, state, *arguments, **data):
@@ -170,14 +172,16 @@ def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_not
 
 
 @settings(max_examples=100)
-@given(RANDOM, st.booleans())
-def test_retrying_what_failed_gives_what_a_clean_run_gives(random, fail_fast):
-    world = World(random, limits=ROOMY, failFast=fail_fast)
+@given(SEEDS, st.booleans())
+@example(727, True)  # A failure in an early pass of a loop, which held back a node beside it.
+def test_retrying_what_failed_gives_what_a_clean_run_gives(seed, fail_fast):
+    world = World(seed, limits=ROOMY, failFast=fail_fast)
 
     with scratch_database() as database:
         journal = Journal(database)
         state = world.finish(journal.start(world.workflow, {}, {}), journal)
         world.is_mended = True
+        assume(not any("correction failed" in str(task.reason) for task in state.tasks.values()))  # A `defError`.
         assume(
             failed := [task for task in state.tasks.values() if task.status is Status.FAILED and not any(task.below)]
         )

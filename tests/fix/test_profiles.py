@@ -19,6 +19,7 @@ def test_a_bug_is_reproduced_fixed_checked_and_applied_on_approval(project, dagf
 
     assert (waiting.code, project.git("status", "--short")) == (4, "")
     assert "+    return sum(values) / (len(values) or 1)" in waiting.out
+    assert "Apply this patch for “mean divides by zero" in waiting.out
     assert len(re.findall("passed on this patch", waiting.out)) == 2
     assert dagflow(*re.search(r"dagflow (run approve \S+ \S+)", waiting.out)[1].split()).code == 0
     assert (project.git("status", "--short"), dagflow.review().code) == ("M calc.py", 0)
@@ -39,6 +40,28 @@ def test_a_patch_that_only_skips_the_proof_does_not_pass_it(project, dagflow, mo
     model.other = editing(write("conftest.py", skip))
 
     assert dagflow("fix").code == 3
+
+
+@pytest.mark.parametrize(("configured", "cap"), [(1, 1), (50, 5)])
+def test_the_configs_cap_can_lower_a_fixs_and_not_raise_it(project, dagflow, tmp_path, configured, cap):
+    (tmp_path / "config.yml").write_text(f"maxUsd: {configured}")
+    run = dagflow("fix", "--config", tmp_path / "config.yml", "--format", "json").json["runId"]
+
+    started = json.loads(dagflow("run", "events", run, "--format", "json").out.splitlines()[0])
+
+    assert started["data"]["workflow"]["limits"]["maxUsd"] == cap
+
+
+@pytest.mark.parametrize(
+    ("inputs", "remedy"),
+    [({"findings": ["abcd"]}, "dagflow fix ID"), ({"check": "PYTHONPATH=. pytest"}, "sandbox.env")],
+)
+def test_an_input_that_cannot_work_is_refused_before_any_call(project, dagflow, model, inputs, remedy):
+    profile = "fix-findings" if "findings" in inputs else "fix-until-check-passes"
+
+    ran = dagflow("workflow", "run", profile, "--args", json.dumps(inputs))
+
+    assert (ran.code, remedy in ran.err, model.calls) == (2, True, [])
 
 
 def test_it_names_the_findings_that_there_are(project, dagflow, model):

@@ -142,8 +142,10 @@ def test_a_file_that_was_edited_meanwhile_is_not_overwritten_and_nor_is_any_othe
 
 def test_uncommitted_work_is_not_written_over_until_git_has_it(proposed, repo, dagflow):
     repo.write({"calc.py": CALC + "mine = 1\n"})
-    name = proposed(RENAME)["runId"]
+    waiting = proposed(RENAME)
+    name = waiting["runId"]
 
+    assert "Before you approve: calc.py has uncommitted work" in str(waiting["nodes"])
     assert "uncommitted work" in dagflow("run", "approve", name).err
     repo.git("add", "calc.py")
     dagflow("run", "resume", name)

@@ -105,6 +105,21 @@ class TestOtherProviders:
 
         assert (job.outcome, model.calls[0].model) == ("blocked", "anthropic.claude-sonnet-5-6")
 
+    def test_missing_credentials_are_named_and_not_charged(self, runner, github, model, tmp_path):
+        nowhere = dict.fromkeys(["AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"], str(tmp_path / "none"))
+        endpoint = {"AWS_REGION": "us-east-1", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": f"{model.url}/anthropic"}
+
+        runner.pushed(
+            DAGFLOW_PROVIDER="bedrock",
+            DAGFLOW_STATE_KEY="a state key",
+            AWS_EC2_METADATA_DISABLED="true",
+            **nowhere,
+            **endpoint,
+        )
+
+        assert "Check the AWS credentials" in github.summary
+        assert re.search(r"\$0\.0[01] ", github.summary), "at most the small call beside it, which was cancelled"
+
     def test_vertex(self, runner, model, tmp_path):
         key = rsa.generate_private_key(65537, 2048).private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()

@@ -109,8 +109,9 @@ def test_a_lasting_overload_is_incomplete_after_bounded_retries(buggy, dagflow, 
 
 def test_a_rate_limit_lowers_concurrency_until_the_calls_get_through(repo, dagflow, model):
     repo.commit({f"m{n}.py": module(f"m{n}", 800) for n in range(12)})
-    model.before_reply = lambda call: model.in_flight > 2 and Refusal(429)
-    model.reviewer = lambda call: threading.Event().wait(0.1) or findings()
+    crowded = threading.Event()
+    model.before_reply = lambda call: model.in_flight > 2 and (crowded.set() or Refusal(429))
+    model.reviewer = lambda call: (crowded.wait(30), threading.Event().wait(0.1)) and findings()
 
     ran = dagflow.review()
 
@@ -119,12 +120,18 @@ def test_a_rate_limit_lowers_concurrency_until_the_calls_get_through(repo, dagfl
 
 
 def test_when_turns_run_out_the_reviewer_concludes_with_what_it_has(buggy, dagflow, model):
-    model.reviewer = lambda call: findings(claim()) if "tool_choice" in call.body else Reply(tools=[("list", {})])
+    model.reviewer = lambda call: findings(claim()) if "final answer now" in call.last else Reply(tools=[("list", {})])
 
     ran = dagflow.review()
 
     assert (ran.json["outcome"], len(model.calls_by("reviewer"))) == ("blocked", 12)
-    assert "final answer now" in model.calls_by("reviewer")[-1].last
+    assert not any("tool_choice" in call.body for call in model.calls), "it would empty the cache"
+
+
+def test_a_reviewer_that_will_not_conclude_loses_its_tools(buggy, dagflow, model):
+    model.reviewer = lambda call: findings(claim()) if "tool_choice" in call.body else Reply(tools=[("list", {})])
+
+    assert (dagflow.review().json["outcome"], len(model.calls_by("reviewer"))) == ("blocked", 13)
 
 
 def test_tool_output_is_bounded_for_a_call_and_for_a_conversation(buggy, dagflow, model):
@@ -158,4 +165,4 @@ def test_a_tight_budget_does_not_cut_a_reviewers_turns(buggy, dagflow, model):
     model.reviewer = lambda call: Reply(tools=[("list", {})]) if call.turn < 4 else findings()
 
     assert dagflow.review("--max-usd", "0.2").code == 0
-    assert not any("tool_choice" in call.body for call in model.calls)
+    assert "final answer now" not in model.everything_sent

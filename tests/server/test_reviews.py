@@ -159,3 +159,16 @@ def test_a_fix_is_approved_with_a_button_pushed_and_confirmed(app, hub, project)
 
     assert (pull.bare.git("rev-parse", "feature^"), pull.conclusion) == (reviewed, "success")
     assert "Pushed" in pull.replies[-1]
+
+
+def test_re_run_all_checks_starts_a_round(app, hub, pull):
+    server = app.serve()
+    hub.pushed(pull)
+    server.wait_until_idle()
+    listed = [{"number": 1, "base": {"repo": {"id": 999}}}, {"number": pull.pull["number"], "base": pull.pull["base"]}]
+
+    suite = {"head_sha": pull.head, "pull_requests": listed}
+    assert hub.deliver("check_suite", event(pull, "rerequested", "maintainer", check_suite=suite)) == 202
+    server.wait_until_idle()
+
+    assert "Round 2" in pull.summary

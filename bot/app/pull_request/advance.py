@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from bot.app import catalog
 from bot.app.job import edits
-from bot.app.jobs import budgeted, require_review
+from bot.app.jobs import budgeted, review_workflow
 from bot.app.models import preload_sdk
 from bot.app.pull_request import answers
 from bot.app.pull_request.checkout import Checkout, HeadMoved
@@ -162,20 +162,17 @@ class _Advance:
             elif signal.command.verb == "remember" and not self.visit.dry_run:
                 loop.outbox.append(propose_rule(self.board, self.checkout, signal))
             else:
-                loop.outbox.append(obey(loop, signal))
-                self._follow_up(signal)
+                self._obey(signal)
         clicks = [trigger.click for trigger in self.visit.triggers if trigger.click]
         for signal in clicked(self.board, loop, clicks, lambda: self.checkout.config.approvers):
-            loop.outbox.append(obey(loop, signal))
-            self._follow_up(signal)
+            self._obey(signal)
         loop.outbox = [response for response in loop.outbox if response.comment not in self._earlier]
 
-    def _follow_up(self, signal: Signal) -> None:
+    def _obey(self, signal: Signal) -> None:
         loop, verb = self.loop, signal.command.verb
-        if verb in ("approve", "dismiss") and loop.current:
-            settle_gates(
-                loop, outsider=False
-            )  # Before the next command, which may answer a gate that this one changed.
+        loop.outbox.append(obey(loop, signal))
+        if verb in ("approve", "dismiss") and loop.current:  # The next command may answer a gate that this one changed.
+            settle_gates(loop, outsider=False)
         # A request that was not seen when it was made may have been about an earlier commit.
         if verb == "review" and loop.request and signal.comment in self.visit.prompts and not self._head_is_news:
             loop.request = loop.request.model_copy(update={"admits": True})
@@ -204,11 +201,15 @@ class _Advance:
         return False
 
     def _workflow(self) -> Workflow:
-        workflow = self.checkout.workflow(self.visit.profile, may_be_local=self.visit.in_person)
-        name = self.visit.profile or self.checkout.config.workflow
+        checkout = self.checkout
+        workflow = review_workflow(
+            checkout.change, checkout.config, self.visit.profile, may_be_local=self.visit.in_person
+        )
         if edits(workflow):
-            raise UsageError(f"'{name}' edits code, so it cannot review each push. Start it with /dagflow run.")
-        return require_review(name, workflow)
+            raise UsageError(
+                f"'{workflow.meta.name}' edits code, so it cannot review each push. Start it with /dagflow run."
+            )
+        return workflow
 
     def _limits(self) -> schedule.Limits:
         if self.settings.has_model:

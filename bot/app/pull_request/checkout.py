@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from bot.app import catalog
 from bot.app.config import Config, read_config
 from bot.app.pull_request.mirrors import Mirrors
 from bot.app.settings import Settings
@@ -18,7 +17,6 @@ from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.git import Git, GitError
 from bot.repo.refs import resolve_span
-from bot.spec.model import Workflow
 
 _DEPTH = 20
 _WAITS_FOR_THE_REF = (1, 3, 0)
@@ -48,12 +46,6 @@ class Checkout:
     @cached_property
     def config(self) -> Config:
         return read_config(self._config_file, self.change.tip)
-
-    def workflow(self, profile: str | None, *, may_be_local: bool) -> Workflow:
-        """On a runner a path is read from the base commit, never from a disk that may hold the pull request."""
-        if profile and may_be_local:
-            return catalog.of_commit(self.change.tip).find(profile)
-        return catalog.workflow_in(self.change.tip, profile or self.config.workflow)
 
     @cached_property
     def change(self) -> Change:

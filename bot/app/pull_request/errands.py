@@ -6,6 +6,7 @@ from functools import partial
 
 from bot.app import catalog, fixing
 from bot.app.job import Job
+from bot.app.jobs import cap_of
 from bot.app.pull_request.checkout import HeadMoved
 from bot.app.pull_request.gates import open_gates
 from bot.app.pull_request.jobs import Jobs
@@ -97,7 +98,9 @@ class Errands:
             errand.findings = [finding["id"] for finding in inputs["findings"]]
             if not errand.findings and "findings" in workflow.required_inputs:
                 return None
-        job = self._jobs.make(workflow, self._jobs.spendable(workflow.limits.max_usd - errand.spent), inputs)
+        job = self._jobs.make(
+            workflow, self._jobs.spendable(cap_of(workflow, self._checkout.config) - errand.spent), inputs
+        )
         job.occasion, job.deliver = digest(workflow.to_json()), partial(self._push, errand)
         return job
 

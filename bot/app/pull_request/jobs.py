@@ -27,10 +27,10 @@ class Jobs:
         change = self.checkout.change
         change.span = change.span.model_copy(update={"description": self._intent})
         earlier = to_carry(self.loop) if is_a_round else []
+        visit, notes = self.visit, settings_note(change, advise=False)
         setup = setup_for(
-            change, self.checkout.config, self.visit.depth, self.visit.sarif, pull_request=True, earlier=earlier
+            change, self.checkout.config, visit.depth, visit.sarif, notes, pull_request=True, earlier=earlier
         )
-        setup = setup.model_copy(update={"notes": [*setup.notes, *settings_note(change, advise=False)]})
         return job_on(self.settings, change, workflow, setup, inputs, usd)
 
     def spendable(self, most: float) -> float:

@@ -16,5 +16,5 @@ def carry_over(settings: Settings, api: PullRequestApi, visit: Visit, queue_head
     look_at(loop, board.pull.head.sha, board.pull.base.ref, draft=False, ended=None)
     outcome, publisher = outcome_of(loop), Publisher(board, visit.title)
     title = f"Pull request {board.pull.number}: {outcome}"
-    publisher.post_check(queue_head, CONCLUSIONS[outcome], title, publisher.summary(loop).render())
+    publisher.conclude_check(queue_head, CONCLUSIONS[outcome], title, publisher.summary(loop).render())
     return outcome

@@ -145,15 +145,16 @@ def run_round(
     board.refresh()
     if (board.pull.head.sha, board.pull.base.ref) != (loop.head, loop.target):
         raise HeadMoved
-    new, report = fold_review(job, state, loop, current), job.report_of(state)
-    assert report and job.subject and current.result
+    report = job.report_of(state)
+    assert report and job.subject
+    new = fold_review(job, state, report, loop, current)
     # Also those whose comment an earlier job meant to post, on a commit that is no longer the head.
     unposted = [each for each in loop.those("open") if (each in new or each.anchor) and each.sha == loop.head]
     inline.anchor(job.subject.change, unposted)
 
     current.own_gates = open_gates(loop, state)
     current.rest_usd = _rest_usd(job.subject, report, job.settings.capped) if report.over_budget else 0
-    if report.cap_is_too_low and current.rest_usd <= job.workflow.limits.max_usd:
+    if current.result and report.cap_is_too_low and current.rest_usd <= job.workflow.limits.max_usd:
         note = "The ceiling on spending does not cover one call at its worst. Raise the Action's `max-usd`."
         current.rest_usd, current.result = 0, current.result.model_copy(update={"notes": [note]})
     if report.complete:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
-from bot.data import Json
+from bot.data import Json, as_text
 from bot.engine.events import Kind, Status
 from bot.engine.run import Run
 from bot.engine.state import RunState, Task
@@ -15,16 +15,22 @@ from bot.spec.templates import template
 async def handle(run: Run, node: GateNode) -> None:
     task = run.task(node.id)
     if task.status is not Status.WAITING:
-        run.record(Kind.GATE_OPENED, task.id, reason=template(node.reason).fill(run.scope), patch=await _patch(run))
+        reason = template(node.reason).fill(run.scope, _for_a_person)
+        run.record(Kind.GATE_OPENED, task.id, reason=reason, patch=await _patch(run))
     if not task.decision and (decision := run.host.decision_on(task) or _by_the_clock(task)):
         run.record(Kind.GATE_DECIDED, task.id, **decision)
     if task.decision:
         output = {**task.decision.get("data", {}), **task.decision}
         if task.decision["approved"]:
-            reason = "passed by the clock" if task.decision.get("automatic") else None
-            run.end(task, Status.COMPLETED, output, reason, task.notes)
+            how = "passed by the clock" if task.decision.get("automatic") else None
+            run.end(task, Status.COMPLETED, output, how, task.notes)
         else:
             run.end(task, Status.REJECTED, output, f"rejected by {task.decision['by']}", task.notes)
+
+
+def _for_a_person(value: Json) -> str:
+    is_a_list_of_texts = value and isinstance(value, list) and all(isinstance(each, str) for each in value)
+    return ", ".join(f"“{each}”" for each in value) if is_a_list_of_texts else as_text(value)
 
 
 def automatic_decision() -> dict[str, Json]:

@@ -54,7 +54,7 @@ def _seen(history: list[Json], stagnant: int) -> dict[str, Json]:
 def _ending(node: LoopNode, scope: dict[str, Json]) -> str | None:
     if _holds(node.stop_when, scope):
         return "stopWhen"
-    is_unchanged = scope["history"][-2:-1] == [scope["last"]]
+    is_unchanged = digest(scope["history"][-2:-1]) == digest([scope["last"]])
     # An author who counts the passes without progress has decided how many to allow.
     return "unchanged" if is_unchanged and node.convergence and not uses(node, "stagnation") else None
 

@@ -1,5 +1,6 @@
 """`subworkflow`: runs a saved workflow, or one that an agent has planned."""
 
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from bot.data import Json, clip
@@ -80,6 +81,8 @@ async def _correction(run: Run, task: Task, planner: AgentNode, first: Json, bad
         return replace(prompt, own="\n\n".join([prompt.own, agent.labelled("Your first answer", first), objection]))
 
     try:
-        return (await run.attempt(task, lambda: agent.consult(run, planner, task, prompt_for))).output
+        async with AsyncExitStack() as held:
+            await run.allowance.take_slots(held)
+            return (await run.attempt(task, lambda: agent.consult(run, planner, task, prompt_for))).output
     except Failure as failure:
         raise BadPlan(f"{bad} Its correction failed: {failure}.") from failure

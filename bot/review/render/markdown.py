@@ -28,14 +28,13 @@ def _sections(report: Report) -> Iterator[str]:
     yield from (f"> {inline(note)}" for note in report.notes)
     for finding in report.verified:
         yield from _in_full(finding)
-    if would_block := [finding for finding in report.uncertain if report.blocks(finding)]:
+    if report.would_block:
         yield "### Uncertain, and would block if true"
-        yield _listed(would_block)
-    if unread := [file for file in report.files if file.status == "unreviewed"]:
+        yield _listed(report.would_block)
+    if report.unread:
         yield "### Not reviewed"
-        yield file_list(unread)
-    doubtful = [finding for finding in report.uncertain if not report.blocks(finding)]
-    yield from folded(f"{len(doubtful)} uncertain", _listed(doubtful))
+        yield file_list(report.unread)
+    yield from folded(f"{len(report.doubtful)} uncertain", _listed(report.doubtful))
     yield from folded(f"{len(report.refuted)} refuted", _listed(report.refuted))
     yield from folded(report.file_counts, file_list(report.files))
     yield from folded("What changed", prose(report.what_changed))

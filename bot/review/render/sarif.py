@@ -12,12 +12,11 @@ _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "no
 
 
 def render(report: Report) -> Json:
-    unread = [file for file in report.files if file.status == "unreviewed"]
     notifications = [
         *({"level": "warning", "message": _message(note)} for note in report.notes),
         *(
             {"level": "error", "message": _message(f"Not reviewed: {file.reason}"), "locations": [_location(file.path)]}
-            for file in unread
+            for file in report.unread
         ),
     ]
     rules = sorted({finding.category for finding in report.verified})
@@ -25,7 +24,7 @@ def render(report: Report) -> Json:
         "tool": {"driver": {"name": "dagflow", "version": version("dagflow-bot"), "rules": [{"id": r} for r in rules]}},
         "invocations": [
             {
-                "executionSuccessful": report.outcome in (Outcome.PASSED, Outcome.BLOCKED) and not unread,
+                "executionSuccessful": report.outcome in (Outcome.PASSED, Outcome.BLOCKED) and not report.unread,
                 "toolExecutionNotifications": notifications,
             }
         ],
