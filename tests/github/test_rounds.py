@@ -225,6 +225,18 @@ def test_a_job_that_is_stopped_mid_round_has_saved_its_work(github, runner, mode
     assert (job.outcome, job.report["round"], [call.role for call in model.calls]) == ("blocked", 1, ["verifier"])
 
 
+def test_a_question_whose_job_is_killed_is_charged_and_answered_once(github, runner, model):
+    runner.pushed()
+    model.other = lambda call: os.kill(runner.process.pid, signal.SIGKILL)
+    runner.told("/dagflow ask Why?")
+    model.other = {"answer": "So.", "evidence": []}
+
+    runner.pushed({"other.py": "x = 1\n"})
+
+    assert ["So." in reply for reply in github.replies] == [True]
+    assert "($0.3" in github.summary
+
+
 def test_failures_fail_the_job_and_three_in_a_row_pause_the_loop(github, runner, model):
     model.before_reply = lambda call: Refusal(400)
     assert [runner.pushed().code for _ in range(3)] == [3, 3, 3]

@@ -116,7 +116,8 @@ def test_a_rate_limit_lowers_concurrency_until_the_calls_get_through(repo, dagfl
     ran = dagflow.review()
 
     refused = sum(not call.usage for call in model.calls)
-    assert (ran.code, 0 < refused < 25) == (0, True)
+    first_wave = 16 - 2  # They all start before any is answered.
+    assert (ran.code, refused > 0, refused - first_wave < 19) == (0, True, True)
 
 
 def test_when_turns_run_out_the_reviewer_concludes_with_what_it_has(buggy, dagflow, model):

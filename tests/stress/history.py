@@ -86,6 +86,7 @@ class History:
         shown = re.findall(r"\*\*High: share_(\d+) .*?`([0-9a-f]{8})`", summary.partition("<details>")[0])
         gates = re.findall(r"/dagflow approve (\S+)", summary)
         choices = ["review", "review full", "status", "pause", "resume", "approve", f"focus Keys like {PLANTED}", "fix"]
+        choices += [f"ask Is {PLANTED} used in part {next(self.numbers)}?"] * 2
         choices += [f"approve {gate}" for gate in gates] * 4 + [f"reject {gate} Not with {PLANTED}" for gate in gates]
         choices += [f"dismiss {name} It is fine: {PLANTED}" for _, name in shown] * 3 + ["fix"] * 4 * bool(shown)
         text, by = random.choice(choices), random.choice(["maintainer"] * 6 + ["reader", "helper[bot]"])
@@ -185,6 +186,8 @@ class History:
         return self._strike("reply", call) or Reply(verdict, output_tokens=self.appetite // 2)
 
     def _write(self, call):
+        if "answer" in call.schema["properties"]:
+            return Reply({"answer": "No.", "evidence": []}, output_tokens=self.appetite)
         places = re.findall(r'"path": "(\S+)", "line": \d+, "quote": "\s*return (\d+) / count"', call.own)
         return editing(*(edit(f"{bug} / count", f"{bug} / (count or 1)", path) for path, bug in set(places)))(call)
 

@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tests.support.loopback import Loopback
+from tests.support.loopback import Loopback, body_of
 from tests.support.repos import Repo
 
 TOKEN = "dummy-github-token"
@@ -360,7 +360,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self):
         address = urlsplit(self.path)
-        content = self.rfile.read(int(self.headers.get("content-length", 0)))
+        content = body_of(self)
         if re.match(r"/[\w-]+/[\w-]+\.git/", address.path):
             return self._git(address, content)
         if not address.path.startswith(("/api/v3/", "/api/graphql")):

@@ -23,3 +23,11 @@ class Loopback(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError):
             self.faults.append(repr(sys.exception()))
+
+
+def body_of(request):
+    """A client that is killed can leave it unfinished."""
+    length = int(request.headers.get("content-length", 0))
+    if len(content := request.rfile.read(length)) < length:
+        raise ConnectionAbortedError
+    return content

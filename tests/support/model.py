@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
-from tests.support.loopback import Loopback
+from tests.support.loopback import Loopback, body_of
 
 KEY = "dummy-key-for-tests"
 _PARAMETERS = {
@@ -232,7 +232,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model = self.server
-        content = self.rfile.read(int(self.headers["content-length"]))
+        content = body_of(self)
         if self.path == "/token":  # Google's exchange of a service account's assertion.
             return self._json(200, {"access_token": KEY, "expires_in": 3600})
         call = Call(json.loads(content))

@@ -78,6 +78,13 @@ def _is_shown(api: PullRequestApi, commit: str) -> bool:
     return False
 
 
+def _unhandled(loop: Loop, comment: int) -> Loop:
+    """So that the next job takes the whole comment again."""
+    loop.handled.remove(comment)
+    loop.outbox = [response for response in loop.outbox if response.comment != comment]
+    return loop
+
+
 class _Advance:
     def __init__(self, settings: Settings, board: Board, token: Callable[[], str], visit: Visit) -> None:
         self.settings, self.board, self.visit = settings, board, visit
@@ -239,15 +246,17 @@ class _Advance:
         tracked = loop.findings.get(signal.finding or signal.command.first)
         inputs = {"question": signal.command.text, "finding": answers.about(tracked.finding if tracked else None)}
         job = self._jobs.make(workflow, self._jobs.spendable(workflow.limits.max_usd), inputs)
+
+        def save_the_cost(*_: object) -> None:
+            self.publisher.save(_unhandled(loop.model_copy(deep=True), signal.comment))
+
+        watch = replace(self._watch, look=lambda: None, save=save_the_cost)
         try:
-            state = run_paid(
-                job, loop, self._memory, replace(self._watch, look=lambda: None, save=lambda *_: None), loop.charge
-            )
+            state = run_paid(job, loop, self._memory, watch, loop.charge, save_the_cost)
         except UsageError as error:
             return signal.reply(f"There is no answer: {error}")
-        except (KeyboardInterrupt, asyncio.CancelledError):  # The next job takes the whole comment again.
-            loop.handled.remove(signal.comment)
-            loop.outbox = [response for response in loop.outbox if response.comment != signal.comment]
+        except (KeyboardInterrupt, asyncio.CancelledError):
+            _unhandled(loop, signal.comment)
             raise
         return signal.reply(answers.render_answer(state, self.checkout.change, self.board.api.address))
 
