@@ -36,11 +36,28 @@ def least_seconds(calls: Sequence[Call]) -> float:
     return max(*chains, sum(took.values()) / Catalog().find("pr-review").limits.max_concurrency)
 
 
+def _full_until(calls: Sequence[Call]) -> float:
+    """After this no call waits for a lane, and the time is that of the chains that are left."""
+    lanes = Catalog().find("pr-review").limits.max_concurrency
+    in_flight = {
+        call.began: sum(each.began <= call.began < each.began + each.waited for each in calls) for call in calls
+    }
+    return float(max((at for at, count in in_flight.items() if count >= lanes), default=min(in_flight)))
+
+
 def main(releases: Sequence[Release]) -> None:
-    heading("Change", "Calls", "The least possible", "From the first call to the exit", "Ratio")
+    heading("Change", "Calls", "The least possible", "From the first call to the exit", "Ratio", "All lanes busy until")
     for release in releases:
         with stand_in() as model:
             habits.adopt(model, MEDIAN_SECONDS)
             afresh([*REVIEW, "--max-usd", "100"], repository_for(release, CACHE), model)
-            seconds, least = time.monotonic() - min(call.began for call in model.calls), least_seconds(model.calls)
-            row(release.name, len(model.calls), f"{least:.1f} s", f"{seconds:.1f} s", f"{seconds / least:.2f}")
+            began = min(call.began for call in model.calls)
+            seconds, least = time.monotonic() - began, least_seconds(model.calls)
+            times = (f"{each:.1f} s" for each in (least, seconds))
+            row(
+                release.name,
+                len(model.calls),
+                *times,
+                f"{seconds / least:.2f}",
+                f"{_full_until(model.calls) - began:.1f} s",
+            )

@@ -16,27 +16,28 @@ _WORD_BYTES = bytes(
 @dataclass(frozen=True)
 class Index:
     files: dict[str, list[str]]
-    """For each name or literal that was asked about, the files that hold it."""
+    """For each name or part that was asked about, the files that hold it."""
     left_out: int
     """Files that were not looked at, because the pass had read enough."""
 
 
-def build_index(tree: Tree, paths: Sequence[str], names: Collection[str], literals: Mapping[str, str]) -> Index:
-    """`paths` come most promising first. A literal is looked for in the files that hold the word given with it."""
-    by_word: dict[bytes, list[str]] = defaultdict(list)
-    for literal, beside in literals.items():
-        by_word[beside.encode()].append(literal)
-    words = {name.encode(): name for name in names}
-    wanted = words.keys() | by_word.keys()
+def build_index(tree: Tree, paths: Sequence[str], names: Collection[str], parts: Mapping[str, str]) -> Index:
+    """`paths` come most promising first. A name is a word, or a text in quotes.
+
+    `parts` of longer words are looked for in the files that hold the word that leads to them.
+    """
+    quoted = {quote: {name[1:-1].encode() for name in names if name[0] == quote} for quote in "\"'"}
+    words = {name.encode() for name in (*names, *parts) if name[0] not in quoted}
     files: dict[str, list[str]] = defaultdict(list)
     read = 0
     for done, (path, content) in enumerate(tree.stream(paths, MAX_FILE_BYTES)):
         if (read := read + len(content)) > MAX_BYTES:
             return Index(files, len(paths) - done)
-        for word in wanted.intersection(content.translate(_WORD_BYTES).split()):
-            if word in words:
-                files[words[word]].append(path)
-            for literal in by_word.get(word, ()):
-                if literal.encode() in content:
-                    files[literal].append(path)
+        found = {word.decode() for word in words.intersection(content.translate(_WORD_BYTES).split())}
+        found |= {part for word in found & parts.keys() if (part := parts[word]).encode() in content}
+        for quote, texts in quoted.items():
+            between = content.split(quote.encode())[1:-1] if texts else []
+            found |= {f"{quote}{text.decode()}{quote}" for text in texts.intersection(between)}
+        for name in found:
+            files[name].append(path)
     return Index(files, 0)

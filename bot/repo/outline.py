@@ -5,7 +5,9 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from subprocess import PIPE
 from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
@@ -83,14 +85,20 @@ def _by_text(lines: list[str]) -> Outline:
     )
 
 
-def outlines_of(files: Sequence[tuple[str, str]]) -> list[Outline]:
-    """The parser holds the interpreter's lock, so a large batch goes to another process, and another core."""
+def outlines_of(files: Sequence[tuple[str, str]]) -> Iterator[Outline]:
+    """The parser holds the interpreter's lock, so a large batch goes to another process, which works ahead."""
     if sum(len(text) for _, text in files) < _WORTH_A_PROCESS_CHARS:
-        return [outline_of(path, text) for path, text in files]
+        yield from starmap(outline_of, files)
+        return
     # -P keeps the working directory, which is the repository under review, off the import path.
-    command = [sys.executable, "-P", "-m", __name__]
-    done = subprocess.run(command, input=json.dumps(files).encode(), capture_output=True, check=True)
-    return [Outline([Definition(*each) for each in found], imports) for found, imports in json.loads(done.stdout)]
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE) as parser:
+        assert parser.stdin and parser.stdout
+        with parser.stdin:
+            parser.stdin.write(json.dumps(files).encode())
+        for found, imports in map(json.loads, parser.stdout):
+            yield Outline([Definition(*each) for each in found], imports)
+    if parser.returncode:
+        raise subprocess.CalledProcessError(parser.returncode, "the parser")
 
 
 def _lines(node: SgNode) -> tuple[int, int]:
@@ -113,4 +121,5 @@ def _name(node: SgNode) -> str:
 
 
 if __name__ == "__main__":
-    json.dump([outline_of(path, text) for path, text in json.load(sys.stdin)], sys.stdout)
+    for outline in starmap(outline_of, json.load(sys.stdin)):
+        print(json.dumps(outline))

@@ -4,7 +4,7 @@ import re
 import sys
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
@@ -76,11 +76,12 @@ class Source:
         return outline_of(self.path, self.text)
 
 
-def parse_together(sources: Iterable[Source]) -> None:
-    """Quicker than leaving each to parse itself when it is first asked."""
+def parsed_together(sources: Iterable[Source]) -> Iterator[Source]:
+    """Each that needed parsing, once it is done. Quicker than leaving each to parse itself when it is first asked."""
     code = [source for source in sources if grammar_of(source.path) and "outline" not in vars(source)]
     for source, outline in zip(code, outlines_of([(each.path, each.text) for each in code]), strict=True):
         source.outline = outline
+        yield source
 
 
 def squeeze(text: str) -> str:

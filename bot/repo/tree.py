@@ -73,10 +73,12 @@ class Tree:
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
-            self._sources[path] = self._read(path)
+            text = self._mask.in_file(path, self.readable(path).decode("utf-8-sig", "replace"))
+            self._sources.setdefault(path, Source(path, text))  # Another thread may have been quicker.
         return self._sources[path]
 
-    def _read(self, path: str) -> Source:
+    def readable(self, path: str) -> bytes:
+        """Like `raw`, but it raises Unreadable unless the file may be shown."""
         entry = self.entries.get(path)
         if not entry:
             raise Unreadable(f"there is no file {path!r}")
@@ -89,4 +91,4 @@ class Tree:
         content = self.git.blob(entry.sha)
         if b"\0" in content:
             raise Unreadable(f"{path!r} is binary")
-        return Source(path, self._mask.in_file(path, content.decode("utf-8-sig", "replace")))
+        return content

@@ -1,7 +1,6 @@
 """What the rest of the repository says about the names in a change: where each is defined, and where it is used."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -13,7 +12,7 @@ from bot.repo.outline import Definition
 from bot.repo.source import Source
 from bot.repo.tree import Tree, Unreadable
 from bot.review.exemptions import has_exempt_name
-from bot.review.leads import LITERAL, Leads, snake_case
+from bot.review.leads import Leads, snake_case
 
 MAX_OPENED_CHARS = 3_000_000
 """Of files outside the change. Past this the map makes do with those that are open already."""
@@ -31,13 +30,9 @@ class Atlas:
             for each in own
             for name in (*each.uses, *each.alters, *each.shares, *each.depends_on)
         }
-        quoted = {name for name in every if LITERAL.fullmatch(name)}
-        literals = {text: max(re.findall(r"\w+", text), key=len, default="") for text in quoted}
         altered = {name for own in leads.values() for each in own for name in each.alters}
-        literals |= {snake_case(name): name for name in altered if snake_case(name) != name}
-        self._index = build_index(
-            tree, self._worth_reading() if every else [], every - quoted - literals.keys(), literals
-        )
+        parts = {name: snake_case(name) for name in altered if snake_case(name) != name}
+        self._index = build_index(tree, self._worth_reading() if every else [], every - set(parts.values()), parts)
         self._opened: dict[str, Source | None] = {}
         self._opened_chars = 0
         self._outside_tests: dict[str, list[str]] = {}

@@ -96,7 +96,7 @@ def _is_meant_as_text(change: Change, file: ChangedFile) -> bool:
 
 def _is_text(tree: Tree, entry: Entry) -> bool:
     try:
-        tree.source(entry.path)
+        tree.readable(entry.path)
     except Unreadable:
         return False
     return True

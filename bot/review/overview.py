@@ -28,12 +28,11 @@ def outline(subject: Subject, bundles: Sequence[Bundle]) -> str:
     for number, bundle in enumerate(bundles, 1):
         for piece in bundle.pieces:
             groups.setdefault(piece.path, number)
-    lines = []
+    text = ""
     for path, number in groups.items():
-        if is_code(path):
-            declared = list(_declarations(subject, path))
-            lines += [f"=== {one_line(path)} (reviewer {number})", *declared]
-    return clip("\n".join(lines), MAX_CHARS) or "(No declaration changed. Go by the list of files.)"
+        if is_code(path) and len(text) <= MAX_CHARS + 1:
+            text += "\n".join(["", f"=== {one_line(path)} (reviewer {number})", *_declarations(subject, path)])
+    return clip(text[1:], MAX_CHARS) or "(No declaration changed. Go by the list of files.)"
 
 
 def _declarations(subject: Subject, path: str) -> Iterator[str]:

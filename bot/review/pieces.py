@@ -14,6 +14,7 @@ PIECE_CHARS = 6_000
 MAX_IMPORT_LINES = 40
 _SMALLEST_HALF_ROWS = 10
 _MARGIN_CHARS = 8
+_IN_ANY_IMPORT = {"import", "from", "as", "use", "type", "include"}
 _WORD = re.compile(r"\w+")
 
 
@@ -93,14 +94,8 @@ def _imports(subject: Subject, path: str, rows: Sequence[Row]) -> list[str]:
     if not rows or not subject.discovery.reviewable[path].new:
         return []
     source = subject.change.head.source(path)
-    used = set(_WORD.findall(" ".join(row.text for row in rows))) - {
-        "import",
-        "from",
-        "as",
-        "use",
-        "type",
-        "include",
-    } | {"__future__"}
-    above = [line for line in source.outline.import_lines if line < rows[0].at]
+    if not (above := [line for line in source.outline.import_lines if line < rows[0].at]):
+        return []
+    used = set(_WORD.findall(" ".join(row.text for row in rows))) - _IN_ANY_IMPORT | {"__future__"}
     above = [line for line in above if used.intersection(_WORD.findall(source.lines[line - 1]))][:MAX_IMPORT_LINES]
     return [clip(row, 200) for line in above for row in source.numbered(line, line)]

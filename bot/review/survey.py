@@ -8,7 +8,7 @@ from bot.data import digest
 from bot.repo.credentials import MASK
 from bot.repo.languages import is_prose, is_test
 from bot.repo.patch import Row, plain
-from bot.repo.source import parse_together
+from bot.repo.source import parsed_together
 from bot.review.atlas import Atlas
 from bot.review.fitting import fit
 from bot.review.leads import Leads, leads_of
@@ -30,14 +30,16 @@ class Survey:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self._keys: dict[Piece, str] = {}
+        self._leads: dict[Piece, Leads] = {}
 
     @cached_property
     def pieces(self) -> dict[str, list[Piece]]:
         """By file. Files whose edit is looked at in another file have none."""
         subject = self.subject
-        parse_together(
-            subject.change.head.source(path) for path, file in subject.discovery.reviewable.items() if file.new
-        )
+        heads = (subject.change.head.source(path) for path, file in subject.discovery.reviewable.items() if file.new)
+        for source in parsed_together(heads):  # This much is done while the parser works on the next.
+            for piece in pieces_of(subject, source.path):
+                self._leads_of(piece)
         pieces = {path: list(pieces_of(subject, path)) for path in subject.discovery.reviewable}
         for first, *others in self._alike():
             pieces[first] = [Piece(path=first, start=0, stop=len(subject.patch(first)), also=tuple(others))]
@@ -47,11 +49,11 @@ class Survey:
 
     @cached_property
     def atlas(self) -> Atlas:
-        return Atlas(self.subject.change.head, {path: self._leads[path] for path in self.pieces})
+        return Atlas(self.subject.change.head, {path: self._leads_in(path) for path in self.pieces})
 
     def files_used_by(self, path: str) -> set[str]:
         """The other changed files that define what this one's changed lines rely on."""
-        names = {name for leads in self._leads[path] for name in leads.depends_on}
+        names = {name for leads in self._leads_in(path) for name in leads.depends_on}
         defining = {source.path for name in names for source, _ in self.atlas.definitions(name, path)}
         return (defining & self.pieces.keys()) - {path}
 
@@ -106,19 +108,15 @@ class Survey:
     def _claims_to_room(self) -> float:
         return sum(_claim_to_room(self.subject, piece) for pieces in self.pieces.values() for piece in pieces)
 
-    @cached_property
-    def _leads(self) -> dict[str, list[Leads]]:
-        return {path: [self._find_leads(piece) for piece in pieces] for path, pieces in self.pieces.items()}
+    def _leads_in(self, path: str) -> list[Leads]:
+        return [self._leads_of(piece) for piece in self.pieces[path]]
 
     def _leads_of(self, piece: Piece) -> Leads:
-        planned = self.pieces.get(piece.path, [])
-        return self._leads[piece.path][planned.index(piece)] if piece in planned else self._find_leads(piece)
-
-    def _find_leads(self, piece: Piece) -> Leads:
-        exists = self.subject.discovery.reviewable[piece.path].new
-        return leads_of(
-            piece.path, piece.rows(self.subject), self.subject.change.head.source(piece.path) if exists else None
-        )
+        if piece not in self._leads:
+            subject = self.subject
+            source = subject.change.head.source(piece.path) if subject.discovery.reviewable[piece.path].new else None
+            self._leads[piece] = leads_of(piece.path, piece.rows(subject), source)
+        return self._leads[piece]
 
     def _alike(self) -> list[list[str]]:
         groups = defaultdict(list)
