@@ -18,7 +18,16 @@ _LOCKED = Path(__file__).parents[1] / "requirements/base.txt"
 
 def share_sent(root: Path, paths: Collection[str], prompts: Sequence[str]) -> float:
     """Of the lines that git says were added to these files, how many stand in a prompt as added lines."""
-    diff = git(root, "diff", "--unified=0", "--diff-algorithm=histogram", "--output-indicator-new=>", "main", "change")
+    diff = git(
+        root,
+        "diff",
+        "--unified=0",
+        "--diff-algorithm=histogram",
+        "--ignore-cr-at-eol",
+        "--output-indicator-new=>",
+        "main",
+        "change",
+    )
     added, path = [], ""
     for line in diff.split("\n"):
         if line.startswith("+++ b/"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import groupby
+from threading import Semaphore
 
 from bot.data import Json
 from bot.engine.host import Artifact, ItemTransform, WholeTransform
@@ -22,6 +23,7 @@ INVENTORY = "inventory"
 """In place of `discover`, it makes the run one over the whole tree, in which every file counts as added."""
 SETTLED = {"discover": ("base", "head"), INVENTORY: ("paths", "head")}
 """The inputs that decide what each of these sees."""
+_TURNS = Semaphore(2)
 
 
 def _discover(survey: Survey, _: Mapping[str, Json]) -> Json:
@@ -90,8 +92,18 @@ _ITEM_BY_ITEM: dict[str, Callable[[Survey, Artifact], Json]] = {"ground": _groun
 NAMES = (*_WHOLE, *_ITEM_BY_ITEM)
 
 
+def _in_turn(step: Callable[[Survey, Mapping[str, Json]], Json], survey: Survey, upstream: Mapping[str, Json]) -> Json:
+    """Under one interpreter lock more at once are no quicker, and starve the App's webhook. None waits for long."""
+    has_a_turn = _TURNS.acquire(timeout=10)
+    try:
+        return step(survey, upstream)
+    finally:
+        if has_a_turn:
+            _TURNS.release()
+
+
 def transforms(survey: Survey) -> dict[str, WholeTransform | ItemTransform]:
     return {
-        **{name: WholeTransform(partial(step, survey)) for name, step in _WHOLE.items()},
+        **{name: WholeTransform(partial(_in_turn, step, survey)) for name, step in _WHOLE.items()},
         **{name: ItemTransform(partial(step, survey)) for name, step in _ITEM_BY_ITEM.items()},
     }
