@@ -4,6 +4,9 @@ import json
 import os
 import re
 import subprocess
+from contextlib import closing
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,7 @@ from bot.github.transport import Transport
 from tests.support import specs
 from tests.support.command import EXECUTABLE
 from tests.support.github import NAME, NUMBER, TOKEN
+from tests.support.loopback import Loopback
 from tests.support.model import confirm
 from tests.support.repos import claim, findings
 
@@ -203,6 +207,15 @@ class TestDoctor:
         assert "Check ANTHROPIC_API_KEY" in failures()["key"]
         repo.write({".dagflow/config.yml": "blockon: low"})
         assert "Did you mean 'blockOn'?" in failures()["config"]
+
+    def test_a_web_page_in_place_of_the_api_is_named(self, failures, monkeypatch, tmp_path):
+        (tmp_path / "v1/models").mkdir(parents=True)
+        for name in ("claude-sonnet-5-6", "claude-opus-5-5"):
+            (tmp_path / "v1/models" / name).write_text("<html>Sign in</html>")
+        with closing(Loopback(partial(SimpleHTTPRequestHandler, directory=tmp_path))) as portal:
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", portal.url)
+
+            assert "not the model's API" in failures()["key"]
 
 
 def test_the_actions_own_steps_install_it_and_review_a_pull_request(github, runner):
