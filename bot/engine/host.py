@@ -14,6 +14,9 @@ from bot.errors import Failure
 from bot.spec.model import Edits, Prompted, TransformNode, writes
 from bot.spec.setting import Vocabulary
 
+LASTING = "lasting"
+"""A note on a failure that another pass of a loop would only repeat."""
+
 
 @dataclass(frozen=True)
 class Result:

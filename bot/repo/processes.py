@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.engine.host import Exit
+from bot.engine.host import LASTING, Exit
 from bot.errors import Failure
 
 if TYPE_CHECKING:
@@ -38,6 +38,12 @@ def own_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not _PRIVATE_NAME.search(name)}
 
 
+def cannot_run(program: str, why: str) -> Failure:
+    """An edit could supply only a program that is named by its path in the project."""
+    is_the_projects = "/" in program and not program.startswith("/")
+    return Failure(f"cannot run '{program}': {why}", notes={} if is_the_projects else {LASTING: True})
+
+
 async def run_program(
     arguments: list[str], directory: Path, environment: Mapping[str, str], bounds: Bounds | None
 ) -> Exit:
@@ -46,7 +52,7 @@ async def run_program(
             *arguments, cwd=directory, env=environment, start_new_session=True, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
         )
     except OSError as error:
-        raise Failure(f"cannot run '{arguments[0]}': {error.strerror}") from error
+        raise cannot_run(arguments[0], str(error.strerror)) from error
     descendants: set[psutil.Process] = set()
     try:
         async with asyncio.TaskGroup() as group:

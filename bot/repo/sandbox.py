@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.engine.host import Exit
-from bot.errors import Failure
-from bot.repo.processes import MAX_DISK_BYTES, Bounds, run_program
+from bot.repo.processes import MAX_DISK_BYTES, Bounds, cannot_run, run_program
 from bot.repo.worktree import Worktree
 
 _ISOLATED = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
@@ -72,9 +71,7 @@ class Sandbox:
         ended = await run_program(command, worktree.root, environment, self.bounds)
         if ended.code in (1, 126, 127) and ended.stderr.startswith(("bwrap: ", "prlimit: ")):
             said = ended.stderr.strip().partition(": ")[2]
-            raise Failure(
-                f"cannot run '{arguments[0]}' in the sandbox ({said}). DAGFLOW_SANDBOX_PATHS shows it more folders"
-            )
+            raise cannot_run(arguments[0], f"{said}. DAGFLOW_SANDBOX_PATHS shows the sandbox more folders")
         return ended
 
     def _is_installed(self, name: str, worktree: Worktree) -> bool:

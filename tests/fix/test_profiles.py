@@ -35,6 +35,20 @@ def test_a_patch_that_does_not_cure_the_bug_never_reaches_the_gate(project, dagf
     assert "still fails" in model.calls[-1].own
 
 
+@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+@pytest.mark.parametrize(("program", "passes"), [("not-installed", 1), ("/not/installed", 1), ("./not-written", 3)])
+def test_a_missing_program_gets_no_more_tries_unless_an_edit_could_supply_it(
+    project, dagflow, model, tmp_path, flags, program, passes
+):
+    (tmp_path / "config.yml").write_text(f"check: {program}")
+    model.other = lambda call: editing(write(f"a{len(model.calls)}.py"))(call)
+
+    ran = dagflow("fix", "--config", tmp_path / "config.yml", *flags)
+
+    assert (ran.code, f"cannot run '{program}'" in ran.out) == (3, True)
+    assert sum(call.turn == 1 for call in model.calls_by("other")) == passes
+
+
 def test_a_patch_that_only_skips_the_proof_does_not_pass_it(project, dagflow, model):
     skip = "import pytest\ndef pytest_runtest_call():\n    pytest.skip()\n"
     model.other = editing(write("conftest.py", skip))
@@ -227,3 +241,16 @@ class TestAnObjective:
         rejected = do("signal", "reject", "Too much.").json
 
         assert (rejected["status"], rejected["rounds"][0]["outcome"], rejected["gates"]) == ("open", "blocked", [])
+
+
+def test_a_retry_after_the_program_is_installed_keeps_the_patch_and_the_tries(project, dagflow, model, tmp_path):
+    program = tmp_path / "late"
+    (tmp_path / "config.yml").write_text(f"check: {program}")
+    run = dagflow("fix", "--config", tmp_path / "config.yml", "--no-sandbox", "--format", "json").json["runId"]
+    program.write_text("#!/bin/sh\ntest -f more.py\n")
+    program.chmod(0o755)
+    model.other = editing(write("more.py"))
+
+    ran = dagflow("run", "retry", run, "--format", "json")
+
+    assert (ran.code, ran.json["nodes"]["fix"]["patch"]["files"]) == (4, ["calc.py", "more.py"])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.data import Json, as_text, clip, count, digest
 from bot.engine.allowance import Allowance
 from bot.engine.events import Kind, Status
+from bot.engine.host import LASTING
 from bot.engine.nodes.subworkflow import stop_for
 from bot.engine.run import Run
 from bot.engine.state import Frame, Task
@@ -32,7 +33,7 @@ async def handle(run: Run, node: LoopNode) -> None:
             run.record(Kind.TASK_ENTERED, task.id, iteration=number)
         frame = task.frames[number - 1]
         inner = await run.enter(frame, allowance, iteration=number, reflexion=reflexion, **_seen(history, stagnant))
-        if (trouble := frame.trouble) and not (node.reflexion and trouble.status is Status.FAILED):
+        if (trouble := frame.trouble) and not (node.reflexion and _is_curable(trouble)):
             return stop_for(run, task, trouble)
         stagnant = stagnant + 1 if digest(frame.final.output) in map(digest, history) else 0
         history.append(frame.final.output)
@@ -45,6 +46,10 @@ async def handle(run: Run, node: LoopNode) -> None:
             break
         reflexion = _reflexion(frame) if node.reflexion else ""
     return _end(run, task, ending or "maxIterations")
+
+
+def _is_curable(trouble: Task) -> bool:
+    return trouble.status is Status.FAILED and not trouble.notes.get(LASTING)
 
 
 def _seen(history: list[Json], stagnant: int) -> dict[str, Json]:
