@@ -15,15 +15,6 @@ from tests.support.model import Call
 COMMITS = 50
 
 
-def _input_usd(call: Call) -> float:
-    names = {
-        "input_tokens": "input_tokens",
-        "cache_read_tokens": "cache_read_input_tokens",
-        "cache_write_tokens": "cache_creation_input_tokens",
-    }
-    return priced(call.model, Usage(**{ours: call.usage[theirs] for ours, theirs in names.items()})).usd
-
-
 def repeated_tokens(calls: Sequence[Call]) -> int:
     """Of each call's opening blocks, as many as an earlier call to the same model also began with."""
     seen, total = set[int](), 0
@@ -59,7 +50,7 @@ def first_requests(releases: Sequence[Release], program: Path | None) -> None:
                     peer.run(program, root, other, tool)
                     characters += other.characters
             theirs = f"${priced(firsts[0].model, Usage(input_tokens=characters // 4)).usd:.3f}"
-        row(release.name, f"${sum(map(_input_usd, firsts)):.3f}", theirs, f"{cached:.0%}")
+        row(release.name, f"${sum(call.usd(with_output=False) for call in firsts):.3f}", theirs, f"{cached:.0%}")
 
 
 def real_commits(repositories: Sequence[Path]) -> None:

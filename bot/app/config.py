@@ -18,7 +18,7 @@ from bot.review.findings import Severity
 from bot.spec import commands
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
-from bot.spec.model import Prompted, VerifyNode
+from bot.spec.model import Prompted, VerifyNode, short_for
 from bot.spec.parsing import parse
 from bot.spec.paths import MAX_STARS, has_too_many_stars
 
@@ -72,12 +72,7 @@ class _Role(Written):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
-Role = Annotated[
-    _Role,
-    BeforeValidator(
-        lambda given: {"model": given} if isinstance(given, str) else given, json_schema_input_type=str | _Role
-    ),
-]
+Role = Annotated[_Role, short_for("model", _Role)]
 
 
 class Models(Written):

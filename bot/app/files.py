@@ -11,11 +11,15 @@ from bot.spec.document import MAX_BYTES
 MAX_SARIF_BYTES = 20_000_000
 
 
-def read_file(path: Path, limit: int = MAX_BYTES) -> bytes:
+def _start_of(path: Path, limit: int) -> bytes:
     """At most one byte over the limit, so that a huge file is refused without being read."""
+    with path.open("rb") as file:
+        return file.read(limit + 1)
+
+
+def read_file(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            return file.read(limit + 1)
+        return _start_of(path, MAX_BYTES)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -31,11 +35,11 @@ def read_sarif_files(paths: Sequence[Path], mask: Masker) -> tuple[list[Imported
     results, notes = [], []
     for path in paths:
         try:
-            if len(content := read_file(path, MAX_SARIF_BYTES)) > MAX_SARIF_BYTES:
+            if len(content := _start_of(path, MAX_SARIF_BYTES)) > MAX_SARIF_BYTES:
                 raise ValueError("it is over 20 MB")
             results += read_sarif(content, mask)
-        except UsageError as error:
-            notes.append(f"{path} was not used: {str(error).rpartition(': ')[2]}")
+        except OSError as error:
+            notes.append(f"{path} was not used: {error.strerror}.")
         except ValueError as error:
             notes.append(f"{path} was not used: {error}.")
     return results, notes

@@ -11,6 +11,7 @@ from bot.loop.state import Loop, Round, Tracked
 from bot.review.grounding import restated
 from bot.review.recall import landmark_of
 from bot.review.report import Report
+from bot.spec.model import is_transform
 
 
 def fold_review(job: Job, state: RunState, report: Report, loop: Loop, current: Round) -> list[Tracked]:
@@ -19,9 +20,7 @@ def fold_review(job: Job, state: RunState, report: Report, loop: Loop, current: 
     change, tasks = job.subject.change, list(state.tasks.values())
     verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
     report = report.model_copy(update={"verified": verified})
-    analyzed = all(
-        task.status is Status.COMPLETED for task in tasks if getattr(task.node, "transform", "") == "analyze"
-    )
+    analyzed = all(task.status is Status.COMPLETED for task in tasks if is_transform(task.node, "analyze"))
     unreadable = {path for path, account in job.subject.discovery.left_out.items() if account.status == "unreviewed"}
     new = reconcile(
         loop, report, unanalyzed=unreadable if analyzed else change.files, landmark=partial(landmark_of, job.subject)

@@ -60,11 +60,11 @@ class Job:
         self.subject = Subject(self.change, setup.config.ignore, extras) if self.change and is_a_review else None
         self.survey = Survey(self.subject) if self.subject else None
         in_place = not (setup.pull_request or is_a_review or edits(self.workflow))
-        self.workbench = Workbench(self.settings, setup, self.change, in_place)
+        self.mask = self.change.mask if self.change else Masker(self.settings.secrets)
+        self.workbench = Workbench(self.settings, setup, self.change, self.mask, in_place)
 
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
-        change, config = self.change, self.setup.config
-        mask = change.mask if change else Masker(self.settings.secrets)
+        change, config, mask = self.change, self.setup.config, self.mask
         editing = change and Editing(change, self._prover, self.deliver or self._into_the_working_tree, self._notes_on)
         is_trusted = self.workbench.in_place or not change
         known = (

@@ -159,9 +159,13 @@ def job_for(
     return _job(settings, workflow, inputs, setup, change, max_usd)
 
 
-def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
+def require_local(state: RunState) -> None:
     if "directory" not in state.context:
         raise UsageError(f"Run {state.id} belongs to a pull request. Steer it there, with /dagflow comments.")
+
+
+def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
+    require_local(state)
     setup = Setup.model_validate(state.context)
     if not setup.directory.is_dir():
         raise UsageError(f"Run {state.id} worked in {setup.directory}, which is gone. Put it back, or start a new run.")

@@ -28,6 +28,7 @@ from bot.loop.steering import Signal, obey
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.refs import checked_out
+from bot.review.steps import INVENTORY
 from bot.spec import commands
 from bot.spec.model import uses_transform
 
@@ -42,8 +43,9 @@ class Objectives:
     ) -> Objective:
         change = change_in(self._runs.settings, self._runs.store, directory, base or "HEAD", None)
         catalog.of_working_tree(directory).find(workflow)
-        for check in (check for check in checks if commands.fault_in(check)):
-            raise UsageError(f"The check '{check}' cannot run. {commands.fault_in(check)}")
+        for check in checks:
+            if fault := commands.fault_in(check):
+                raise UsageError(f"The check '{check}' cannot run. {fault}")
         objective = Objective(
             id=f"loop-{secrets.token_hex(3)}",
             goal=self._mask(goal),
@@ -215,7 +217,7 @@ class Objectives:
 
 
 def _is_a_round(job: Job) -> bool:
-    return job.subject is not None and not uses_transform(job.workflow.nodes, "inventory")
+    return job.subject is not None and not uses_transform(job.workflow.nodes, INVENTORY)
 
 
 def _tree_of(change: Change, commit: str) -> str:

@@ -49,14 +49,12 @@ class Records:
                 return
             time.sleep(_POLL_SECONDS)
 
-    def verify(self, run: str) -> int:
-        """Gives the number of its events. Raises if one is missing, or if an item no longer has its hash."""
-        events = self.events(run)
-        for number, event in enumerate(events, 1):
+    def verify(self, run: str) -> None:
+        """Raises if an event is missing, or if an item no longer has its hash."""
+        for number, event in enumerate(self.events(run), 1):
             children = event.data["children"] if event.kind is Kind.TASK_EXPANDED else []
             if event.seq != number or any(digest(child["item"]) != child["hash"] for child in children):
                 raise UsageError(f"The journal of run {run} was altered at event {number}, so it cannot be replayed.")
-        return len(events)
 
 
 def task_named(state: RunState, name: str) -> Task:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from bot.app.job import Job
-from bot.app.jobs import resumed_job
+from bot.app.jobs import require_local, resumed_job
 from bot.app.models import Claude
 from bot.app.records import Records, task_named
 from bot.app.settings import Settings
@@ -17,6 +17,7 @@ from bot.data import Json, as_text
 from bot.engine import reopening
 from bot.engine.events import Kind, Outcome, Status
 from bot.engine.journal import Journal
+from bot.engine.nodes.gate import is_due
 from bot.engine.scheduler import advance
 from bot.engine.state import RunState, Task
 from bot.errors import Interrupted, UsageError, suggestion
@@ -53,7 +54,7 @@ class Runs(Records):
             if job.setup.had_model and not self.settings.has_model and state.outcome in (None, Outcome.WAITING):
                 raise UsageError(f"Run {state.id} began with a key. Set ANTHROPIC_API_KEY to go on with it.")
             first(state)
-            if state.outcome in (None, Outcome.WAITING) or any(map(_is_due, state.open_gates)):
+            if state.outcome in (None, Outcome.WAITING) or any(map(is_due, state.open_gates)):
                 self._advance(job, state)
         return self._past_the_clock(job, state)
 
@@ -89,8 +90,7 @@ class Runs(Records):
 
     def abort(self, run: str) -> RunState:
         """Stops the process that runs it, if one does."""
-        if "directory" not in (state := self.load(run)).context:
-            raise UsageError(f"Run {run} belongs to a pull request. Steer it there, with /dagflow comments.")
+        require_local(state := self.load(run))
         with self.store.stopping(state.id):
             state = self.load(run)
             if state.outcome not in (None, Outcome.WAITING) and not state.open_gates:
@@ -151,10 +151,6 @@ class Runs(Records):
             await advance(state, self._journal, job.host(claude, memory, has_key=self.settings.has_model))
         finally:
             await claude.close()
-
-
-def _is_due(gate: Task) -> bool:
-    return gate.passes_at is not None and gate.passes_at <= time.time()
 
 
 def _open_gate(state: RunState, named: str | None) -> Task:

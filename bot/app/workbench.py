@@ -27,6 +27,7 @@ class Workbench:
     settings: Settings
     setup: Setup
     change: Change | None
+    mask: Masker
     in_place: bool
     """For a workflow that the user runs on their own files, and that neither reviews nor edits."""
 
@@ -85,10 +86,8 @@ class Workbench:
         return await run_program(arguments, directory, environment, bounds)
 
     def _masked(self, run: Callable[[list[str]], Awaitable[Exit]]) -> Callable[[list[str]], Awaitable[Exit]]:
-        mask = self.change.mask if self.change else Masker(self.settings.secrets)
-
         async def masked(arguments: list[str]) -> Exit:
             ended = await run(arguments)
-            return Exit(ended.code, mask(ended.stdout), mask(ended.stderr))
+            return Exit(ended.code, self.mask(ended.stdout), self.mask(ended.stderr))
 
         return masked

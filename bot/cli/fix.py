@@ -30,17 +30,18 @@ def fix(
         if not runs.settings.has_model:
             raise UsageError("A fix needs a model. Set ANTHROPIC_API_KEY.")
         options = ReviewOptions(Path.cwd(), base, config=config, max_usd=max_usd, unsandboxed=no_sandbox)
-        job = review_job(runs.settings, runs.store, options)
-        reviewed = job, state = job, runs.start(job)
-        report, change = job.report_of(state), job.change
+        review = review_job(runs.settings, runs.store, options)
+        reviewed, fixed = runs.start(review), None
+        report, change = review.report_of(reviewed), review.change
         assert report and change
         if (inputs := fixing.findings_to_fix(report.verified, ids or []))["findings"]:
-            left = None if max_usd is None else max(max_usd - state.committed_usd, 0)
-            job = job_on(
-                runs.settings, change, catalog.workflow_in(change.tip, fixing.PROFILE), job.setup, inputs, left
-            )
-            state = runs.start(job)
-    if form is DataFormat.TEXT and job is not reviewed[0]:
-        print_run(*reviewed, form)
+            left = None if max_usd is None else max(max_usd - reviewed.committed_usd, 0)
+            workflow = catalog.workflow_in(change.tip, fixing.PROFILE)
+            job = job_on(runs.settings, change, workflow, review.setup, inputs, left)
+            fixed = job, runs.start(job)
+    if not fixed:
+        raise typer.Exit(print_run(review, reviewed, form))
+    if form is DataFormat.TEXT:
+        print_run(review, reviewed, form)
         print()
-    raise typer.Exit(print_run(job, state, form))
+    raise typer.Exit(print_run(*fixed, form))

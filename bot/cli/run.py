@@ -40,19 +40,19 @@ def status(run_id: RunId, node: Node = None, form: AsData = DataFormat.TEXT) -> 
     """Show where a run stands. For one node: its item, its children, its output and why it ended as it did."""
     from bot.app.records import task_named
     from bot.cli import run_views
-    from bot.cli.output import print_json, say, show
+    from bot.cli.output import print_json, say
     from bot.cli.session import records
 
     with records() as runs:
         state = runs.load(run_id)
         standing = runs.standing(state)
         details = run_views.task_in_full(task_named(state, node), runs.events(run_id)) if node else None
-    if form is DataFormat.JSON:
-        print_json(details or run_views.run_as_json(state, standing))
-    elif details:
-        say(run_views.details_as_text(details))
+    if not details:
+        run_views.print_status(state, standing, form)
+    elif form is DataFormat.JSON:
+        print_json(details)
     else:
-        show(run_views.run_as_text(state, standing))
+        say(run_views.details_as_text(details))
 
 
 @app.command()

@@ -10,7 +10,7 @@ from bot.engine.run import Run
 from bot.engine.state import Task
 from bot.errors import Failure
 from bot.spec import plans
-from bot.spec.model import Mapped, Node, TransformNode, VerifyNode
+from bot.spec.model import Mapped, Node, TransformNode, VerifyNode, is_planned
 from bot.spec.selectors import selector
 
 
@@ -96,9 +96,7 @@ class FanOut:
         if isinstance(self._node, Mapped):
             if self._node.max_items and self._items > self._node.max_items:
                 raise Failure(f"{self._items} items are more than maxItems ({self._node.max_items})")
-            if self._items > plans.MAX_ITEMS and any(
-                getattr(each.node, "plan_from", None) for each in self._task.owners
-            ):
+            if self._items > plans.MAX_ITEMS and any(is_planned(each.node) for each in self._task.owners):
                 raise Failure(f"{self._items} items are more than a plan may map over ({plans.MAX_ITEMS})")
         self._run.allowance.count_expansion(more)
 

@@ -12,10 +12,11 @@ from bot.repo.tree import EXECUTABLE
 
 def apply_to_working_tree(git: Git, start: str, draft: str) -> list[str]:
     """All is checked before anything is written. A file that already has its new content is left alone."""
-    if problems := obstacles(git, start, draft):
-        raise UsageError(f"Nothing was changed, because {'; '.join(problems)}.")
     changed = drafts.changes(git, start, draft)
-    for file in _due(git, changed):
+    due = _due(git, changed)
+    if problems := _problems(git, due):
+        raise UsageError(f"Nothing was changed, because {'; '.join(problems)}.")
+    for file in due:
         try:
             _write(git, file)
         except OSError as error:
@@ -24,8 +25,11 @@ def apply_to_working_tree(git: Git, start: str, draft: str) -> list[str]:
 
 
 def obstacles(git: Git, start: str, draft: str) -> list[str]:
+    return _problems(git, _due(git, drafts.changes(git, start, draft)))
+
+
+def _problems(git: Git, due: list[ChangedFile]) -> list[str]:
     """The first ten."""
-    due = _due(git, drafts.changes(git, start, draft))
     return [f"{file.path} {problem}" for file in due if (problem := _problem(git, file))][:10]
 
 

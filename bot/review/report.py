@@ -14,7 +14,7 @@ from bot.engine.verdicts import UNCHECKED, gather_findings
 from bot.review.discovery import FileAccount
 from bot.review.findings import Finding, Severity, at_least
 from bot.review.subject import Subject
-from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode
+from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_transform
 
 NO_KEY = "no API key"
 
@@ -137,13 +137,13 @@ def _gates(state: RunState) -> list[Task]:
     return [task for task in state.tasks.values() if isinstance(task.node, GateNode)]
 
 
-def _is_step(task: Task, *names: str) -> bool:
-    return isinstance(task.node, TransformNode) and task.node.transform in names
-
-
 def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
     """From the steps themselves, so that none is lost when the run stops early or its last node leaves one out."""
-    steps = [task for task in _nodes(state) if isinstance(task.node, VerifyNode) or _is_step(task, "analyze", "ground")]
+    steps = [
+        task
+        for task in _nodes(state)
+        if isinstance(task.node, VerifyNode) or is_transform(task.node, "analyze", "ground")
+    ]
     listed = gather_findings(steps)
     findings, malformed = [], 0
     for finding in listed:
@@ -213,7 +213,10 @@ def _failures(state: RunState) -> Iterator[str]:
 def _miswired(state: RunState, findings: Sequence[Finding]) -> Iterator[str]:
     """A slip in a team's own workflow must not lose findings in silence."""
     grounded = {
-        task.frame.find(name) for task in _nodes(state) if _is_step(task, "ground") for name in task.node.depends_on
+        task.frame.find(name)
+        for task in _nodes(state)
+        if is_transform(task.node, "ground")
+        for name in task.node.depends_on
     }
     for task in _nodes(state):
         is_passed_on = any(each in grounded for each in (task, *(o for o in task.owners if task is task.frame.final)))

@@ -6,7 +6,7 @@ from typing import Literal
 from bot.data import Data, Json
 from bot.spec.compiled import flattened, own_keys
 from bot.spec.graph import Graph
-from bot.spec.model import CommandNode, Node, Prompted, TransformNode, Workflow, walk, writes
+from bot.spec.model import CommandNode, Node, Prompted, TransformNode, Workflow, is_planned, walk, writes
 from bot.spec.references import is_heeded, reads
 
 _NO_BEARING_ON_RESULTS = {"description", "concurrency", "timeoutSeconds", "stallAfterSec", "saved.meta.description"}
@@ -68,7 +68,7 @@ def to_run_again(
 
 def _by_its_surroundings(node: Node, old: Workflow, new: Workflow, changed_inputs: set[str]) -> str | None:
     read = {name for root, name in reads(node) if root == "inputs"}
-    if "" in read or any(getattr(each, "plan_from", None) for each in walk([node])):
+    if "" in read or any(map(is_planned, walk([node]))):
         read = changed_inputs
     if any(isinstance(each, Prompted | TransformNode) for each in walk([node])):
         read = read | _READ_BY_THE_HOST

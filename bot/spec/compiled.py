@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.data import Json, digest
 from bot.spec.graph import Graph
-from bot.spec.model import LoopNode, Mapped, Node, Workflow
+from bot.spec.model import LoopNode, Mapped, Node, Workflow, is_planned
 
 
 def compile_workflow(workflow: Workflow) -> dict[str, Json]:
@@ -45,4 +45,4 @@ def _sibling(path: str, name: str, known: dict[str, Node]) -> str:
 def _tasks(path: str, node: Node) -> list[str]:
     if isinstance(node, Mapped):
         return [f"{path}-*"] if node.items is None else [f"{path}-{n:04}" for n in range(1, len(node.items) + 1)]
-    return [f"{path}/*"] if getattr(node, "plan_from", None) else [path]
+    return [f"{path}/*"] if is_planned(node) else [path]

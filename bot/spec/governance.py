@@ -22,6 +22,7 @@ from bot.spec.model import (
     SubworkflowNode,
     Workflow,
     Writer,
+    is_transform,
     uses_transform,
     walk,
     writes,
@@ -130,8 +131,7 @@ def _after(node: Node, setting: Setting) -> Iterator[Node]:
 
 
 def _application(node: Node, setting: Setting) -> Iterator[Problem]:
-    applies = getattr(node, "transform", None) == APPLY
-    if applies and not any(isinstance(each, GateNode) for each in walk(list(setting.upstream(node)))):
+    if is_transform(node, APPLY) and not any(isinstance(each, GateNode) for each in walk(list(setting.upstream(node)))):
         yield Problem(
             ("dependsOn",),
             "ungated-edit",

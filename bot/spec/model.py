@@ -13,7 +13,7 @@ MAX_DEPTH = 5
 """Of loops and subworkflows inside each other."""
 
 
-def _short_for(key: str, model: Any) -> BeforeValidator:
+def short_for(key: str, model: Any) -> BeforeValidator:
     """Lets a word stand for a mapping with that one key."""
     return BeforeValidator(
         lambda given: {key: given} if isinstance(given, str) else given, json_schema_input_type=str | model
@@ -73,9 +73,9 @@ class Edits(Written):
 
 class Permissions(Written):
     filesystem: Literal["none", "read_only"] = "read_only"
-    shell: Annotated[Shell, _short_for("mode", Shell)] = Field(default_factory=Shell)
+    shell: Annotated[Shell, short_for("mode", Shell)] = Field(default_factory=Shell)
     network: Literal["deny"] = "deny"
-    edits: Annotated[Edits, _short_for("mode", Edits)] = Field(default_factory=lambda: Edits(mode="deny"))
+    edits: Annotated[Edits, short_for("mode", Edits)] = Field(default_factory=lambda: Edits(mode="deny"))
 
 
 class Final(Written):
@@ -87,7 +87,7 @@ class Product(Written):
     check: str = Field("exists", description="exists, nonEmpty, json or grep:PATTERN")
 
 
-_Product = Annotated[Product, _short_for("path", Product)]
+_Product = Annotated[Product, short_for("path", Product)]
 
 
 class Node(Written):
@@ -277,5 +277,13 @@ def writes(node: Node) -> bool:
     return isinstance(node, Writer) and node.write_set is not None
 
 
+def is_planned(node: Node) -> bool:
+    return isinstance(node, SubworkflowNode) and bool(node.plan_from)
+
+
+def is_transform(node: Node, *names: str) -> bool:
+    return isinstance(node, TransformNode) and node.transform in names
+
+
 def uses_transform(nodes: Sequence[Node], *names: str) -> bool:
-    return any(isinstance(node, TransformNode) and node.transform in names for node in walk(nodes))
+    return any(is_transform(node, *names) for node in walk(nodes))

@@ -1,5 +1,7 @@
 """Regular expressions that users and models wrote. None can hold a run up."""
 
+from functools import lru_cache
+
 import regex
 
 from bot.data import clip
@@ -11,6 +13,7 @@ _REPEATED_REPEAT = regex.compile(rf"(?<!\\)\((?:\?:)?{_ATOM}[+*](?:{_ATOM}[?*])*
 _HUGE_COUNT = regex.compile(r"\{(\d+)(?:,\d*)?\}")
 
 
+@lru_cache(maxsize=1024)
 def fault_in(pattern: str) -> str | None:
     shown = clip(pattern, 60)
     if repeat := _REPEATED_REPEAT.search(pattern):

@@ -9,8 +9,9 @@ from bot.errors import UsageError
 from bot.spec.commands import command_of
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
+from bot.spec.governance import APPLY
 from bot.spec.load import depth_of, load_workflow
-from bot.spec.model import MAX_DEPTH, Mapped, Node, SubworkflowNode, TransformNode, Workflow, walk, writes
+from bot.spec.model import MAX_DEPTH, Mapped, Node, SubworkflowNode, TransformNode, Workflow, is_transform, walk, writes
 from bot.spec.rules import KEBAB_CASE
 from bot.spec.setting import Vocabulary
 
@@ -81,7 +82,7 @@ def _refusals(plan: Workflow, parent: Workflow, known: Vocabulary, depth: int) -
     if depth + depth_of(plan.nodes) > MAX_DEPTH:
         yield f"Plans, loops and subworkflows may stand {MAX_DEPTH} deep at most."
     for node in nodes:
-        if command_of(node) or writes(node) or getattr(node, "transform", None) == "apply":
+        if command_of(node) or writes(node) or is_transform(node, APPLY):
             yield f"node '{node.id}': A plan may neither run a command nor edit."
         elif isinstance(node, TransformNode) and node.transform not in known.transforms:
             yield f"node '{node.id}': This run has no transform '{node.transform}'."

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from bot.data import Data
 from bot.spec.commands import command_of
-from bot.spec.model import GateNode, SubworkflowNode, Workflow, Writer, walk
+from bot.spec.model import GateNode, SubworkflowNode, Workflow, Writer, is_planned, walk
 
 Level = Literal["low", "medium", "high", "critical"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -34,7 +34,7 @@ def risk_of(workflow: Workflow) -> Risk:
     runs = list(dict.fromkeys(filter(None, map(command_of, nodes))))
     write_sets = [path for node in nodes if isinstance(node, Writer) for path in node.write_set or ()]
     allowed = [path for each in used for path in each.permissions.edits.allowed_paths or ()]
-    plans = [node.id for node in nodes if isinstance(node, SubworkflowNode) and node.plan_from]
+    plans = [node.id for node in nodes if is_planned(node)]
     gates = [node for node in nodes if isinstance(node, GateNode)]
     is_broad = _EVERYTHING & {*allowed} and any(path in _EVERYTHING or "{{" in path for path in write_sets)
     findings: list[tuple[Level, object, str]] = [

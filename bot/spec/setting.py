@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bot.errors import UsageError
 from bot.spec.graph import Graph
-from bot.spec.model import Limits, LoopNode, Node, Permissions, Prompted, TransformNode, Workflow, walk
+from bot.spec.model import Limits, LoopNode, Node, Permissions, Prompted, TransformNode, Workflow, is_planned, walk
 
 
 def _nothing_saved(name: str, using: Sequence[str]) -> Workflow:
@@ -71,7 +71,7 @@ class Setting:
             if is_fed or any(name in behind_one for name in node.depends_on):
                 behind_one.add(node.id)
             passes_on = isinstance(node, TransformNode) or node.type in ("loop_until", "subworkflow")
-            asks = any(isinstance(each, Prompted) or getattr(each, "plan_from", None) for each in walk([node]))
+            asks = any(isinstance(each, Prompted) or is_planned(each) for each in walk([node]))
             if asks or (passes_on and node.id in behind_one):
                 found.add(node.id)
                 behind_one.add(node.id)

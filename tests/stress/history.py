@@ -12,10 +12,8 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
-from bot.engine.events import Usage
 from bot.github.markers import sealed_in
 from bot.github.vault import Vault
-from bot.llm.prices import priced
 from tests.support.github import BOT, NUMBER, TOKEN, Refused
 from tests.support.model import KEY, Refusal, Reply
 from tests.support.projects import edit, editing
@@ -241,9 +239,7 @@ class History:
             else set()
         )
         self.broken += [f"the dismissal of {bug} was lost" for bug in still_open & self.dismissed]
-        usd = sum(
-            priced(call.model, _usage(call)).usd for call in self.model.calls + self.model.summaries if call.usage
-        )
+        usd = sum(call.usd() for call in self.model.calls + self.model.summaries if call.usage)
         if usd > self.allowed_usd:
             self.broken.append(f"spent ${usd:.2f} of ${self.allowed_usd:.2f}")
         places = {
@@ -269,12 +265,6 @@ class History:
     def _note(self, what, more=""):
         self.log.append(f"{what} {more}")
         self.tally[re.sub(r" [0-9a-f]{7}$|(: \w+).*|, with.*", r"\1", what)] += 1
-
-
-def _usage(call):
-    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-    fields = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
-    return Usage(**{field: call.usage[name] for field, name in zip(fields, names, strict=True)})
 
 
 def _texts_of(job):

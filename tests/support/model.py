@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
+from bot.engine.events import Usage
+from bot.llm.prices import priced
 from tests.support.loopback import Loopback, body_of
 
 KEY = "dummy-key-for-tests"
@@ -58,6 +60,14 @@ class Call:
     @property
     def model(self):
         return self.body["model"]
+
+    def usd(self, *, with_output=True):
+        names = {
+            "input_tokens": "input_tokens",
+            "cache_read_tokens": "cache_read_input_tokens",
+            "cache_write_tokens": "cache_creation_input_tokens",
+        } | ({"output_tokens": "output_tokens"} if with_output else {})
+        return priced(self.model, Usage(**{ours: self.usage[theirs] for ours, theirs in names.items()})).usd
 
     @property
     def schema(self):

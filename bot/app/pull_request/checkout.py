@@ -104,9 +104,8 @@ class Checkout:
 
     def _branch_head(self, branch: str) -> str:
         git = self.change.git
-        return (git.maybe("ls-remote", "origin", f"refs/heads/{branch}", env=git.credentials()) or "").partition("\t")[
-            0
-        ]
+        listed = git.maybe("ls-remote", "origin", f"refs/heads/{branch}", env=git.credentials()) or ""
+        return listed.partition("\t")[0]
 
     def close(self) -> None:
         self._resources.close()

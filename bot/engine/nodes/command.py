@@ -62,7 +62,7 @@ def _judge(task: Task, output: dict[str, Json], schema: dict[str, Json]) -> None
 
 
 def _fields(ended: dict[str, Json], schema: dict[str, Json]) -> dict[str, Json]:
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         if isinstance(parsed := from_json(ended["stdout"]), dict):
             return parsed
     lists = [

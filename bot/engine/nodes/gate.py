@@ -38,8 +38,12 @@ def automatic_decision() -> dict[str, Json]:
     return {"approved": True, "by": "the clock", "at": when, "note": "", "automatic": True}
 
 
+def is_due(gate: Task) -> bool:
+    return gate.passes_at is not None and time.time() >= gate.passes_at
+
+
 def _by_the_clock(gate: Task) -> dict[str, Json] | None:
-    return automatic_decision() if gate.passes_at is not None and time.time() >= gate.passes_at else None
+    return automatic_decision() if is_due(gate) else None
 
 
 async def _patch(run: Run) -> dict[str, Json] | None:
