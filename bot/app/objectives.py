@@ -11,7 +11,7 @@ from bot.app import catalog, fixing
 from bot.app.config import read_config
 from bot.app.folding import fold_review
 from bot.app.job import Job
-from bot.app.jobs import change_in, inputs_for, job_on, setup_for
+from bot.app.jobs import cap_of, change_in, inputs_for, job_on, setup_for
 from bot.app.runs import Runs
 from bot.app.store import StoredObjectives
 from bot.data import Json, as_text, clip
@@ -153,7 +153,7 @@ class Objectives:
         findings = fixing.findings_to_fix([each.finding for each in loop.those("open")], loop.blockers)
         first_check = {"check": objective.checks[0]} if objective.checks else {}
         setup = setup_for(change, read_config(None, change.tip), earlier=to_carry(loop), unsandboxed=unsandboxed)
-        usd = min(setup.config.max_usd or workflow.limits.max_usd, max(objective.max_usd - loop.spent_since_resume, 0))
+        usd = min(cap_of(workflow, setup.config), max(objective.max_usd - loop.spent_since_resume, 0))
         return job_on(
             self._runs.settings,
             change,

@@ -233,6 +233,16 @@ class TestAnObjective:
 
         assert (failed["outcome"], do("status").json["status"]) == ("incomplete", "waiting")
 
+    @pytest.mark.parametrize(("configured", "cap"), [(0, 0), (1, 1), (50, 10)])
+    def test_the_configs_cap_can_lower_a_rounds_and_not_raise_it(self, repo, loop, model, dagflow, configured, cap):
+        repo.on_main({".dagflow/config.yml": f"maxUsd: {configured}"})
+        model.other = carry_out("small")
+        run = loop("Guard mean")("run").json["rounds"][0]["runId"]
+
+        started = json.loads(dagflow("run", "events", run, "--format", "json").out.splitlines()[0])
+
+        assert started["data"]["workflow"]["limits"]["maxUsd"] == cap
+
     def test_a_rejection_stops_it(self, loop, model):
         model.other = carry_out("small")
         do = loop("Guard mean")
