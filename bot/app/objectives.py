@@ -176,8 +176,6 @@ class Objectives:
         loop.charge(state.committed_usd - step.usd)
         step.usd, step.outcome, step.summary = state.committed_usd, state.outcome, _summary(state)
         step.events = state.last.seq
-        if step.outcome is Outcome.PASSED and any("defError" in task.notes for task in state.tasks.values()):
-            step.outcome = Outcome.INCOMPLETE
         decided = (task for task in state.tasks.values() if task.decision)
         step.decision = "; ".join(
             f"{t.id} {'approved' if t.decision['approved'] else 'rejected'} by {t.decision['by']}"

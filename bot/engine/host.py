@@ -140,6 +140,9 @@ _OUTCOMES = {
 def plain_conclusion(state: RunState) -> tuple[Outcome, Json]:
     statuses = {task.status for task in state.nodes if not (task.status is Status.FAILED and task.node.may_fail)}
     outcome = next((outcome for status, outcome in _OUTCOMES.items() if status in statuses), Outcome.PASSED)
+    # The run goes on past a plan that was refused, but that work was not done.
+    if outcome is Outcome.PASSED and any("defError" in task.notes for task in state.tasks.values()):
+        outcome = Outcome.INCOMPLETE
     return outcome, state.root.final.output
 
 

@@ -207,6 +207,7 @@ class TestPlanned:
 
         assert list(result.json["nodes"]["do"]["output"]) == ["defError"]
         assert (result.statuses["after"], len(model.calls)) == ("completed", 3)
+        assert (result.code, result.json["outcome"]) == (3, "incomplete")
         assert "its plan was refused" in dagflow("run", "report", result.json["runId"]).out
 
     def test_plans_that_plan_end_at_five_levels(self, run, model):
