@@ -46,7 +46,7 @@ class PullRequestApi:
         self._repo = f"/repos/{address.repository}"
         self._pull = f"{self._repo}/pulls/{address.number}"
         self._conversation = f"{self._repo}/issues/{address.number}/comments"
-        self._writers: dict[str, bool] = {}
+        self._access: dict[str, Json] = {}
 
     def pull(self) -> Pull:
         return Pull.model_validate(self._transport.send("GET", self._pull, needs=_READ))
@@ -69,17 +69,24 @@ class PullRequestApi:
         return issues
 
     def may_write(self, login: str) -> bool:
-        """Raises GitHubError if GitHub does not say."""
-        if login not in self._writers:
+        """Says whether someone has write access. Raises GitHubError if GitHub does not say."""
+        return self._access_of(login)["permission"] in ("admin", "write")
+
+    def may_maintain(self, login: str) -> bool:
+        """Says whether someone has the role maintain or admin. Raises GitHubError if GitHub does not say."""
+        access = self._access_of(login)
+        return bool(access["permission"] == "admin" or access.get("role_name") == "maintain")
+
+    def _access_of(self, login: str) -> Json:
+        if login not in self._access:
             path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"
             try:
-                permission = self._transport.send("GET", path, needs="metadata: read")["permission"]
+                self._access[login] = self._transport.send("GET", path, needs="metadata: read")
             except GitHubError as error:
                 if error.status != 404:
                     raise
-                permission = "none"
-            self._writers[login] = permission in ("admin", "write")
-        return self._writers[login]
+                self._access[login] = {"permission": "none"}
+        return self._access[login]
 
     @cached_property
     def own_login(self) -> str:

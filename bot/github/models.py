@@ -17,6 +17,7 @@ class User(Payload):
 
 class Repository(Payload):
     id: int
+    default_branch: str | None = None
 
 
 class Branch(Payload):
@@ -39,7 +40,7 @@ class Pull(Payload):
 
     @property
     def is_from_this_repository(self) -> bool:
-        return self.head.repo is not None and self.head.repo == self.base.repo
+        return self.head.repo is not None and self.base.repo is not None and self.head.repo.id == self.base.repo.id
 
     @property
     def ended(self) -> Literal["merged", "closed"] | None:

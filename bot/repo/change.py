@@ -77,6 +77,10 @@ class Change:
         self.head.withheld |= {file.path for file in files if file.old and is_credentials_file(file.old.path)}
         return {file.path: file for file in files}
 
+    def content(self, entry: Entry) -> bytes:
+        """Gives the unmasked bytes of one side of a changed file. They are for checks, never for a model."""
+        return self.git.blob(entry.sha)
+
     def hunks(self, file: ChangedFile) -> list[Hunk]:
         self.compare([file])
         return self._hunks[file.path]

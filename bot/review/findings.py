@@ -119,12 +119,23 @@ class Finding(Claim):
         return f"{self.path}:{self.start_line}" + (f"-{self.end_line}" if self.end_line > self.start_line else "")
 
 
+class Analysis(Data):
+    """What checks that need no model found, and what they could not look at."""
+
+    findings: list[Finding]
+    unchecked: set[str] = Field(default_factory=set)
+    """Changed files that were not checked in full. An earlier finding in one of them is not known to be gone."""
+    notes: list[str] = Field(default_factory=list)
+
+
 class Earlier(Data):
     """A finding of an earlier round that is still open, or was dismissed."""
 
     finding: Finding
     landmark: Json
     dismissed: bool
+    sha: str = ""
+    """The commit that its line numbers refer to."""
 
 
 REPLIES: dict[str, type[Data]] = {

@@ -1,5 +1,6 @@
 """Turns other tools' results into claims, if they are about lines that the change adds."""
 
+from bot.data import Json
 from bot.review.findings import Claim, Evidence, Severity
 from bot.review.sarif import Imported
 from bot.review.subject import Subject
@@ -8,7 +9,13 @@ MAX_CLAIMS = 50
 _SEVERITIES: dict[str, Severity] = {"error": "high", "warning": "medium"}
 
 
-def claims_about_the_change(subject: Subject) -> tuple[list[tuple[str, Claim]], list[str]]:
+def import_results(subject: Subject) -> Json:
+    """Gives the output of the `import` step: claims for verifiers, and notes on the results that were left out."""
+    claims, notes = _claims_about_the_change(subject)
+    return {"findings": [{**claim.to_json(), "source": source} for source, claim in claims], "notes": notes}
+
+
+def _claims_about_the_change(subject: Subject) -> tuple[list[tuple[str, Claim]], list[str]]:
     """Each with its source, and notes on what was left out."""
     results = sorted(subject.extras.imported, key=lambda each: (each.level != "error", each.level != "warning"))
     claims = [(f"sarif:{result.tool}", claim) for result in results if (claim := _claim(subject, result))]

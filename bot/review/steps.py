@@ -11,11 +11,12 @@ from bot.engine.verdicts import findings_in
 from bot.repo.languages import is_prose
 from bot.review.admission import admit
 from bot.review.analyzers import analyze
+from bot.review.analyzers.credentials import find_secrets
 from bot.review.bundles import bundle
 from bot.review.carrying import carried
 from bot.review.findings import Claim
 from bot.review.grounding import ground
-from bot.review.imported import claims_about_the_change
+from bot.review.imported import import_results
 from bot.review.overview import gist, outline
 from bot.review.survey import Survey
 
@@ -54,12 +55,18 @@ def _bundle(survey: Survey, _: Mapping[str, Json]) -> Json:
 
 
 def _analyze(survey: Survey, _: Mapping[str, Json]) -> Json:
-    return {"findings": [finding.to_json() for finding in analyze(survey.subject)]}
+    analysis = analyze(survey.subject)
+    secrets = find_secrets(survey.subject, taken={finding.id for finding in analysis.findings})
+    return {
+        "findings": [finding.as_item() for finding in (*analysis.findings, *secrets.findings)],
+        "unchecked": sorted(analysis.unchecked),
+        "unscanned": sorted(secrets.unchecked),
+        "notes": [*analysis.notes, *secrets.notes],
+    }
 
 
 def _import(survey: Survey, _: Mapping[str, Json]) -> Json:
-    claims, notes = claims_about_the_change(survey.subject)
-    return {"findings": [{**claim.to_json(), "source": source} for source, claim in claims], "notes": notes}
+    return import_results(survey.subject)
 
 
 def _carry(survey: Survey, _: Mapping[str, Json]) -> Json:

@@ -77,6 +77,7 @@ class GitHub:
         self.login, self.tokens = BOT, {TOKEN}
         self.scopes = {"contents": "read", "pull-requests": "write", "checks": "write"}
         self.permissions = {"author": "write", "maintainer": "admin", "reader": "read"}
+        here = {"id": repository_id, "default_branch": "main"}
         self.pull = {
             "number": number,
             "title": "Simplify mean",
@@ -85,8 +86,8 @@ class GitHub:
             "state": "open",
             "draft": False,
             "merged": False,
-            "head": {"ref": "feature", "sha": "", "repo": {"id": repository_id}},
-            "base": {"ref": "main", "sha": repo.git("rev-parse", "main"), "repo": {"id": repository_id}},
+            "head": {"ref": "feature", "sha": "", "repo": dict(here)},
+            "base": {"ref": "main", "sha": repo.git("rev-parse", "main"), "repo": dict(here)},
         }
         self.comments, self.review_comments, self.reviews, self.checks = [], [], [], []
         self.reactions, self.resolved, self.edited = set(), set(), set()
@@ -251,7 +252,8 @@ class GitHub:
     def _permission(self, _, login):
         if login not in self.permissions:
             raise Refused(404, "Not Found")
-        return {"permission": self.permissions[login]}
+        role = self.permissions[login]
+        return {"permission": {"maintain": "write", "triage": "read"}.get(role, role), "role_name": role}
 
     def _add_comment(self, body, by, **place):
         if not body.strip() or len(body) > 65_536:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
 from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree
-from bot.review.analyzers import conflicts, credentials, imports, python, syntax
+from bot.review.analyzers import conflicts, imports, python, syntax
 from bot.review.diagnostic import Analyzer, Diagnostic, is_broken_on_purpose
-from bot.review.findings import Claim, Evidence, Finding, Verification
+from bot.review.findings import Analysis, Claim, Evidence, Finding, Verification
 from bot.review.identity import finding_id
 from bot.review.subject import Subject
 
@@ -18,19 +18,19 @@ ANALYZERS: dict[str, Analyzer] = {
 }
 WHOLE_CHANGE: dict[str, Callable[[Subject], Iterable[Claim]]] = {
     "imports": imports.find,
-    "credentials": credentials.find,
 }
 """These need more than one file at a time, and compare with base themselves."""
 MAX_IN_A_FILE = 10
 MAX_OF_A_KIND = 30
 
 
-def analyze(subject: Subject) -> list[Finding]:
+def analyze(subject: Subject) -> Analysis:
     findings = _in_single_files(subject)
     for name, find in WHOLE_CHANGE.items():
         for claim in islice(find(subject), MAX_OF_A_KIND):
             findings.append(_verified(subject, name, claim, {finding.id for finding in findings}))
-    return findings
+    unread = {path for path, account in subject.discovery.left_out.items() if account.status == "unreviewed"}
+    return Analysis(findings=findings, unchecked=unread)
 
 
 def _in_single_files(subject: Subject) -> list[Finding]:

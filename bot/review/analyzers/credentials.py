@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from bot.repo.credentials import MASK, sure_credentials
 from bot.repo.languages import is_prose, is_test
 from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree
 from bot.review.diagnostic import is_broken_on_purpose
-from bot.review.findings import Claim, Evidence
+from bot.review.findings import Analysis, Claim, Evidence, Finding, Verification
+from bot.review.identity import finding_id
 from bot.review.subject import Subject
 
 _MADE_UP = re.compile(r"(?i)example|sample|dummy|fake|test|your|xxxx|0000|1234|abcd|redact|placeholder|[-_]key")
@@ -15,7 +17,17 @@ _PUBLIC_BY_DESIGN = "AIza"  # Google's browser and app keys are meant to be ship
 _SAMPLES = re.compile(r"(?i)(^|/)(examples?|demos?|samples?|e2e|evals?)/")
 
 
-def find(subject: Subject) -> Iterator[Claim]:
+def find_secrets(subject: Subject, taken: set[str]) -> Analysis:
+    """Finds the secrets that the change commits. `taken` are the ids that other findings have."""
+    source, findings = "analyzer:credentials", list[Finding]()
+    verification = Verification(status="verified", reason="The check reports this at head, and not at base.", by=source)
+    for claim in islice(_claims(subject), 30):
+        name = finding_id(subject.change, claim, taken | {finding.id for finding in findings})
+        findings.append(Finding(**dict(claim), id=name, source=source, verification=verification))
+    return Analysis(findings=findings)
+
+
+def _claims(subject: Subject) -> Iterator[Claim]:
     change = subject.change
     for path, file in change.files.items():
         secret_file = change.head.is_secret(path)
