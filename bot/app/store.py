@@ -1,5 +1,6 @@
 """The database: the journal of runs and remembered reviews, in SQLite under `DAGFLOW_HOME` or in Postgres."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -36,7 +37,7 @@ FORMAT = 1
 
 _TABLES = MetaData()
 _FORMAT = Table("format", _TABLES, Column("version", Integer, primary_key=True))
-_MEMORY = Table(
+MEMORY = Table(
     "memory",
     _TABLES,
     Column("repository", String, primary_key=True),
@@ -50,10 +51,10 @@ _OBJECTIVES = Table(
     Column("id", String, primary_key=True),
     Column("state", JSON, nullable=False),
 )
-_RECALL = select(_MEMORY.c.value).where(
-    _MEMORY.c.repository == bindparam("repository"),
-    _MEMORY.c.key == bindparam("key"),
-    _MEMORY.c.at >= bindparam("since"),
+_RECALL = select(MEMORY.c.value).where(
+    MEMORY.c.repository == bindparam("repository"),
+    MEMORY.c.key == bindparam("key"),
+    MEMORY.c.at >= bindparam("since"),
 )
 
 
@@ -101,9 +102,9 @@ class StoredMemory:
 
     def __init__(self, database: Engine, repository: str, *, since: float = 0, writable: bool = True) -> None:
         self._database, self._repository, self._since, self._writable = database, repository, since, writable
-        new = insert_into(database, _MEMORY)
+        new = insert_into(database, MEMORY)
         self._remember = new.on_conflict_do_update(
-            index_elements=list(_MEMORY.primary_key), set_={"at": new.excluded.at, "value": new.excluded.value}
+            index_elements=list(MEMORY.primary_key), set_={"at": new.excluded.at, "value": new.excluded.value}
         )
 
     def get(self, key: str) -> Json:
@@ -138,12 +139,32 @@ class StoredObjectives:
         new = insert_into(self._database, _OBJECTIVES).values(id=name, state=state)
         with self._database.begin() as connection:
             connection.execute(new.on_conflict_do_update(index_elements=["id"], set_={"state": new.excluded.state}))
+        flush(self._database)
+
+
+def flush(database: Engine) -> None:
+    """Waits until all that is committed would survive a power cut. Call it before acknowledging something.
+
+    Postgres does that at each commit. SQLite's commits are in its write-ahead log, which is flushed here and not by
+    `PRAGMA synchronous`, so that other threads can use the one connection during the wait.
+    """
+    if database.dialect.name == "sqlite":
+        flush_file(Path(f"{os.path.realpath(database.url.database or '')}-wal"))
+
+
+def flush_file(path: Path) -> None:
+    """Waits until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def forget_before(database: Engine, moment: float) -> None:
     journal.Journal(database).forget(moment)
     with database.begin() as connection:
-        connection.execute(delete(_MEMORY).where(_MEMORY.c.at < moment))
+        connection.execute(delete(MEMORY).where(MEMORY.c.at < moment))
 
 
 def insert_into(database: Engine, table: Table) -> Any:
@@ -192,7 +213,7 @@ def _sqlite(file: Path) -> Engine:
     database = create_engine(
         URL.create("sqlite", database=str(file)), connect_args={"timeout": 30}, pool_size=1, max_overflow=0
     )
-    # A commit then survives a kill without waiting for the disk.
+    # A commit then survives a kill without waiting for the disk. `flush` is for what must survive a power cut.
     event.listen(database, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
     return database
 

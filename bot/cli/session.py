@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from bot.app.records import Records
 from bot.app.settings import read_settings
-from bot.app.store import open_store
+from bot.app.store import flush, open_store
 from bot.cli.progress import progress
+from bot.engine.events import Kind
+from bot.engine.state import RunState
 
 if TYPE_CHECKING:
     from bot.app.runs import Runs
@@ -21,7 +23,13 @@ def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["Run
     settings = read_settings()
     if asks_a_model and settings.has_model:
         preload_sdk()
-    with open_store(settings) as store, nullcontext(lambda state: None) if quiet else progress() as watch:
+    with open_store(settings) as store, nullcontext(lambda state: None) if quiet else progress() as show:
+
+        def watch(state: RunState) -> None:
+            if state.last.kind is Kind.GATE_DECIDED:  # A person's decision is on the disk before anything acts on it.
+                flush(store.database)
+            show(state)
+
         yield Runs(settings, store, watch)
 
 

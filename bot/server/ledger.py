@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Engine, delete, func, select, update
 from sqlalchemy.sql import ColumnElement
 
-from bot.app.store import insert_into
+from bot.app.store import flush, insert_into
 from bot.github.events import Trigger
 from bot.server.tables import DELIVERIES, PULLS, WORKERS
 
@@ -73,6 +73,7 @@ class Ledger:
             ]
             if pulls:
                 connection.execute(self._note_pull, pulls)
+        flush(self.database)
         return new
 
     def knows(self, delivery: str) -> bool:

@@ -11,6 +11,7 @@ import requests
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from bot.app.store import flush_file
 from bot.server.intake import EVENTS
 from bot.server.settings import ServerSettings
 
@@ -76,6 +77,9 @@ def setup_app(
         saved |= {"DAGFLOW_OWNERS": made["owner"]["login"]}
         with open(settings.credentials_file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             json.dump(saved, file, indent=1)
+        # GitHub hands the private key over only once.
+        flush_file(settings.credentials_file)
+        flush_file(settings.home)
         done()
         return RedirectResponse(f"{made['html_url']}/installations/new", 303)
 
