@@ -1,5 +1,6 @@
 """Finds a workflow: a file, or a name in the repository, the user's config folder or the built-in profiles."""
 
+import os
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -65,8 +66,10 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, repository: Shelf | None = None, where: str = "") -> None:
-        self._where = where
+    def __init__(self, repository: Shelf | None = None, where: str = "", checkout: Path | None = None) -> None:
+        self._where, self._checkout = where, checkout
+        self.sources: dict[str, bytes] = {}
+        """The workflows and prompts that were loaded from the working tree, by their paths in the repository."""
         own = [on_disk(user_folder(), "user"), on_disk(_profiles(), "built-in")]
         self.shelves = [repository, *own] if repository else own
         self._loaded: dict[str, Loaded | Invalid] = {}
@@ -98,18 +101,27 @@ class Catalog:
 
     def load(self, entry: Entry, using: Sequence[str] = ()) -> Loaded:
         if entry.file not in self._loaded:
-            if (content := entry.read()) is None:
+            if (content := self._read(entry)) is None:
                 raise UsageError(f"There is no workflow at {entry.file}.")
             known = self.vocabulary(entry)
             try:
                 self._loaded[entry.file] = load_workflow(
-                    entry.file, content, lambda path: entry.near(path).read(), known, using
+                    entry.file, content, lambda path: self._read(entry.near(path)), known, using
                 )
             except Invalid as invalid:  # Kept too, or files that use each other many times would be read without end.
                 self._loaded[entry.file] = invalid
         if isinstance(loaded := self._loaded[entry.file], Invalid):
             raise loaded
         return loaded
+
+    def _read(self, entry: Entry) -> bytes | None:
+        content = entry.read()
+        if content is not None and self._checkout and entry.shelf.place in ("repository", "file"):
+            # A link may lead out of the working tree or into it. Either way, a branch has a say in what is read.
+            names = (Path(os.path.normpath(Path.cwd() / entry.file)), Path(entry.shelf.label, entry.path).resolve())
+            if inside := next((name for name in names if name.is_relative_to(self._checkout)), None):
+                self.sources[inside.relative_to(self._checkout).as_posix()] = content
+        return content
 
     def vocabulary(self, user: Entry | None = None) -> Vocabulary:
         def saved(name: str, using: Sequence[str]) -> Workflow:
@@ -138,7 +150,7 @@ def of_commit(tree: Tree) -> Catalog:
 
 
 def of_working_tree(directory: Path) -> Catalog:
-    return Catalog(on_disk(repository_folder(directory), "repository"))
+    return Catalog(on_disk(repository_folder(directory), "repository"), checkout=root_of(directory))
 
 
 def root_of(directory: Path) -> Path:

@@ -41,6 +41,11 @@ def edits(workflow: Workflow) -> bool:
     return any(map(writes, walk(workflow.nodes)))
 
 
+def is_a_script(workflow: Workflow, setup: Setup) -> bool:
+    """Whether the user runs it on their own files, and it neither reviews nor edits."""
+    return not (setup.pull_request or is_review(workflow) or edits(workflow))
+
+
 @dataclass
 class Job:
     settings: Settings
@@ -59,18 +64,16 @@ class Job:
         extras = Extras(setup.earlier, setup.imported, {"config": check_edits})
         self.subject = Subject(self.change, setup.config.ignore, extras) if self.change and is_a_review else None
         self.survey = Survey(self.subject) if self.subject else None
-        in_place = not (setup.pull_request or is_a_review or edits(self.workflow))
+        in_place = is_a_script(self.workflow, setup) and (setup.unsandboxed or not setup.untrusted)
         self.mask = self.change.mask if self.change else Masker(self.settings.secrets)
         self.workbench = Workbench(self.settings, setup, self.change, self.mask, in_place)
 
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
         change, config, mask = self.change, self.setup.config, self.mask
         editing = change and Editing(change, self._prover, self.deliver or self._into_the_working_tree, self._notes_on)
-        is_trusted = self.workbench.in_place or not change
+        is_local = is_a_script(self.workflow, self.setup)
         known = (
-            catalog.of_commit(change.tip)
-            if change and not is_trusted
-            else catalog.of_working_tree(self.setup.directory)
+            catalog.of_commit(change.tip) if change and not is_local else catalog.of_working_tree(self.setup.directory)
         )
         return Host(
             agent=Agents(answerer, config, mask, change, self.survey, self._prover, memory, has_key, self.occasion),

@@ -1,15 +1,15 @@
 """Makes a job from what the user asked for, or from a run's journal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.app import catalog
+from bot.app import catalog, trust
 from bot.app.config import Config, Depth, read_config
 from bot.app.files import read_sarif_files
 from bot.app.fixing import require_findings
-from bot.app.job import Job, edits, is_review
+from bot.app.job import Job, edits, is_a_script, is_review
 from bot.app.settings import Settings
 from bot.app.setup import Setup
 from bot.app.store import Store
@@ -85,12 +85,18 @@ def setup_for(
 
 
 def job_on(
-    settings: Settings, change: Change, workflow: Workflow, setup: Setup, args: dict[str, Json], max_usd: float | None
+    settings: Settings,
+    change: Change,
+    workflow: Workflow,
+    setup: Setup,
+    args: dict[str, Json],
+    max_usd: float | None,
+    sources: Mapping[str, bytes] | None = None,
 ) -> Job:
     """For a change that is already settled. The workflow is told its commits, and gets those `args` that it takes."""
     facts = {"base": change.span.base, "head": change.span.head, "depth": setup.config.depth}
     inputs = workflow.inputs | {key: value for key, value in (facts | args).items() if key in workflow.inputs}
-    return _job(settings, workflow, change.mask.within(inputs), setup, change, max_usd)
+    return _job(settings, workflow, change.mask.within(inputs), setup, change, max_usd, sources)
 
 
 def _job(
@@ -100,13 +106,19 @@ def _job(
     setup: Setup,
     change: Change | None,
     usd: float | None,
+    sources: Mapping[str, bytes] | None,
 ) -> Job:
+    if change and is_a_script(workflow, setup) and trust.runs_commands(workflow):
+        check = setup.config.check if trust.takes_the_configs_check(workflow, inputs) else None
+        setup = setup.model_copy(update={"untrusted": trust.untrusted_files(change, sources or {}, check)})
     if change and uses_transform(workflow.nodes, INVENTORY):
         change = _whole_tree(change, inputs.get("paths") or [])
         setup = setup.model_copy(update={"span": change.span})
     if uses_transform(workflow.nodes, "prove"):
         require_findings(inputs.get("findings") or [])
     job = Job(settings, budgeted(workflow, settings, usd, setup.config), inputs, setup, change)
+    if setup.untrusted and (obstacle := job.workbench.obstacle):
+        raise UsageError(f"{trust.explanation(setup.untrusted)}, so the commands need the sandbox. But {obstacle}.")
     job.inputs = job.with_checks(inputs)
     for name in workflow.lacks(job.inputs):
         if name == "check" and setup.config.check:
@@ -150,13 +162,24 @@ def job_for(
     max_usd: float | None,
     *,
     unsandboxed: bool = False,
+    sources: Mapping[str, bytes] | None = None,
 ) -> Job:
+    """`sources` are the files of the working tree that the workflow was loaded from."""
     inputs = Masker(settings.secrets).within(inputs_for(workflow, args))
     change = _change_for(workflow, inputs, settings, store, directory)
+    if not change and sources and trust.runs_commands(workflow) and _has_commits(directory, store):
+        change = change_in(settings, store, directory, "HEAD", None)
     setup = Setup(directory=catalog.root_of(directory), span=None, config=Config(), unsandboxed=unsandboxed)
     if change:
         setup = setup_for(change, read_config(None, change.tip), unsandboxed=unsandboxed)
-    return _job(settings, workflow, inputs, setup, change, max_usd)
+    return _job(settings, workflow, inputs, setup, change, max_usd, sources)
+
+
+def _has_commits(directory: Path, store: Store) -> bool:
+    """Without any, no file can have come from a branch."""
+    if not (catalog.root_of(directory) / ".git").exists():
+        return False
+    return bool(Git(directory, store.objects).maybe("rev-parse", "--verify", "--quiet", "HEAD"))
 
 
 def require_local(state: RunState) -> None:

@@ -19,6 +19,8 @@ class Setup(Data):
     had_model: bool = False
     pull_request: bool = False
     unsandboxed: bool = False
+    untrusted: list[str] = Field(default_factory=list)
+    """The files that name the run's commands and that the default branch does not hold. They call for the sandbox."""
     imported: list[Imported] = Field(default_factory=list)
     earlier: list[Earlier] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

@@ -115,6 +115,7 @@ def run(
     name: Name, args: Args = "{}", form: AsData = DataFormat.TEXT, max_usd: MaxUsd = None, no_sandbox: NoSandbox = False
 ) -> None:
     """Run a workflow to its end, or to a gate."""
+    from bot.app import trust
     from bot.app.jobs import job_for
     from bot.cli.output import say
     from bot.cli.reports import print_run
@@ -126,8 +127,20 @@ def run(
         say(str(warning), file=sys.stderr)
     with session() as runs:
         given = json_object(args, "--args")
-        job = job_for(runs.settings, runs.store, Path.cwd(), loaded.workflow, given, max_usd, unsandboxed=no_sandbox)
+        job = job_for(
+            runs.settings,
+            runs.store,
+            Path.cwd(),
+            loaded.workflow,
+            given,
+            max_usd,
+            unsandboxed=no_sandbox,
+            sources=known.sources,
+        )
         state = runs.start(job)
+    if job.setup.untrusted and not no_sandbox:
+        advice = "What they write is not kept. If you trust it, pass --no-sandbox to run them in place."
+        say(f"{trust.explanation(job.setup.untrusted)}, so the commands run in the sandbox. {advice}", file=sys.stderr)
     raise typer.Exit(print_run(job, state, form))
 
 
