@@ -1,9 +1,12 @@
 """What differs between two commits. Only git's plumbing is used, with every option that shapes its output fixed."""
 
+import os
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from bot.repo.credentials import Masker, is_credentials_file
@@ -12,6 +15,8 @@ from bot.repo.refs import Span
 from bot.repo.tree import Entry, Tree
 
 Side: TypeAlias = Literal["head", "base"]
+_Version: TypeAlias = str | bytes | None
+"""One side of a diff: the name of a blob, the content itself, or no file."""
 
 _HEADER = re.compile(rb"\n(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
 _EXACT_DIFF = (
@@ -52,7 +57,7 @@ class Hunk:
 class Change:
     def __init__(self, git: Git, span: Span, mask: Masker) -> None:
         self.git, self.span, self.mask = git, span, mask
-        self.base, self.head = Tree(git, span.base, mask), Tree(git, span.head, mask)
+        self.base, self.head = (Tree(git, commit, mask, span.uncopied) for commit in (span.base, span.head))
         self.tip = self.base if span.tip == span.base else Tree(git, span.tip, mask)
         self._hunks: dict[str, list[Hunk]] = {}
 
@@ -78,8 +83,11 @@ class Change:
         return {file.path: file for file in files}
 
     def content(self, entry: Entry) -> bytes:
-        """Gives the unmasked bytes of one side of a changed file. They are for checks, never for a model."""
-        return self.git.blob(entry.sha)
+        """Gives the unmasked bytes of one side of a changed file. They are for checks, never for a model.
+
+        Raises Unreadable for a file that the snapshot did not copy, if it has changed since.
+        """
+        return self.head.content(entry)
 
     def hunks(self, file: ChangedFile) -> list[Hunk]:
         self.compare([file])
@@ -90,24 +98,46 @@ class Change:
             self._hunks.update(self.diff(files, "--diff-algorithm=histogram", "--ignore-cr-at-eol"))
 
     def diff(self, files: Sequence[ChangedFile], *options: str) -> dict[str, list[Hunk]]:
-        """Finds the hunks of many files with one diff.
+        """Finds the hunks of many files, by their real bytes, with one diff."""
+        pairs = [(self._real(file.old), self._real(file.new)) for file in files]
+        return dict(zip((file.path for file in files), _hunks(self.git, pairs, options), strict=True))
 
-        It compares two made-up trees in which each file is named by a number. So no real name has to be parsed, no
-        attribute applies, and nothing is diffed that was not asked for.
-        """
+    def _real(self, entry: Entry | None) -> _Version:
+        if not entry:
+            return None
+        return self.content(entry) if self.head.uncopied(entry) else entry.sha
+
+
+def _hunks(git: Git, pairs: Sequence[tuple[_Version, _Version]], options: Sequence[str]) -> list[list[Hunk]]:
+    """Compares two made-up trees in which each file is named by a number.
+
+    So no real name has to be parsed, no attribute applies, and nothing is diffed that was not asked for. The trees,
+    and content that is in no store, are written to a folder that is thrown away.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        env = git.object_environment | {"GIT_OBJECT_DIRECTORY": folder}
+        Path(folder, "info").mkdir()
+        Path(folder, "info/alternates").write_bytes(os.fsencode(git.store.absolute()))
+
+        def blob(version: str | bytes) -> str:
+            if isinstance(version, str):
+                return version
+            return git.text("hash-object", "-w", "--stdin", feed=version, env=env)
+
         listings = [
-            "".join(f"100644 blob {entry.sha}\t{number}\n" for number, entry in enumerate(entries) if entry) + "\n"
-            for entries in ([file.old for file in files], [file.new for file in files])
+            "".join(f"100644 blob {blob(each)}\t{number}\n" for number, each in enumerate(side) if each is not None)
+            for side in ([old for old, _ in pairs], [new for _, new in pairs])
         ]
-        trees = self.git.text("mktree", "--batch", feed="".join(listings).encode()).split()
-        found: dict[str, list[Hunk]] = {file.path: [] for file in files}
-        hunks: list[Hunk] = []
-        for number, *counts in _HEADER.findall(b"\n" + self.git.run("diff-tree", *_EXACT_DIFF, *options, *trees)):
-            if number:
-                hunks = found[files[int(number)].path]
-            else:
-                hunks.append(Hunk(_lines(*counts[:2]), _lines(*counts[2:])))
-        return found
+        trees = git.text("mktree", "--batch", feed="\n".join([*listings, ""]).encode(), env=env).split()
+        patch = git.run("diff-tree", *_EXACT_DIFF, *options, *trees, env=env)
+    found: list[list[Hunk]] = [[] for _ in pairs]
+    hunks: list[Hunk] = []
+    for number, *counts in _HEADER.findall(b"\n" + patch):
+        if number:
+            hunks = found[int(number)]
+        else:
+            hunks.append(Hunk(_lines(*counts[:2]), _lines(*counts[2:])))
+    return found
 
 
 def _lines(start: bytes, length: bytes) -> range:

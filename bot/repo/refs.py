@@ -4,10 +4,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from pydantic import Field
+
 from bot.data import Data
 from bot.errors import Unreachable, UsageError
 from bot.repo.git import Git, GitError
-from bot.repo.snapshot import snapshot
+from bot.repo.snapshot import Snapshot, take_snapshot
+from bot.repo.uncopied import Uncopied
 
 _USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 _DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
@@ -22,6 +25,10 @@ class Span(Data):
     base_name: str
     head_name: str
     description: str
+    uncopied: dict[str, Uncopied] = Field(default_factory=dict, exclude_if=lambda files: not files)
+    """By path, the files for which `head` has only a placeholder."""
+    nested: list[str] = Field(default_factory=list, exclude_if=lambda paths: not paths)
+    """Repositories inside this one that hold work which `head` does not show."""
 
 
 def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool = False) -> Span:
@@ -34,9 +41,12 @@ def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool =
     start = _merge_base(git, tip, [last, *merging], base_name)
     log = ("rev-list", "--no-merges", "--max-count=30", "--reverse", "--encoding=UTF-8", "--no-commit-header")
     description = git.text(*log, "--format=Commit: %B", last, f"^{tip}")
+    saved = Snapshot(last, {}, []) if head else take_snapshot(git, last, staged=staged)
     return Span(
         base=start,
-        head=last if head else snapshot(git, last, staged=staged),
+        head=saved.commit,
+        uncopied=saved.uncopied,
+        nested=saved.nested,
         tip=tip,
         base_name=base_name,
         head_name=head or ("the index" if staged else "the working tree"),

@@ -1,6 +1,6 @@
 """The files of one commit. Paths are looked up in git's own listing, so none can lead outside the repository."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from bot.errors import Failure
 from bot.repo.credentials import Masker, is_credentials_file
 from bot.repo.git import Git, path_name
 from bot.repo.source import Source
+from bot.repo.uncopied import Uncopied
 
 MAX_FILE_BYTES = 2_000_000
 LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
@@ -30,7 +31,8 @@ class Unreadable(Failure):
 
 
 class Tree:
-    def __init__(self, git: Git, commit: str, mask: Masker) -> None:
+    def __init__(self, git: Git, commit: str, mask: Masker, uncopied: Mapping[str, Uncopied] | None = None) -> None:
+        self._uncopied = uncopied or {}
         self.git, self.commit, self._mask = git, commit, mask
         self.withheld: set[str] = set()
         """Files that are credentials although their name does not show it."""
@@ -51,7 +53,26 @@ class Tree:
         if unknown := list({e.sha for e in entries if e.mode != SUBMODULE and e.sha not in self._sizes}):
             self._sizes.update(self.git.sizes(unknown))
 
+    def uncopied(self, entry: Entry) -> Uncopied | None:
+        """Gives what the entry stands for, if it is a placeholder."""
+        record = self._uncopied.get(entry.path)
+        return record if record and record.placeholder == entry.sha else None
+
+    @property
+    def placeholders(self) -> list[Entry]:
+        return [entry for path in self._uncopied if (entry := self.entries.get(path)) and self.uncopied(entry)]
+
+    def content(self, entry: Entry) -> bytes:
+        """Gives the real bytes of a file, unmasked. Raises Unreadable if they were not copied and have changed."""
+        if not (record := self.uncopied(entry)):
+            return self.git.blob(entry.sha)
+        if (content := record.read(self.git.root)) is None:
+            raise Unreadable(f"{entry.path!r} has changed since this run began; start a new one")
+        return content
+
     def size(self, entry: Entry) -> int:
+        if record := self.uncopied(entry):
+            return record.size
         self.measure([entry])
         return self._sizes[entry.sha]
 
@@ -61,7 +82,7 @@ class Tree:
     def raw(self, path: str) -> bytes | None:
         """An ordinary file's bytes, unmasked: for parsers, never for a model or a report."""
         entry = self.entries.get(path)
-        return self.git.blob(entry.sha) if entry and entry.is_file else None
+        return self.content(entry) if entry and entry.is_file else None
 
     def stream(self, paths: Sequence[str], largest: int) -> Iterator[tuple[str, bytes]]:
         """Like `raw`, for many files. It passes over credentials files, and leaves their sizes known."""
@@ -69,7 +90,7 @@ class Tree:
         for entry, content in zip(entries, self.git.blobs([entry.sha for entry in entries], largest), strict=False):
             if content:
                 self._sizes[entry.sha] = len(content)
-            yield entry.path, content
+            yield entry.path, b"" if self.uncopied(entry) else content
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -88,7 +109,7 @@ class Tree:
             raise Unreadable(f"{path!r} is a link or a submodule, which is never followed")
         if self.size(entry) > MAX_FILE_BYTES:
             raise Unreadable(f"{path!r} is too large to read ({count(self.size(entry), 'byte')})")
-        content = self.git.blob(entry.sha)
+        content = self.content(entry)
         if b"\0" in content:
             raise Unreadable(f"{path!r} is binary")
         return content

@@ -87,7 +87,7 @@ def _unreadable(change: Change, file: ChangedFile) -> FileAccount | None:
 
 def _is_meant_as_text(change: Change, file: ChangedFile) -> bool:
     """A script must not escape review by holding a NUL byte."""
-    content = change.git.blob(file.sides[-1].sha)
+    content = change.content(file.sides[-1])
     if may_be_bulk_data(file.sides[-1]):
         return False
     was_text = file.old is not None and _is_text(change.base, file.old)

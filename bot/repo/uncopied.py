@@ -1,0 +1,42 @@
+"""Files of the working tree that a snapshot does not copy. A short placeholder stands for each in the commit."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from bot.data import Data
+
+
+class Uncopied(Data):
+    """What a placeholder stands for. Only this record makes a blob a placeholder; its text never does."""
+
+    file: str
+    """The path as the system spells it, in hexadecimal, since it may not be UTF-8."""
+    placeholder: str
+    sha: str
+    """The name that git would give to the real content."""
+    size: int
+
+    def read(self, root: Path) -> bytes | None:
+        """Reads the real content from the working tree. Gives None if the file has changed since the snapshot."""
+        file = root / os.fsdecode(bytes.fromhex(self.file))
+        try:
+            content = file.read_bytes() if file.is_file() and file.stat().st_size == self.size else None
+        except OSError:
+            return None
+        if content is None:
+            return None
+        digest = _hasher(self.size, len(self.sha))()
+        digest.update(content)
+        return content if digest.hexdigest() == self.sha else None
+
+
+def sha_of(file: Path, size: int, digits: int) -> str:
+    """Gives the name of a file as a blob, without holding the file in memory."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, _hasher(size, digits)).hexdigest()
+
+
+def _hasher(size: int, digits: int) -> Callable[[], "hashlib._Hash"]:
+    return lambda: hashlib.new("sha1" if digits == 40 else "sha256", b"blob %d\0" % size)
