@@ -118,18 +118,26 @@ class Config(Written):
         return choice
 
 
-def read_config(file: Path | None, base: Tree | None) -> Config:
-    """From the file that the user names, or else from the base commit."""
+class BrokenConfig(UsageError):
+    """The config in a commit is not valid."""
+
+    def __init__(self, path: str, tree: Tree, invalid: Invalid) -> None:
+        self.faults = str(invalid)
+        where = f"That is the file as committed, at {tree.commit[:7]}. To use another copy, pass: --config {path}"
+        super().__init__(f"{invalid}\n{where}")
+
+
+def read_config(file: Path | None, tree: Tree | None) -> Config:
+    """Reads the file that the user names, or else the config in a commit."""
     if file:
         return _parsed(str(file), read_file(file))
     for path in CONFIG_PATHS:
-        if base and path in base.entries:
+        if tree and path in tree.entries:
+            content = tree.raw(path)
             try:
-                return _parsed(path, base.raw(path) or b"not a regular file")
+                return _parsed(path, b"a link or a submodule" if content is None else content)
             except Invalid as invalid:
-                where = f"That is the file on the base branch, at {base.commit[:7]}. Its repair may need an "
-                where += f"admin to merge it. On your own machine, use another copy with: --config {path}"
-                raise UsageError(f"{invalid}\n{where}") from invalid
+                raise BrokenConfig(path, tree, invalid) from invalid
     return Config()
 
 
@@ -142,13 +150,13 @@ def _parsed(name: str, content: bytes) -> Config:
 
 
 def check_edits(files: Mapping[str, bytes]) -> Iterator[Diagnostic]:
-    """An analyzer. A broken config that was merged would stop every review, that of its own repair too."""
+    """Finds edits that break the config. Once merged, they would make every review incomplete."""
     for path in files.keys() & set(CONFIG_PATHS):
         try:
             _parsed(path, files[path])
         except Invalid as invalid:
             for fault in invalid.faults:
-                effect = f"{fault.message} Once this is merged, dagflow cannot review anything."
+                effect = f"{fault.message} Once this is merged, no review can pass without an override."
                 yield Diagnostic(
                     path, fault.line, fault.message, "high", "Invalid dagflow config", effect, "Mend the setting."
                 )

@@ -139,7 +139,9 @@ class Job:
             is_partial = outcome is Outcome.PASSED and any(task.notes.get("leftOut") for task in state.drafts)
             return Outcome.INCOMPLETE if is_partial else outcome, output
         notes = [*self.setup.notes, *self._notes]
-        report = build_report(state, self.subject, self.setup.config.block_on, has_key=has_key, notes=notes)
+        report = build_report(
+            state, self.subject, self.setup.config.block_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
+        )
         advice = [] if self.setup.pull_request else _next_steps(state, report)
         return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
 

@@ -25,6 +25,8 @@ from bot.review.steps import INVENTORY
 from bot.spec.model import Prompted, SubworkflowNode, Workflow, is_a_check, uses_transform, walk
 from bot.spec.paths import is_pattern, matcher
 
+_TRY_YOUR_OWN = " To try your own, pass --config FILE or --profile FILE."
+
 
 @dataclass(frozen=True)
 class ReviewOptions:
@@ -48,7 +50,7 @@ def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
     config = read_config(options.config, change.tip)
     workflow = review_workflow(change, config, options.profile, may_be_local=True)
     tries_its_own = options.config or catalog.is_path(options.profile or "")
-    notes = [] if tries_its_own else settings_note(change, advise=True)
+    notes = [] if tries_its_own else settings_note(change, change.span.base_name, _TRY_YOUR_OWN)
     setup = setup_for(
         change, config, options.depth, options.sarif, notes, full=options.full, unsandboxed=options.unsandboxed
     )
@@ -134,8 +136,10 @@ def _whole_tree(change: Change, paths: Json) -> Change:
     patterns = [paths] if isinstance(paths, str) else paths
     if not isinstance(patterns, list) or not all(isinstance(each, str) and is_pattern(each) for each in patterns):
         raise UsageError("The input 'paths' is a list of paths or patterns from the root of the repository.")
+    if unmatched := [each for each in patterns if not any(matcher([each]).match_files(change.head.entries))]:
+        raise UsageError(f"No file matches {', '.join(unmatched)}.")
     if not (chosen := list(matcher(patterns or ["**"]).match_files(change.head.entries))):
-        raise UsageError(f"No file matches {', '.join(patterns) or 'anything'}.")
+        raise UsageError("There is no file to audit.")
     whole = {"base": drafts.without(change.git, change.span.head, chosen), "description": ""}
     return Change(change.git, change.span.model_copy(update=whole), change.mask)
 
@@ -146,10 +150,10 @@ def inputs_for(workflow: Workflow, args: dict[str, Json]) -> dict[str, Json]:
     return workflow.inputs | args
 
 
-def settings_note(change: Change, *, advise: bool) -> list[str]:
+def settings_note(change: Change, source: str, advice: str = "") -> list[str]:
+    """Says that the change's own edits to dagflow's settings were not used, if it has any."""
     edited = ", ".join([path for path in change.files if path.startswith(".dagflow/")][:3])
-    advice = " To try your own, pass --config FILE or --profile FILE." if advise else ""
-    note = f"The change edits {edited}, but settings, rules and workflows come from {change.span.base_name}.{advice}"
+    note = f"The change edits {edited}, but settings, rules and workflows come from {source}.{advice}"
     return [note] if edited else []
 
 

@@ -148,7 +148,8 @@ class Objectives:
         *,
         unsandboxed: bool,
     ) -> Job:
-        loop, workflow = objective.loop, catalog.of_working_tree(change.git.root).find(name)
+        loop, known = objective.loop, catalog.of_working_tree(change.git.root)
+        workflow = known.find(name)
         inputs_for(workflow, args)
         findings = fixing.findings_to_fix([each.finding for each in loop.those("open")], loop.blockers)
         first_check = {"check": objective.checks[0]} if objective.checks else {}
@@ -161,6 +162,7 @@ class Objectives:
             setup,
             objective.inputs | findings | first_check | due.inputs | args,
             usd,
+            known.sources,
         )
 
     def _catch_up(self, objective: Objective) -> None:

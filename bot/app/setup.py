@@ -24,3 +24,5 @@ class Setup(Data):
     imported: list[Imported] = Field(default_factory=list)
     earlier: list[Earlier] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+    gaps: list[str] = Field(default_factory=list)
+    """Reasons, known from the start, why the review cannot be complete."""

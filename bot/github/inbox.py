@@ -1,7 +1,9 @@
 """The commands that are still to be dealt with, from people who may give them."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from enum import Enum, auto
 
+from bot.errors import Unreachable
 from bot.github.board import Board
 from bot.github.events import RERUN, Click
 from bot.github.markers import is_marked
@@ -12,6 +14,23 @@ from bot.loop.state import Loop, Response
 from bot.loop.steering import Signal
 
 _EDITED = "An edited comment is not taken as a command, since anyone with write access can edit it. Post a new one."
+_NOT_AN_APPROVER = "Only the `approvers` in `.dagflow/config.yml` can give commands here."
+_NOT_A_MAINTAINER = (
+    "`.dagflow/config.yml` on the default branch is broken, so its `approvers` are unknown. "
+    "Until it is repaired, only people with the role maintain or admin can give commands."
+)
+
+
+class Group(Enum):
+    """Who may give commands where the config names nobody."""
+
+    WRITERS = auto()
+    MAINTAINERS = auto()
+    """For a config that cannot be read, and so might name anyone."""
+
+
+Approvers = Callable[[], Collection[str] | Group]
+"""Reads who may give commands. It raises Unreachable if the config cannot be fetched."""
 
 
 def unhandled(board: Board, loop: Loop) -> list[Comment]:
@@ -25,17 +44,21 @@ def unhandled(board: Board, loop: Loop) -> list[Comment]:
 
 
 def signals(
-    board: Board, loop: Loop, approvers: Callable[[], Collection[str] | None], errors: list[GitHubError]
+    board: Board, loop: Loop, approvers: Approvers, errors: list[GitHubError]
 ) -> Iterator[tuple[Comment, Signal]]:
     """In the order in which they were written. Each comment is marked as handled when it is given out."""
     findings = {comment.id: name for name, comment in board.threads.items()}
     for comment in unhandled(board, loop):
         try:
             may_write = board.api.may_write(comment.author)
+            refusal = _refusal(board, comment.author, approvers) if may_write else None
+            if may_write and not refusal and board.api.was_edited(comment):
+                refusal = _EDITED
         except GitHubError as error:
             errors.append(error)
             continue  # No for now. It is asked again next time, so an outage loses no command.
-        refusal = _refusal(board, comment, approvers()) if may_write else None
+        except Unreachable:
+            continue
         loop.handled.append(comment.id)
         if refusal:
             loop.outbox.append(Response(comment=comment.id, thread=comment.thread, text=refusal))
@@ -45,12 +68,10 @@ def signals(
                 yield comment, Signal(command, comment.id, comment.author, comment.created_at, comment.thread, finding)
 
 
-def clicked(
-    board: Board, loop: Loop, clicks: Sequence[Click], approvers: Callable[[], Collection[str] | None]
-) -> Iterator[Signal]:
+def clicked(board: Board, loop: Loop, clicks: Sequence[Click], approvers: Approvers) -> Iterator[Signal]:
     """A button stands for the command that it names, on the commit of its check run alone."""
     for click in (click for click in clicks if click.id not in loop.handled):
-        allowed = click.sha == loop.head and board.api.may_write(click.by) and _is_among(click.by, approvers())
+        allowed = click.sha == loop.head and board.api.may_write(click.by) and not _refusal(board, click.by, approvers)
         loop.handled.append(click.id)
         gate = next((gate for gate in loop.gates if gate.id.endswith(f"-{click.button}") and gate.published_at), None)
         if allowed and (gate or click.button == RERUN):
@@ -59,11 +80,14 @@ def clicked(
             yield Signal(Command("approve", gate.id) if gate else Command("review", ""), click.id, click.by, at)
 
 
-def _is_among(login: str, approvers: Collection[str] | None) -> bool:
-    return approvers is None or login.lower() in {name.lower().lstrip("@") for name in approvers}
-
-
-def _refusal(board: Board, comment: Comment, approvers: Collection[str] | None) -> str | None:
-    if not _is_among(comment.author, approvers):
-        return "Only the `approvers` in `.dagflow/config.yml` can give commands here."
-    return _EDITED if board.api.was_edited(comment) else None
+def _refusal(board: Board, login: str, approvers: Approvers) -> str | None:
+    """Says why someone with write access may not give commands, if they may not."""
+    try:
+        allowed = approvers()
+    except Unreachable:
+        if board.api.may_maintain(login):  # Someone must be able to override a review that cannot even start.
+            return None
+        raise
+    if isinstance(allowed, Group):
+        return None if allowed is Group.WRITERS or board.api.may_maintain(login) else _NOT_A_MAINTAINER
+    return None if login.lower() in {name.lower().lstrip("@") for name in allowed} else _NOT_AN_APPROVER

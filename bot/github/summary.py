@@ -7,7 +7,8 @@ from bot.data import as_text, clip, count
 from bot.engine.events import Outcome
 from bot.github.api import Address
 from bot.github.inline import headline, link
-from bot.loop.standing import outcome_of, report_of, why_waiting
+from bot.loop.gates import ACCEPT, OVERRIDE
+from bot.loop.standing import outcome_of, override_in_force, report_of, why_waiting
 from bot.loop.state import Act, Gate, Loop, Tracked
 from bot.review.findings import Finding
 from bot.review.render.escaping import block, code, inline, prose
@@ -16,6 +17,10 @@ from bot.review.report import Report
 
 MAX_BYTES = 24_000
 """A comment holds 65,536. The rest is for the state."""
+_WAIVES = {
+    ACCEPT: "this lets the findings be merged. It fixes nothing.",
+    OVERRIDE: "this lets code be merged that was not fully checked.",
+}
 
 
 @dataclass(frozen=True)
@@ -53,19 +58,12 @@ class Summary:
 
     @property
     def heading(self) -> str:
+        if override_in_force(self.loop):
+            return "☑️ Overridden"
         return "❗ Needs attention" if self.loop.problem else HEADINGS[outcome_of(self.loop)]
 
     def gates(self) -> Iterator[str]:
-        for gate in self.loop.gates:
-            command = f"/dagflow approve {gate.id}{'' if gate.approval_schema is None else ' {…}'}"
-            terms = [f"Or `/dagflow reject {gate.id}`."]
-            if gate.approval_schema is not None:
-                terms.append(f"The JSON must fit {code(clip(as_text(gate.approval_schema), 1_000))}.")
-            if gate.auto_after_sec is not None:
-                terms.append(f"After {gate.auto_after_sec:g} s, the next comment or event passes it by the clock.")
-            yield from ["**Proposed patch**", patch_in(gate)] if gate.diff else []
-            lines = ["[!IMPORTANT]", inline(clip(gate.reason, 1_000)), "", "```", command, "```", " ".join(terms)]
-            yield "\n".join(f"> {line}".rstrip() for line in lines)
+        return map(gate_text, self.loop.gates)
 
     def _sections(self, detail: _Detail, progress: str | None) -> Iterator[str]:
         loop, report = self.loop, report_of(self.loop)
@@ -113,9 +111,11 @@ class Summary:
         if loop.current and loop.current.result:
             yield from (f"> {inline(clip(note, 400))}" for note in loop.current.result.notes[:5])
         for each in loop.decisions[-20:]:
-            if each.sha == loop.head and (each.node == "accept" or not each.approved):
+            if each.sha == loop.head and (each.node == ACCEPT or not each.approved):
                 what = "Blocking findings accepted" if each.approved else f"{code(each.gate)} rejected"
                 yield f"> {what} {self._by(each)}"
+        if override := override_in_force(loop):
+            yield f"> This commit was not fully checked. The incomplete review was overridden {self._by(override)}"
 
     def _open_findings(self, detail: _Detail) -> Iterator[str]:
         found = self.loop.those("open")
@@ -189,6 +189,20 @@ class Summary:
 
     def _commit(self, sha: str) -> str:
         return f"[`{sha[:7]}`]({self.address.url}/commit/{sha})"
+
+
+def gate_text(gate: Gate) -> str:
+    """Shows a gate with the command that approves it. One that waives the review's result looks like no other."""
+    command = f"/dagflow approve {gate.id}{'' if gate.approval_schema is None else ' {…}'}"
+    terms = [f"Or `/dagflow reject {gate.id}`."]
+    if gate.approval_schema is not None:
+        terms.append(f"The JSON must fit {code(clip(as_text(gate.approval_schema), 1_000))}.")
+    if gate.auto_after_sec is not None:
+        terms.append(f"It is approved automatically on the first event after {gate.auto_after_sec:g} s.")
+    opening = ["[!WARNING]", f"**Waiver: {_WAIVES[gate.node]}**", ""] if gate.node in _WAIVES else ["[!IMPORTANT]"]
+    lines = [*opening, inline(clip(gate.reason, 1_000)), "", "```", command, "```", " ".join(terms)]
+    patch = ["**Proposed patch**", patch_in(gate)] if gate.diff else []
+    return "\n\n".join([*patch, "\n".join(f"> {line}".rstrip() for line in lines)])
 
 
 def patch_in(gate: Gate) -> str:

@@ -18,7 +18,7 @@ HELP = {
     "ask": ("ask TEXT", "Answers a question from the code. In a thread, it is about that finding."),
     "fix": ("fix [ID…]", "Proposes a checked patch for the verified findings. It is pushed only if you approve."),
     "remember": ("remember TEXT", "Proposes a team rule, as a pull request."),
-    "run": ("run NAME", "Runs one of the repository's workflows, as it is on the base branch."),
+    "run": ("run NAME", "Runs one of the repository's workflows, as it is on the default branch."),
     "pause": ("pause", "Stops automatic rounds."),
     "resume": ("resume", "Starts them again, and resets the limits on rounds and spending."),
     "status": ("status", "Shows how things stand."),

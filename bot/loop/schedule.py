@@ -29,7 +29,7 @@ def _end_errands(loop: Loop, head: str) -> None:
         if errand.commit == head:
             loop.outbox.append(errand.reply(f"Pushed {head[:7]}.", then="status"))
             # A token's push starts no job, so the round that confirms it is asked for here.
-            approval = loop.decisions[-1]
+            approval = errand.approval or loop.decisions[-1]
             loop.request = Request(by=approval.by, at=approval.at, sha=head, admits=True)
         elif errand.is_due:
             loop.outbox.append(errand.reply("The pull request changed meanwhile, so nothing was done. Ask again."))
@@ -43,7 +43,7 @@ def wants_round(loop: Loop, *, may_retry: bool) -> bool:
     if loop.paused or loop.closed_by:
         return False
     if current := loop.current:
-        return current.goes_on or (may_retry and current.failed)
+        return current.goes_on or (may_retry and current.failed and not loop.overridden)
     return not loop.draft
 
 

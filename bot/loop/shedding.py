@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from bot.data import clip
 from bot.loop.state import Loop
-from bot.review.findings import Finding, Verification
+from bot.review.findings import Finding, Verification, at_least
 
 
 def ever_smaller(loop: Loop) -> Iterator[Loop]:
@@ -53,7 +53,8 @@ def _errands(loop: Loop) -> None:
 
 
 def _all_but_blockers(loop: Loop) -> None:
-    kept = {*loop.blockers, *(loop.current.accepted if loop.current else [])}
+    findings = (tracked.finding for tracked in (*loop.those("open"), *loop.those("uncertain")))
+    kept = {finding.id for finding in findings if at_least(finding.severity, loop.block_on)}
     loop.memory, loop.findings = {}, {name: tracked for name, tracked in loop.findings.items() if name in kept}
 
 

@@ -1,21 +1,40 @@
 """How a pull request stands: the last round's result, as people's decisions have changed it."""
 
+from bot.data import Json
 from bot.engine.events import Outcome, Usage
-from bot.loop.state import Loop
+from bot.loop.state import Loop, Override
 from bot.review.report import Report, summarize
 
 
 def outcome_of(loop: Loop) -> Outcome:
-    current = loop.current
-    if not current or not current.result or current.goes_on:
+    """Gives the outcome that the comment, the status and the exit code all show."""
+    ended = loop.current if loop.current and not loop.current.goes_on else None
+    result = ended.result if ended else None
+    if not (result or loop.problem or loop.overridden):
         return Outcome.WAITING
     if loop.blockers:
         return Outcome.BLOCKED
-    if current.own_gates:
+    if loop.current and loop.current.own_gates and not loop.problem:
         return Outcome.WAITING
-    if current.stopped_by_rejection:
+    if loop.current and loop.current.stopped_by_rejection:
         return Outcome.BLOCKED
-    return Outcome.PASSED if current.result.complete and not loop.problem else Outcome.INCOMPLETE
+    if loop.unsettled:
+        return Outcome.INCOMPLETE
+    return Outcome.PASSED if loop.overridden or _is_complete(loop) else Outcome.INCOMPLETE
+
+
+def override_in_force(loop: Loop) -> Override | None:
+    """Gives the override if the commit passes only because of it."""
+    override = loop.overridden
+    if not override or outcome_of(loop) is not Outcome.PASSED:
+        return None
+    is_needed = any(tracked.finding.id in override.unsettled for tracked in loop.those("uncertain"))
+    return override if is_needed or not _is_complete(loop) else None
+
+
+def _is_complete(loop: Loop) -> bool:
+    current = loop.current
+    return bool(current and current.result and current.result.complete and not current.goes_on and not loop.problem)
 
 
 def why_waiting(loop: Loop) -> str:
@@ -32,15 +51,36 @@ def why_waiting(loop: Loop) -> str:
 
 
 def report_of(loop: Loop) -> Report:
-    result = loop.current.result if loop.current else None
+    """Gives the last round's report, with the findings that earlier rounds left open and with people's decisions."""
+    result = (loop.current.result if loop.current else None) or _no_result(loop)
     verified = [tracked.finding for tracked in loop.those("open")]
-    number = loop.round.number if loop.round else 0
-    common = {"outcome": outcome_of(loop), "verified": verified, "round": number, "block_on": loop.block_on}
-    if not result:
-        empty = {"run_id": "", "base": "", "uncertain": [], "refuted": [], "files": [], "notes": [], "seconds": 0}
-        waiting = {"head": loop.head, "summary": why_waiting(loop), "complete": False, "over_budget": False}
-        return Report.model_validate({**common, **empty, **waiting, "usage": Usage()})
-    uncertain = [finding for finding in result.uncertain if not loop.is_dismissed(finding)]
-    unread = len(result.unread)
-    summary = summarize(len(verified), len(loop.blockers), len(uncertain), unread, not result.complete)
-    return result.model_copy(update={**common, "uncertain": uncertain, "summary": summary})
+    uncertain = [tracked.finding for tracked in loop.those("uncertain")]
+    uncertain += [each for each in result.uncertain if each.id not in loop.findings and not loop.is_dismissed(each)]
+    counts = summarize(len(verified), len(loop.blockers), len(uncertain), len(result.unread), not result.complete)
+    return result.model_copy(
+        update={
+            "outcome": outcome_of(loop),
+            "summary": _summary(loop, counts),
+            "verified": verified,
+            "uncertain": uncertain,
+            "round": loop.round.number if loop.round else 0,
+            "block_on": loop.block_on,
+        }
+    )
+
+
+def _summary(loop: Loop, counts: str) -> str:
+    override = override_in_force(loop)
+    overridden = f"Incomplete, and overridden by {override.by}. " if override else ""
+    if loop.problem:
+        return f"{overridden}dagflow could not finish."
+    if loop.current and loop.current.result:
+        return f"{overridden}{counts}"
+    return overridden.strip() or why_waiting(loop)
+
+
+def _no_result(loop: Loop) -> Report:
+    lists: Json = {"verified": [], "uncertain": [], "refuted": [], "files": [], "notes": []}
+    run = {"run_id": "", "base": "", "head": loop.head, "usage": Usage(), "seconds": 0, "block_on": loop.block_on}
+    ending = {"outcome": Outcome.WAITING, "summary": "", "complete": False, "over_budget": False}
+    return Report.model_validate({**lists, **run, **ending})

@@ -6,10 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from bot.data import Data, Json, Record
-from bot.review.findings import Finding, Severity, at_least
+from bot.review.findings import Commits, Finding, Severity, at_least
 from bot.review.report import Report
 
 FORMAT = 1
+FindingStatus = Literal["open", "uncertain", "fixed", "dismissed"]
 
 
 class Anchor(Data):
@@ -29,7 +30,7 @@ class Tracked(Record):
     fixed_in: str | None = None
     anchor: Anchor | None = None
     """Set while its inline comment is still to be posted."""
-    thread_shows: Literal["open", "fixed", "dismissed"] | None = None
+    thread_shows: FindingStatus | None = None
     """None if it has no thread."""
 
 
@@ -65,6 +66,14 @@ class Decision(Act):
     approved: bool
     data: dict[str, Json] = Field(default_factory=dict)
     automatic: bool = False
+
+
+class Override(Decision):
+    """A person's decision that an incomplete review of one commit may pass."""
+
+    target: str
+    unsettled: list[str]
+    """The uncertain findings that they were shown. It covers no others."""
 
 
 class Request(Act):
@@ -135,6 +144,8 @@ class Errand(Record):
     spent: float = 0
     gates: list[Gate] = Field(default_factory=list)
     memory: dict[str, Json] = Field(default_factory=dict)
+    approval: Decision | None = None
+    """The last time that a person approved its patch."""
     commit: str | None = None
     """Set before it is pushed, so that the next job knows the new head for its own."""
     refusal: str | None = None
@@ -177,12 +188,17 @@ class Loop(Record):
     gates_ever: int = 0
     errands: list[Errand] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
+    override: Override | None = None
+    last_read: Commits | None = None
+    """The change as reviewers last read it. The next round looks for what has been taken back since."""
 
     handled: list[int] = Field(default_factory=list)
     """Comments whose commands were dealt with."""
     outbox: list[Response] = Field(default_factory=list)
     check: str = ""
     """The commit of the check run that was last posted, and a digest of it."""
+    reported_on: list[str] = Field(default_factory=list)
+    """The commits whose status or check run may show this pull request's outcome. Others may share them."""
     epoch: int = 0
     """Counts the times that everything was to be read again."""
     memory: dict[str, Json] = Field(default_factory=dict)
@@ -192,23 +208,44 @@ class Loop(Record):
         """The last round, if it is about the pull request as it is now."""
         return self.round if self.round and (self.round.head, self.round.target) == (self.head, self.target) else None
 
-    def status_of(self, tracked: Tracked) -> Literal["open", "fixed", "dismissed"]:
+    @property
+    def overridden(self) -> Override | None:
+        """The override, if it is about the pull request as it is now."""
+        override = self.override
+        return override if override and (override.sha, override.target) == (self.head, self.target) else None
+
+    def decision_on(self, gate: str) -> Decision | None:
+        return next((each for each in self.decisions if (each.gate, each.sha) == (gate, self.head)), None)
+
+    def status_of(self, tracked: Tracked) -> FindingStatus:
         if self.is_dismissed(tracked.finding):
             return "dismissed"
-        return "fixed" if tracked.fixed_in else "open"
+        if tracked.fixed_in:
+            return "fixed"
+        verification = tracked.finding.verification
+        return "uncertain" if verification and verification.status == "uncertain" else "open"
 
     def is_dismissed(self, finding: Finding) -> bool:
         dismissal = self.dismissals.get(finding.id)
         return dismissal is not None and at_least(dismissal.severity or "critical", finding.severity)
 
-    def those(self, status: Literal["open", "fixed", "dismissed"]) -> list[Tracked]:
+    def those(self, status: FindingStatus) -> list[Tracked]:
         return [tracked for tracked in self.findings.values() if self.status_of(tracked) == status]
 
     @property
     def blockers(self) -> list[str]:
+        """The ids of the verified findings that block, and that nobody has accepted."""
+        return self._grave_enough("open", self.current.accepted if self.current else [])
+
+    @property
+    def unsettled(self) -> list[str]:
+        """The ids of the uncertain findings that would block, and that nobody has let pass."""
         accepted = self.current.accepted if self.current else []
-        open_findings = [tracked.finding for tracked in self.those("open")]
-        return [f.id for f in open_findings if at_least(f.severity, self.block_on) and f.id not in accepted]
+        return self._grave_enough("uncertain", [*accepted, *(self.overridden.unsettled if self.overridden else [])])
+
+    def _grave_enough(self, status: FindingStatus, waived: list[str]) -> list[str]:
+        findings = (tracked.finding for tracked in self.those(status))
+        return [each.id for each in findings if at_least(each.severity, self.block_on) and each.id not in waived]
 
     def charge(self, usd: float) -> None:
         self.spent, self.spent_since_resume = (

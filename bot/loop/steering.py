@@ -8,6 +8,7 @@ from datetime import datetime
 from bot.data import Json, from_json
 from bot.errors import suggestion
 from bot.loop.commands import HELP, Command
+from bot.loop.gates import OVERRIDE
 from bot.loop.state import Act, Decision, Dismissal, Errand, Gate, Loop, Request, Response, Tracked
 from bot.review.render.escaping import code, inline
 from bot.spec.rules import KEBAB_CASE
@@ -81,6 +82,8 @@ def _answer_gate(loop: Loop, signal: Signal) -> Response:
     loop.gates.remove(gate)
     for errand in (errand for errand in loop.errands if gate.id in (each.id for each in errand.gates)):
         errand.is_due = True
+        if approved and gate.diff:
+            errand.approval = decision
         if signal.comment > 0:  # A button has no comment to answer.
             errand.answer_to, errand.thread = signal.comment, signal.thread
     return signal.react()
@@ -120,7 +123,8 @@ def _errand(loop: Loop, signal: Signal, workflow: str, findings: list[str]) -> R
 def _gate_meant(loop: Loop, signal: Signal) -> Gate | str:
     """The gate, or why the command does not settle on one."""
     name = signal.command.first
-    gates = [gate for gate in loop.gates if gate.id == name] if _GATE_ID.fullmatch(name) else loop.gates
+    unnamed = [gate for gate in loop.gates if gate.node != OVERRIDE] or loop.gates
+    gates = [gate for gate in loop.gates if gate.id == name] if _GATE_ID.fullmatch(name) else unnamed
     if not gates:
         return f"the gate {code(name)} is not open." if _GATE_ID.fullmatch(name) else "no gate was open."
     if not all(gate.published_at and gate.published_at <= signal.at for gate in gates):

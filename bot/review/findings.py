@@ -128,12 +128,20 @@ class Analysis(Data):
     notes: list[str] = Field(default_factory=list)
 
 
+class Commits(Data):
+    """The two ends of a change."""
+
+    base: str
+    head: str
+
+
 class Earlier(Data):
-    """A finding of an earlier round that is still open, or was dismissed."""
+    """A finding of an earlier round."""
 
     finding: Finding
     landmark: Json
     dismissed: bool
+    fixed: bool = False
     sha: str = ""
     """The commit that its line numbers refer to."""
 

@@ -83,7 +83,7 @@ def stored_report(state: RunState) -> Report | None:
 
 
 def build_report(
-    state: RunState, subject: Subject, block_on: Severity, *, has_key: bool, notes: Sequence[str]
+    state: RunState, subject: Subject, block_on: Severity, *, has_key: bool, notes: Sequence[str], gaps: Sequence[str]
 ) -> Report:
     findings, malformed = _findings(state)
     groups = {
@@ -91,7 +91,7 @@ def build_report(
         for status in ("verified", "uncertain", "refuted")
     }
     files = list(_account(state, subject))
-    gaps = [*_failures(state), *_miswired(state, findings), *malformed]
+    gaps = [*gaps, *_said_by_steps(state, "gaps"), *_failures(state), *_miswired(state, findings), *malformed]
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
@@ -124,7 +124,7 @@ def build_report(
         block_on=block_on,
         complete=not (unread or gaps),
         over_budget=any(OUT_OF_MONEY in str(reason) for reason in reasons),
-        notes=[*gaps, *rejections, *notes, *subject.rulebook.notes, *_notes_of_steps(state)],
+        notes=[*gaps, *rejections, *notes, *subject.rulebook.notes, *_said_by_steps(state, "notes")],
     )
 
 
@@ -231,10 +231,11 @@ def _what_changed(state: RunState) -> str:
     return next((task.output["whatChanged"] for task in told if task.output), "")
 
 
-def _notes_of_steps(state: RunState) -> Iterator[str]:
+def _said_by_steps(state: RunState, key: str) -> Iterator[str]:
+    """Gives the transforms' `notes`, or their `gaps`, which make the review incomplete."""
     for task in _nodes(state):
         if isinstance(task.node, TransformNode) and isinstance(task.output, dict):
-            yield from task.output.get("notes", [])
+            yield from task.output.get(key, [])
 
 
 def summarize(verified: int, blockers: int, uncertain: int, unread: int, has_gaps: bool) -> str:

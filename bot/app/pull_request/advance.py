@@ -14,7 +14,6 @@ from bot.app.models import preload_sdk
 from bot.app.pull_request import answers
 from bot.app.pull_request.checkout import Checkout, HeadMoved
 from bot.app.pull_request.errands import Errands, Pushed
-from bot.app.pull_request.gates import settle_gates
 from bot.app.pull_request.jobs import Jobs
 from bot.app.pull_request.remembering import propose_rule
 from bot.app.pull_request.rounds import LoopMemory, Watch, run_paid, run_round
@@ -29,6 +28,7 @@ from bot.github.publisher import Publisher
 from bot.github.transport import GitHubError
 from bot.loop import schedule
 from bot.loop.commands import STANDING, Command
+from bot.loop.gates import update_gates
 from bot.loop.state import Loop, Request, Response
 from bot.loop.steering import Signal, obey, restore
 from bot.spec.model import Workflow
@@ -133,6 +133,7 @@ class _Advance:
         except UsageError as error:
             loop.problem = self.checkout.mask(str(error))
             self.unreachable = error if isinstance(error, Unreachable) else None
+            update_gates(loop, datetime.now(UTC), outsider=False)
 
     def publish(self) -> None:
         if self.board.summary or not self.loop.ended:
@@ -159,7 +160,7 @@ class _Advance:
 
     def _steer(self) -> None:
         loop = self.loop
-        for comment, said in signals(self.board, loop, lambda: self.checkout.config.approvers, self.publisher.errors):
+        for comment, said in signals(self.board, loop, self.checkout.approvers, self.publisher.errors):
             signal = replace(said, command=Command(said.command.verb, self.checkout.mask(said.command.text)))
             if comment.id in self._earlier:
                 if signal.command.verb in STANDING:
@@ -171,15 +172,16 @@ class _Advance:
             else:
                 self._obey(signal)
         clicks = [trigger.click for trigger in self.visit.triggers if trigger.click]
-        for signal in clicked(self.board, loop, clicks, lambda: self.checkout.config.approvers):
+        for signal in clicked(self.board, loop, clicks, self.checkout.approvers):
             self._obey(signal)
         loop.outbox = [response for response in loop.outbox if response.comment not in self._earlier]
 
     def _obey(self, signal: Signal) -> None:
         loop, verb = self.loop, signal.command.verb
         loop.outbox.append(obey(loop, signal))
-        if verb in ("approve", "dismiss") and loop.current:  # The next command may answer a gate that this one changed.
-            settle_gates(loop, outsider=False)
+        if verb in ("approve", "dismiss") and (loop.current or loop.problem):
+            # The next command may answer a gate that this one changed.
+            update_gates(loop, datetime.now(UTC), outsider=False)
         # A request that was not seen when it was made may have been about an earlier commit.
         if verb == "review" and loop.request and signal.comment in self.visit.prompts and not self._head_is_news:
             loop.request = loop.request.model_copy(update={"admits": True})
@@ -198,7 +200,7 @@ class _Advance:
             loop.block_on, loop.problem = self.checkout.config.block_on, None
         unasked = schedule.wants_round(loop, may_retry=may_retry) and not loop.current
         unasked &= not (loop.request and loop.request.admits)
-        admitted = settle_gates(loop, outsider=unasked and not self._author_may_write())
+        admitted = update_gates(loop, datetime.now(UTC), outsider=unasked and not self._author_may_write())
         return admitted and schedule.wants_round(loop, may_retry=may_retry)
 
     def _author_may_write(self) -> bool:

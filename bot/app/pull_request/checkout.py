@@ -2,21 +2,25 @@
 
 import base64
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Collection
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 
 from bot.app.config import Config, read_config
 from bot.app.pull_request.mirrors import Mirrors
+from bot.app.pull_request.policy import Policy, default_branch_of, read_policy
 from bot.app.settings import Settings
 from bot.errors import Unreachable
 from bot.github.api import Address
+from bot.github.inbox import Group
 from bot.github.models import Pull
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.git import Git, GitError
 from bot.repo.refs import resolve_span
+from bot.repo.tree import Tree
+from bot.review.findings import Commits
 
 _DEPTH = 20
 _WAITS_FOR_THE_REF = (1, 3, 0)
@@ -41,11 +45,31 @@ class Checkout:
         self._settings, self._address, self._pull = settings, address, pull
         self._token, self._live_head, self._config_file = token, live_head, config_file
         self._mirrors, self._resources = Mirrors(settings.home), ExitStack()
+        self._base_tip = ""
         self.mask = Masker([*settings.secrets, token()])
 
     @cached_property
+    def policy(self) -> Policy:
+        if self._config_file:
+            return Policy(read_config(self._config_file, None))
+        change = self.change
+        return read_policy(change.tip, Tree(change.git, self._base_tip, self.mask), self._pull.base.ref)
+
+    @property
     def config(self) -> Config:
-        return read_config(self._config_file, self.change.tip)
+        return self.policy.config
+
+    def approvers(self) -> Collection[str] | Group:
+        if self.policy.fault:
+            return Group.MAINTAINERS
+        return Group.WRITERS if self.config.approvers is None else self.config.approvers
+
+    def fetch_earlier(self, commits: Commits) -> None:
+        """Fetches the commits of an earlier round that a force-push has left behind, if GitHub still has them."""
+        git = self.change.git
+        if missing := [sha for sha in (commits.base, commits.head) if git.maybe("cat-file", "-e", sha) is None]:
+            with self._mirrors.fetching(self._address.url), suppress(Unreachable):
+                self._fetch(git, missing)
 
     @cached_property
     def change(self) -> Change:
@@ -59,6 +83,7 @@ class Checkout:
         refs = {f"refs/heads/{pull.base.ref}": f"refs/dagflow/{pull.number}/base"}
         refs[f"refs/pull/{pull.number}/head"] = f"refs/dagflow/{pull.number}/head"
         base, head = refs.values()
+        policy = refs.setdefault(f"refs/heads/{default_branch_of(pull)}", f"refs/dagflow/{pull.number}/default")
         # GitHub moves the pull request's ref a moment after its API shows the push.
         for wait in _WAITS_FOR_THE_REF:
             self._fetch(git, [f"+{theirs}:{ours}" for theirs, ours in refs.items()])
@@ -73,7 +98,9 @@ class Checkout:
             )
         span = resolve_span(git, base, pull.head.sha)
         names = {"base_name": pull.base.ref, "head_name": "this pull request"}
-        return Change(git, span.model_copy(update=names), mask)
+        # Whoever opens a pull request chooses its base branch, so policy is read from the default branch.
+        self._base_tip, tip = span.tip, span.tip if policy == base else git.text("rev-parse", policy)
+        return Change(git, span.model_copy(update={**names, "tip": tip}), mask)
 
     def push(self, commit: str, branch: str, *, expected: str) -> str | None:
         """Only if the branch is at `expected`, which is empty for a new one. Gives the reason for a refusal."""

@@ -18,7 +18,7 @@ from bot.engine.state import RunState
 from bot.errors import Failure, Unreachable, UsageError
 from bot.github import suggestions
 from bot.github.publisher import Publisher
-from bot.github.summary import patch_in
+from bot.github.summary import gate_text, patch_in
 from bot.github.transport import GitHubError
 from bot.loop.schedule import FAILURES_TO_PAUSE
 from bot.loop.state import Errand, Gate
@@ -119,7 +119,8 @@ class Errands:
         elif errand.gates and len(zlib.compress(errand.model_dump_json().encode())) > MAX_KEPT_BYTES:
             self._finish(errand, "Its results are too large to keep here until a decision. Run it on your own machine.")
         elif errand.gates:
-            self._loop.outbox.append(errand.reply(f"{code(errand.workflow)} is waiting for a decision.", then="gates"))
+            waiting = [f"{code(errand.workflow)} is waiting for a decision.", *map(gate_text, errand.gates)]
+            self._loop.outbox.append(errand.reply("\n\n".join(waiting)))
         elif errand.refusal and state.draft:
             gate = next(task for task in reversed(state.tasks.values()) if "patch" in task.notes)
             self._suggest(
@@ -130,9 +131,7 @@ class Errands:
 
     def _push(self, errand: Errand, draft: str) -> Result:
         loop, change = self._loop, self._checkout.change
-        approval = next(
-            each for each in reversed(loop.decisions) if each.approved and each.sha == errand.sha and not each.automatic
-        )
+        approval = errand.approval or next(each for gate in errand.gates if (each := loop.decision_on(gate.id)))
         titles = [f"- {loop.findings[name].finding.title}" for name in errand.findings if name in loop.findings]
         subject = (
             f"Fix {', '.join(errand.findings[:5])}" if errand.workflow == fixing.PROFILE else f"Apply {errand.workflow}"

@@ -27,9 +27,10 @@ class Jobs:
         change = self.checkout.change
         change.span = change.span.model_copy(update={"description": self._intent})
         earlier = to_carry(self.loop) if is_a_round else []
-        visit, notes = self.visit, settings_note(change, advise=False)
+        visit, policy = self.visit, self.checkout.policy
+        notes, gaps = [*policy.notes, *settings_note(change, "the default branch")], [policy.fault] * bool(policy.fault)
         setup = setup_for(
-            change, self.checkout.config, visit.depth, visit.sarif, notes, pull_request=True, earlier=earlier
+            change, policy.config, visit.depth, visit.sarif, notes, pull_request=True, earlier=earlier, gaps=gaps
         )
         return job_on(self.settings, change, workflow, setup, inputs, usd)
 

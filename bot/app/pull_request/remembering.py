@@ -3,6 +3,7 @@
 import re
 
 from bot.app.pull_request.checkout import Checkout
+from bot.app.pull_request.policy import default_branch_of
 from bot.data import clip, digest
 from bot.github.board import Board
 from bot.github.transport import GitHubError
@@ -32,7 +33,7 @@ def propose_rule(board: Board, checkout: Checkout, signal: Signal) -> Response:
             refusal = None if checkout.has_branch(branch) else checkout.push(commit, branch, expected="")
             if refusal:
                 raise GitHubError(refusal)
-            number = api.open_pull(branch, board.pull.base.ref, title, body)
+            number = api.open_pull(branch, default_branch_of(board.pull), title, body)
     except GitHubError as error:
         by_hand = f"To add the rule yourself, put this in {code(path)}:\n\n{block(text)}"
         return signal.reply(f"No pull request was opened: {inline(str(error))}\n\n{by_hand}")

@@ -7,16 +7,17 @@ from datetime import UTC, datetime
 from bot.data import Json, as_text
 from bot.engine.events import Kind, Status
 from bot.engine.run import Run
-from bot.engine.state import RunState, Task
-from bot.spec.model import GateNode
-from bot.spec.templates import template
+from bot.engine.state import Frame, RunState, Task
+from bot.spec.model import CommandNode, GateNode, SubworkflowNode
+from bot.spec.selectors import Selector
+from bot.spec.templates import Template, template
 
 
 async def handle(run: Run, node: GateNode) -> None:
     task = run.task(node.id)
     if task.status is not Status.WAITING:
         reason = template(node.reason).fill(run.scope, _for_a_person)
-        run.record(Kind.GATE_OPENED, task.id, reason=reason, patch=await _patch(run))
+        run.record(Kind.GATE_OPENED, task.id, reason=reason, question=_question(run, node), patch=await _patch(run))
     if not task.decision and (decision := run.host.decision_on(task) or _by_the_clock(task)):
         run.record(Kind.GATE_DECIDED, task.id, **decision)
     if task.decision:
@@ -26,6 +27,35 @@ async def handle(run: Run, node: GateNode) -> None:
             run.end(task, Status.COMPLETED, output, how, task.notes)
         else:
             run.end(task, Status.REJECTED, output, f"rejected by {task.decision['by']}", task.notes)
+
+
+def _question(run: Run, node: GateNode) -> str | None:
+    """Gives the reason without what it quotes from commands, whose output may differ each time that they run."""
+    parts = template(node.reason).parts
+    steady = tuple(part for part in parts if isinstance(part, str) or not _reads_a_command(run.frame, part))
+    return None if steady == parts else Template(steady).fill(run.scope, _for_a_person)
+
+
+def _reads_a_command(frame: Frame, selector: Selector) -> bool:
+    return any(_comes_from_a_command(frame, root, name) for root, name in selector.reads)
+
+
+def _comes_from_a_command(frame: Frame, root: str, name: str) -> bool:
+    if root == "nodes":
+        return bool(name) and _is_command(frame.find(name))
+    if root in ("last", "history"):
+        return _is_command(frame.final)
+    if root != "inputs" or not (owner := frame.owner):
+        return False
+    if not isinstance(owner.node, SubworkflowNode):  # A loop shares the inputs of the workflow around it.
+        return _comes_from_a_command(owner.frame, root, name)
+    given = template(as_text(owner.node.given.get(name, "")))
+    return any(_reads_a_command(owner.frame, each) for each in given.selectors)
+
+
+def _is_command(task: Task) -> bool:
+    """A loop or a subworkflow stands for its last node."""
+    return _is_command(task.frames[-1].final) if task.frames else isinstance(task.node, CommandNode)
 
 
 def _for_a_person(value: Json) -> str:
