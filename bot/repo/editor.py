@@ -12,6 +12,7 @@ from bot.errors import Failure
 from bot.repo import drafts
 from bot.repo.change import Change
 from bot.repo.credentials import MASK, is_credentials_file
+from bot.repo.substitutes import editable_text, refuse_substitutes
 from bot.repo.tools import RepoTools, Tool, definitions_of, tool_for
 from bot.repo.tree import MAX_FILE_BYTES
 from bot.spec.model import Edits
@@ -92,8 +93,6 @@ class Write(_Writing):
     content: str
 
     def result(self, old: str | None, shown: str) -> str:
-        if old is not None and shown.count(MASK) > old.count(MASK):
-            raise Failure("this file holds a credential, which would be lost. Use `edit`")
         mark = "\ufeff" if old and old.startswith("\ufeff") else ""
         return mark + _with_line_ends_of(old or "", self.content.removeprefix(mark))
 
@@ -141,17 +140,8 @@ class Editor:
         if refusal := self.bounds.refusal(path) or self._in_the_way(path):
             raise Failure(f"{path!r} was not written: {refusal}")
         entry = head.entries.get(path)
-        shown = "\n".join(head.source(path).lines) + "\n" if entry else ""
-        try:
-            old = (head.raw(path) or b"").decode()
-        except UnicodeError as error:
-            raise Failure(f"{path!r} is not UTF-8, so it cannot be edited safely") from error
-        text = tool.result(old if entry else None, shown)
-        content, mask = None if text is None else text.encode(), self.change.mask
-        if mask.in_file(path, tool.added) != tool.added:
-            raise Failure("the new text holds what looks like a credential, which nobody could be shown. Leave it out")
-        if text and mask.would_reveal(path, old, text):
-            raise Failure("that edit is to a line with a credential, which would then be shown. Leave it to a person")
+        text = self._new_text(tool, path)
+        content = None if text is None else text.encode()
         if content is not None and (len(content) > MAX_FILE_BYTES or b"\0" in content):
             raise Failure("only text of up to 2 MB can be written")
         file = None if content is None else (entry.mode if entry else drafts.FILE, content)
@@ -162,6 +152,26 @@ class Editor:
         self.change = after
         self.calls.append((name, arguments))
         return "Done."
+
+    def _new_text(self, tool: _Writing, path: str) -> str | None:
+        """Every write passes here. Raises Failure if it would lose, alter or reveal what the model cannot see."""
+        head, mask = self.change.head, self.change.mask
+        old = editable_text(head, path, mask) if path in head.entries else None
+        shown = "" if old is None else f"{head.source(path).text}\n"
+        text = tool.result(old, shown)
+        if mask.in_file(path, tool.added) != tool.added:
+            raise Failure("the new text holds what looks like a credential, which nobody could be shown. Leave it out")
+        if old and (masked := mask.in_file(path, old)) != old:
+            if text is None or not isinstance(tool, Edit):
+                raise Failure(
+                    f"{path!r} holds a credential that is hidden from you, and it would be lost. Leave the file where "
+                    "it is, use `edit` on its other lines, and say so in your answer"
+                )
+            if mask.would_reveal(path, old, text) or mask.in_file(path, text) != tool.result(masked, shown):
+                raise Failure("that edit would alter a credential, or bring it into view. Leave it to a person")
+        if text is not None:
+            refuse_substitutes(self.change.at(self.start).head, path, old or "", text)
+        return text
 
     def _in_the_way(self, path: str) -> str | None:
         entries = self.change.head.entries
