@@ -1,80 +1,200 @@
-"""Puts an approved draft into the user's working tree: never over their uncommitted work, and never twice."""
+"""Puts an approved draft into the user's working tree, and never destroys what git does not hold.
+
+A file is replaced or deleted only if its bytes on disk can be made again from the version that the run saw.
+"""
 
 import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from bot.data import digest
 from bot.errors import UsageError
 from bot.repo import drafts
 from bot.repo.change import ChangedFile
-from bot.repo.git import Git
-from bot.repo.tree import EXECUTABLE
+from bot.repo.git import Git, GitError
+from bot.repo.tree import EXECUTABLE, Entry
+
+RECEIPTS = "applied"
+"""A folder in the object store. It names the blobs that dagflow wrote, which are nobody's uncommitted work."""
+_MOST_PROBLEMS = 10
+
+
+class _Obstacle(Exception):
+    """Says, after a file's name, why it cannot be written."""
+
+
+@dataclass(frozen=True)
+class _Write:
+    target: Path
+    entry: Entry | None
+    """None deletes the file."""
+    before: bytes | None
+    after: bytes
+
+    @property
+    def temporary(self) -> Path:
+        """The same write always gets the same name, so a second attempt clears up after one that was killed."""
+        return self.target.with_name(f".dagflow-{digest(self.target.name, self.entry and self.entry.sha)[:24]}")
 
 
 def apply_to_working_tree(git: Git, start: str, draft: str) -> list[str]:
-    """All is checked before anything is written. A file that already has its new content is left alone."""
+    """Checks and prepares every file before it changes any. One that already has its new content is left alone."""
     changed = drafts.changes(git, start, draft)
-    due = _due(git, changed)
-    if problems := _problems(git, due):
+    writes, problems = _plan(git, changed)
+    if problems:
         raise UsageError(f"Nothing was changed, because {'; '.join(problems)}.")
-    for file in due:
-        try:
-            _write(git, file)
-        except OSError as error:
-            raise UsageError(f"Cannot write {file.path}: {error.strerror}.") from error
+    try:
+        for write in writes:
+            _prepare(git, write)
+        if edited := next((write for write in writes if _read(write.target) != write.before), None):
+            raise UsageError(f"Nothing was changed, because {edited.target} is being edited. Try again.")
+        for write in writes:
+            if write.entry:
+                write.temporary.replace(write.target)
+            else:
+                write.target.unlink()
+    except OSError as error:
+        raise UsageError(f"Cannot write {write.target}: {error.strerror}.") from error
+    finally:
+        for write in writes:
+            with suppress(OSError):
+                write.temporary.unlink()
     return [file.path for file in changed]
 
 
 def obstacles(git: Git, start: str, draft: str) -> list[str]:
-    return _problems(git, _due(git, drafts.changes(git, start, draft)))
+    return _plan(git, drafts.changes(git, start, draft))[1]
 
 
-def _problems(git: Git, due: list[ChangedFile]) -> list[str]:
-    """The first ten."""
-    return [f"{file.path} {problem}" for file in due if (problem := _problem(git, file))][:10]
+def _plan(git: Git, changed: list[ChangedFile]) -> tuple[list[_Write], list[str]]:
+    writes, problems = [], []
+    for file in changed:
+        try:
+            if write := _write_for(git, file):
+                writes.append(write)
+        except _Obstacle as obstacle:
+            problems.append(f"{file.path} {obstacle}")
+        except OSError as error:
+            problems.append(f"{file.path} cannot be read: {error.strerror}")
+        except GitError as error:
+            problems.append(f"{file.path} cannot be converted by git: {error.said}")
+    return writes, problems[:_MOST_PROBLEMS]
 
 
-def _due(git: Git, changed: list[ChangedFile]) -> list[ChangedFile]:
-    return [file for file in changed if _on_disk(git, file.path) != (file.new and file.new.sha)]
-
-
-def _on_disk(git: Git, path: str) -> str | None:
-    file = git.root / path
-    if file.resolve() != file or (file.exists() and not file.is_file()):
-        return "a link or a folder"
-    return git.text("hash-object", "--", path) if file.exists() else None
-
-
-def _problem(git: Git, file: ChangedFile) -> str | None:
-    if any(folder.exists() and not folder.is_dir() for folder in (git.root / file.path).parents):
-        return "would stand under a file. Move that file away"
-    now = _on_disk(git, file.path)
-    if now != (file.old and file.old.sha):
-        return "has changed since the patch was made. Put it back, or start again"
-    if not file.old or _receipt(git, file.old.sha).exists():
-        return None
-    kept = [git.maybe("rev-parse", "--verify", "--quiet", f"{where}:{file.path}") for where in ("HEAD", ":0")]
-    return None if file.old.sha in kept else "has uncommitted work. Commit it, or keep it with 'git add'"
-
-
-def _write(git: Git, file: ChangedFile) -> None:
+def _write_for(git: Git, file: ChangedFile) -> _Write | None:
+    """Returns None if the disk already has the new version."""
     target = git.root / file.path
-    if not file.new:
-        target.unlink()
+    _require_a_plain_place(target)
+    now = _read(target)
+    if not (form := _form_of(git, file.old, now)):
+        if _form_of(git, file.new, now):
+            return None
+        raise _Obstacle(_difference(git, file.old, now))
+    if file.old and not _is_kept(git, file.old):
+        raise _Obstacle("has uncommitted work. Commit it, or keep it with 'git add'")
+    _require_it_to_be_replaceable(target)
+    after = form(git, file.new) if file.new else b""
+    if file.new and not _is_stored_as(git, file.new, after):
+        raise _Obstacle("has a git filter or an encoding that would alter the patch. Make the edit by hand")
+    return _Write(target, file.new, now, after)
+
+
+def _require_a_plain_place(target: Path) -> None:
+    if Path(os.path.realpath(target)) != target:
+        raise _Obstacle("is a link, or lies behind one. Move the link away")
+    if target.exists() and not target.is_file():
+        raise _Obstacle("is not an ordinary file. Move it away")
+    if any(folder.exists() and not folder.is_dir() for folder in target.parents):
+        raise _Obstacle("would stand under a file. Move that file away")
+
+
+def _require_it_to_be_replaceable(target: Path) -> None:
+    if target.exists() and target.stat().st_nlink > 1:
+        raise _Obstacle("has a hard link, which replacing it would break. Make the edit by hand")
+    if not os.access(next(folder for folder in target.parents if folder.exists()), os.W_OK):
+        raise _Obstacle("is in a folder that you may not write to")
+
+
+_Form = Callable[[Git, Entry], bytes]
+"""One way in which a blob can stand on the disk with nothing added to it."""
+
+
+def _checked_out(git: Git, entry: Entry) -> bytes:
+    return git.run("cat-file", "--filters", f"--path={entry.path}", entry.sha)
+
+
+def _as_stored(git: Git, entry: Entry) -> bytes:
+    return git.blob(entry.sha)
+
+
+def _with_crlf(git: Git, entry: Entry) -> bytes:
+    return git.blob(entry.sha).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+
+
+def _form_of(git: Git, entry: Entry | None, content: bytes | None) -> _Form | None:
+    """Returns the form in which the disk holds this version, or None if it holds something else.
+
+    An editor may have saved a file with other line endings than a checkout gives it.
+    """
+    if entry is None or content is None:
+        return _checked_out if entry is None and content is None else None
+    return next((form for form in (_checked_out, _as_stored, _with_crlf) if form(git, entry) == content), None)
+
+
+def _difference(git: Git, seen: Entry | None, now: bytes | None) -> str:
+    """Says how the disk differs from the version that the run saw."""
+    if not seen:
+        return "is new in the patch, but an ignored or untracked file is there. Move that file away"
+    if now is None:
+        return "is not in the working tree. Put it back, or start again"
+    if _is_stored_as(git, seen, now):
+        return (
+            "holds something that git does not store, because of a filter, an attribute or mixed line endings. "
+            "Make the edit by hand"
+        )
+    return "has changed since the patch was made. Put it back, or start again"
+
+
+def _is_kept(git: Git, entry: Entry) -> bool:
+    """Whether this version is committed, staged, or dagflow's own work."""
+    kept = (git.maybe("rev-parse", "--verify", "--quiet", f"{where}:{entry.path}") for where in ("HEAD", ":0"))
+    return (git.store / RECEIPTS / entry.sha).exists() or entry.sha in kept
+
+
+def _is_stored_as(git: Git, entry: Entry, content: bytes) -> bool:
+    """Whether `git add` would make this blob of the content, apart from line endings."""
+    stored = git.text("hash-object", "--stdin", f"--path={entry.path}", feed=content)
+    if stored == entry.sha:
+        return True
+    blob = git.blob(entry.sha).replace(b"\r\n", b"\n")
+    endings = (blob, blob.replace(b"\n", b"\r\n"))
+    return any(stored == git.text("hash-object", "--stdin", feed=each) for each in endings)
+
+
+def _read(file: Path) -> bytes | None:
+    return file.read_bytes() if file.exists() else None
+
+
+def _prepare(git: Git, write: _Write) -> None:
+    """Writes the new content beside the target, with the target's owner, permissions and extended attributes."""
+    if not write.entry:
         return
-    _receipt(git, file.new.sha).parent.mkdir(exist_ok=True)
-    _receipt(git, file.new.sha).touch()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:100]}.dagflow")
-    draft.unlink(missing_ok=True)
-    with os.fdopen(
-        os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if file.new.mode == EXECUTABLE else 0o666), "wb"
-    ) as out:
-        out.write(git.run("cat-file", "--filters", f"--path={file.path}", file.new.sha))
-    if target.exists():
-        draft.chmod(target.stat().st_mode)
-    draft.replace(target)
-
-
-def _receipt(git: Git, blob: str) -> Path:
-    """Marks content that dagflow wrote, and which is therefore nobody's uncommitted work."""
-    return git.store / "applied" / blob
+    (git.store / RECEIPTS).mkdir(exist_ok=True)
+    (git.store / RECEIPTS / write.entry.sha).touch()
+    write.target.parent.mkdir(parents=True, exist_ok=True)
+    write.temporary.unlink(missing_ok=True)
+    is_new = write.before is None
+    mode = 0o600 if not is_new else 0o777 if write.entry.mode == EXECUTABLE else 0o666
+    with open(write.temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as out:
+        out.write(write.after)
+        out.flush()
+        os.fsync(out.fileno())
+    if not is_new:
+        status = write.target.stat()
+        with suppress(PermissionError):  # Only root may give a file away. A checkout changes the owner too.
+            os.chown(write.temporary, status.st_uid, status.st_gid)
+        shutil.copystat(write.target, write.temporary)
+        os.utime(write.temporary)
