@@ -15,9 +15,10 @@ from bot.engine.host import Exit, Workspace
 from bot.errors import Failure
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
+from bot.repo.printed import without_credentials_files
 from bot.repo.processes import Bounds, own_environment, run_program
 from bot.repo.sandbox import Sandbox, why_no_sandbox
-from bot.repo.worktree import Worktree, check_out
+from bot.repo.worktree import WORKTREES, Worktree, check_out
 
 _ELSEWHERE = Path("/dagflow/project")
 
@@ -51,10 +52,9 @@ class Workbench:
             return
         if obstacle := await asyncio.to_thread(lambda: self.obstacle):
             raise Failure(f"not run, because {obstacle}")
-        where = (self.change.git, commit or self.change.span.head, self.settings.home / "worktrees")
-        making = asyncio.ensure_future(
-            asyncio.to_thread(check_out, *where, frozenset(self.change.tree("head").withheld))
-        )
+        tree = self.change.at(commit or self.change.span.head).head
+        withheld = frozenset(self.change.tree("head").withheld)
+        making = asyncio.ensure_future(asyncio.to_thread(check_out, tree, self.settings.home / WORKTREES, withheld))
         try:
             worktree = await asyncio.shield(making)
             yield Workspace(worktree.root, self._masked(partial(self._run_in, worktree)))
@@ -88,6 +88,9 @@ class Workbench:
     def _masked(self, run: Callable[[list[str]], Awaitable[Exit]]) -> Callable[[list[str]], Awaitable[Exit]]:
         async def masked(arguments: list[str]) -> Exit:
             ended = await run(arguments)
-            return Exit(ended.code, self.mask(ended.stdout), self.mask(ended.stderr))
+            streams = await asyncio.to_thread(
+                without_credentials_files, [ended.stdout, ended.stderr], arguments, self.setup.directory, self.change
+            )
+            return Exit(ended.code, *map(self.mask, streams))
 
         return masked

@@ -11,7 +11,10 @@ from filelock import FileLock, Timeout
 
 from bot.repo.credentials import is_credentials_file
 from bot.repo.git import Git, path_name
+from bot.repo.tree import Entry, Tree, Unreadable
 
+WORKTREES = "worktrees"
+"""Their folder in `DAGFLOW_HOME`."""
 _UNCONFIGURED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -52,24 +55,24 @@ class Worktree:
         self.lock.release()
 
 
-def check_out(git: Git, commit: str, inside: Path, withheld: frozenset[str] = frozenset()) -> Worktree:
+def check_out(tree: Tree, inside: Path, withheld: frozenset[str] = frozenset()) -> Worktree:
     """Without credentials files, and through a git folder of its own, so that no filter or hook runs."""
     inside.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(inside.with_suffix(".lock")):
         _sweep(inside)
         folder = Path(tempfile.mkdtemp(dir=inside))
-        worktree = Worktree(folder, git, FileLock(folder / "lock", thread_local=False))
+        worktree = Worktree(folder, tree.git, FileLock(folder / "lock", thread_local=False))
         worktree.lock.acquire()
     try:
-        worktree.top_names = _fill(worktree, commit, withheld)
+        worktree.top_names = _fill(worktree, tree, withheld)
     except BaseException:
         worktree.remove()
         raise
     return worktree
 
 
-def _fill(worktree: Worktree, commit: str, withheld: frozenset[str]) -> frozenset[str]:
-    git, own = worktree.git, worktree.folder / "git"
+def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset[str]:
+    git, commit, own = worktree.git, tree.commit, worktree.folder / "git"
     for folder in (worktree.root, worktree.scratch, own / "objects", own / "refs"):
         folder.mkdir(parents=True)
     (own / "HEAD").write_text(f"{commit}\n")
@@ -88,9 +91,27 @@ def _fill(worktree: Worktree, commit: str, withheld: frozenset[str]) -> frozense
     }
     git.run("read-tree", commit, env=env)
     paths = git.run("ls-files", "-z", env=env).split(b"\0")[:-1]
-    wanted = (path for path in paths if not (is_credentials_file(name := path_name(path)) or name in withheld))
+    wanted = [path for path in paths if not (is_credentials_file(name := path_name(path)) or name in withheld)]
     git.run("checkout-index", "--index", "-z", "--stdin", feed=b"".join(path + b"\0" for path in wanted), env=env)
+    placeholders = {entry.path: entry for entry in tree.placeholders}
+    for path in wanted if placeholders else ():
+        if entry := placeholders.get(path_name(path)):
+            _replace_placeholder(worktree.root / os.fsdecode(path), tree, entry)
     return frozenset(os.fsdecode(path.partition(b"/")[0]) for path in paths)
+
+
+def _replace_placeholder(file: Path, tree: Tree, entry: Entry) -> None:
+    """Puts in the real content, or leaves the file out if the user has changed it since."""
+    try:
+        file.write_bytes(tree.content(entry))
+    except Unreadable:
+        file.unlink()
+
+
+def remove_abandoned(inside: Path) -> None:
+    if inside.is_dir():
+        with FileLock(inside.with_suffix(".lock")):
+            _sweep(inside)
 
 
 def _sweep(inside: Path) -> None:
