@@ -8,12 +8,12 @@ inputs:
   anthropic-api-key:
     description: The Anthropic API key. Not needed with another provider.
   github-token:
-    description: Needs to read contents, and to write pull requests and checks. To push fixes, it must write contents.
+    description: Needs to read contents, and to write pull requests and statuses. To push fixes, it must write contents.
     default: ${{ github.token }}
   profile:
     description: The workflow that reviews, by name or by its path on the base branch. By default the config's.
   name:
-    description: Tells two dagflow jobs on one repository apart. Each then has its own comment and check run.
+    description: Tells two dagflow jobs on one repository apart. Each then has its own comment and commit status.
   sarif:
     description: SARIF files from earlier steps, one a line. Their results on changed lines are verified like the rest.
   provider:
@@ -25,11 +25,16 @@ inputs:
     description: More folders that the repository's tests may read in the sandbox, one a line.
   max-usd:
     description: A ceiling on what one run of a review may spend, which no config can raise.
+  pull-request:
+    description: On workflow_run, the number of the pull request to review. Without it, the step only finds the numbers.
 
 outputs:
   outcome:
     description: passed, blocked, incomplete, waiting, skipped or error.
     value: ${{ steps.dagflow.outputs.outcome }}
+  pull-requests:
+    description: The numbers of the pull requests that the event is about, as a JSON list.
+    value: ${{ steps.dagflow.outputs.pull-requests }}
   verified:
     description: How many verified findings are open.
     value: ${{ steps.dagflow.outputs.verified }}
@@ -72,8 +77,10 @@ runs:
         PROVIDER: ${{ inputs.provider }}
       run: |
         case "$PROVIDER" in bedrock | vertex) locked=clouds ;; *) locked=base ;; esac
-        uv venv --quiet --clear --no-project --python '>=3.11' "$RUNNER_TEMP/dagflow-venv"
-        uv pip install --quiet --python "$RUNNER_TEMP/dagflow-venv" --no-deps -r "requirements/$locked.txt" .
+        # The versions of Python for which every locked package has a wheel. uv fetches one if the runner has none.
+        uv venv --quiet --clear --no-project --python 'cpython>=3.11,<3.15' "$RUNNER_TEMP/dagflow-venv"
+        uv pip install --quiet --python "$RUNNER_TEMP/dagflow-venv" --no-deps \
+          --only-binary :all: --no-binary dagflow-bot -r "requirements/$locked.txt" .
 
     - name: Review
       id: dagflow
@@ -85,6 +92,7 @@ runs:
         DAGFLOW_PROFILE: ${{ inputs.profile }}
         DAGFLOW_SARIF: ${{ inputs.sarif }}
         DAGFLOW_NAME: ${{ inputs.name }}
+        DAGFLOW_PULL_REQUEST: ${{ inputs.pull-request }}
         DAGFLOW_PROVIDER: ${{ inputs.provider }}
         DAGFLOW_STATE_KEY: ${{ inputs.state-key || env.DAGFLOW_STATE_KEY }}
         DAGFLOW_MAX_USD: ${{ inputs.max-usd || env.DAGFLOW_MAX_USD }}

@@ -9,20 +9,27 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.app.pull_request.advance import Advanced, advance_pull_request
-from bot.app.pull_request.connect import connect
+from bot.app.pull_request.connect import connect, transport_for
 from bot.app.pull_request.queue import carry_over
 from bot.app.pull_request.visit import Visit
-from bot.app.settings import from_environment, read_settings
+from bot.app.settings import Settings, from_environment, read_settings
 from bot.engine.events import Outcome
 from bot.errors import UsageError
-from bot.github.events import Trigger, trigger_of
+from bot.github.events import Trigger, run_of, trigger_of
+from bot.github.forks import pull_requests_of
+from bot.github.reporting import CommitStatus
 from bot.loop.standing import report_of
 from bot.review.render import markdown, sarif
 from bot.review.render.escaping import block
 
 _NO_SECRETS = (
-    "GitHub gives this run no secrets, because it comes from a fork or from Dependabot. "
-    "A maintainer starts the review by commenting `/dagflow review` on the pull request's conversation."
+    "GitHub gives this run no secrets, because it comes from a fork or from Dependabot. The workflow 'dagflow forks', "
+    "which `dagflow init` writes, does the review. Without that workflow, a maintainer starts the review by "
+    "commenting `/dagflow review` on the pull request's conversation."
+)
+_OLD_CHECK_RUN = (
+    "This commit also has a check run from an earlier dagflow, which blocks the merge if it did not pass. To replace "
+    "it, give this job 'checks: write' and comment '/dagflow status'. A new commit also ends it."
 )
 
 
@@ -39,6 +46,7 @@ class Runner(BaseSettings):
     sarif: str = Field("", alias="DAGFLOW_SARIF")
     workspace: Path = Field(Path(), alias="GITHUB_WORKSPACE")
     name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[A-Za-z0-9_ -]*$", max_length=40)
+    pull_request: int | None = Field(None, alias="DAGFLOW_PULL_REQUEST", gt=0, lt=2**31)
 
     def tell(self, text: str) -> None:
         _append(self.job_summary, f"{text}\n")
@@ -48,10 +56,10 @@ class Runner(BaseSettings):
 
 
 def run_action() -> int:
-    """The job fails only on an error or an incomplete review. The check run carries the rest."""
+    """The job fails only on an error or an incomplete review. The commit status carries the rest."""
     runner = from_environment(Runner)
     try:
-        return _run(runner, *_event(runner))
+        return _run(runner)
     except KeyboardInterrupt:
         print("dagflow: cancelled. Finished work is saved for the next job.", file=sys.stderr)
         return 130
@@ -65,35 +73,53 @@ def run_action() -> int:
         return 2
 
 
-def _event(runner: Runner) -> tuple[str, Trigger | None]:
+def _run(runner: Runner) -> int:
     try:
         payload = json.loads(runner.event_path.read_bytes())
-        return runner.repository or payload["repository"]["full_name"], trigger_of(runner.event_name, payload)
+        repository = runner.repository or payload["repository"]["full_name"]
+        run = run_of(payload) if runner.event_name == "workflow_run" else None
+        trigger = trigger_of(runner.event_name, payload)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UsageError(f"Cannot read the event at GITHUB_EVENT_PATH: {error}") from error
-
-
-def _run(runner: Runner, repository: str, trigger: Trigger | None) -> int:
     settings = read_settings()
+    if run and runner.pull_request:
+        trigger = Trigger(number=runner.pull_request, is_a_comment=run.is_for_a_comment)
+    elif run:
+        numbers = pull_requests_of(transport_for(settings)[0], repository, run)
+        runner.tell(f"Pull requests to look at: {', '.join(map(str, numbers)) or 'none'}.")
+        runner.set_outputs(outcome="skipped", pull_requests=json.dumps(numbers))
+        return 0
     if not trigger or (trigger.lacks_secrets and not (settings.api_key or settings.state_key)):
         runner.tell(_NO_SECRETS if trigger else "This event is not about a pull request, so there is nothing to do.")
-        runner.set_outputs(outcome="skipped")
+        runner.set_outputs(outcome="skipped", pull_requests="[]")
         return 0
+    outcome = _advance(runner, settings, repository, trigger)
+    print(f"dagflow: pull request {trigger.number}: {outcome}", file=sys.stderr)
+    return 3 if outcome is Outcome.INCOMPLETE else 0
+
+
+def _advance(runner: Runner, settings: Settings, repository: str, trigger: Trigger) -> Outcome:
     api, token = connect(settings, repository, trigger.number)
+    runner.set_outputs(pull_requests=json.dumps([trigger.number]))
     visit = Visit(
         runner.profile,
         runner.name,
         [trigger],
         sarif=[runner.workspace / line.strip() for line in runner.sarif.splitlines() if line.strip()],
     )
-    if trigger.queue_head:
-        outcome = carry_over(settings, api, visit, trigger.queue_head)
-        runner.tell(f"The merge queue gets the outcome of pull request {trigger.number}: {outcome}.")
-        runner.set_outputs(outcome=outcome)
-    else:
-        outcome = _report(runner, advance_pull_request(settings, api, token, visit))
-    print(f"dagflow: pull request {trigger.number}: {outcome}", file=sys.stderr)
-    return 3 if outcome is Outcome.INCOMPLETE else 0
+    # Any event but a comment may be a change of base, after which an earlier success must not stand.
+    doubtful = {None, "pending", "success"} if visit.may_retry else {"pending"}
+    with CommitStatus(api, visit.title).failing_on_error(doubtful, trigger.queue_head):
+        if trigger.queue_head:
+            outcome = carry_over(settings, api, visit, trigger.queue_head)
+            runner.tell(f"The merge queue's commit gets the worst outcome of its pull requests: {outcome}.")
+            runner.set_outputs(outcome=outcome)
+            return outcome
+        advanced = advance_pull_request(settings, api, token, visit)
+    outcome = _report(runner, advanced)
+    if outcome is Outcome.PASSED and advanced.loop.check.startswith(advanced.loop.head):
+        print(f"::warning title=dagflow::{_OLD_CHECK_RUN}")
+    return outcome
 
 
 def _report(runner: Runner, advanced: Advanced) -> Outcome:

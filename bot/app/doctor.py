@@ -7,18 +7,23 @@ from pathlib import Path
 from typing import Literal
 
 from bot.app import catalog
+from bot.app.action_workflows import action_jobs, first_stage_problems, second_stage_problems
 from bot.app.config import CONFIG_PATHS, Config, read_config
-from bot.app.init import NO_OWNER
 from bot.app.pull_request.connect import transport_for
 from bot.app.settings import Settings
-from bot.data import Data, Json
+from bot.data import Data
 from bot.errors import UsageError
 from bot.repo.git import Git
-from bot.spec.document import read_document
 from bot.spec.model import Prompted, walk
 
-_NEEDED = {"contents": "read", "pull-requests": "write", "checks": "write"}
-_EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
+_FORKS_ARE_REVIEWED = (
+    "it reviews forks and Dependabot. A fork controls the first workflow, and can stop it or imitate the name of the "
+    "check. Require a code owner's review of .github/workflows/, or use the App."
+)
+_FORKS_WAIT = (
+    "no workflow on 'workflow_run' follows this job, so forks and Dependabot wait for '/dagflow review', and a change "
+    "of their base goes unnoticed. 'dagflow init' writes one; give it this job's inputs."
+)
 
 
 class Check(Data):
@@ -38,7 +43,7 @@ def examine(settings: Settings, git: Git) -> list[Check]:
         checks = [Check(name="config", status="ok", detail=f"Valid. Findings block at '{config.block_on}'.")]
     except UsageError as error:
         checks = [Check(name="config", status="failed", detail=str(error))]
-    return [*checks, *_key_and_models(settings, sorted(models)), _token(settings, git), _workflow_file(git.root)]
+    return [*checks, *_key_and_models(settings, sorted(models)), _token(settings, git), *_workflows(git.root)]
 
 
 def _key_and_models(settings: Settings, models: list[str]) -> Iterator[Check]:
@@ -85,39 +90,25 @@ def _token(settings: Settings, git: Git) -> Check:
     return Check(name="token", status="ok", detail=f"It reads {remote[1]} and its pull requests.{limit}")
 
 
-def _workflow_file(root: Path) -> Check:
-    for path in sorted(root.glob(".github/workflows/*.y*ml")):
-        if b"dagflow" not in (content := path.read_bytes()):
-            continue
-        name = str(path.relative_to(root))
-        try:
-            problems = list(_workflow_problems(read_document(name, content).data))
-        except UsageError as error:
-            problems = [str(error)]
-        except (AttributeError, TypeError, LookupError):
-            continue  # Not a workflow that runs dagflow.
-        detail = f"{name}: {' '.join(problems) or 'its events and permissions are right.'}"
-        return Check(name="workflow", status="failed" if problems else "ok", detail=detail)
-    return Check(name="workflow", status="skipped", detail="No workflow runs dagflow. 'dagflow init' writes one.")
+def _workflows(root: Path) -> Iterator[Check]:
+    try:
+        jobs = list(action_jobs(root))
+    except UsageError as error:
+        yield Check(name="workflow", status="failed", detail=str(error))
+        return
+    firsts = [job for job in jobs if "workflow_run" not in job.events]
+    seconds = [job for job in jobs if "workflow_run" in job.events and "pull-request" in job.inputs]
+    if not firsts:
+        yield Check(name="workflow", status="skipped", detail="No workflow runs dagflow. 'dagflow init' writes one.")
+    for first in firsts:
+        yield _checked("workflow", first.path, first_stage_problems(first), "its events and permissions are right.")
+        second = next((job for job in seconds if job.inputs.get("name") == first.inputs.get("name")), None)
+        if second:
+            yield _checked("forks", second.path, second_stage_problems(first, second, jobs), _FORKS_ARE_REVIEWED)
+        else:
+            yield Check(name="forks", status="failed", detail=f"{first.path}: {_FORKS_WAIT}")
 
 
-def _workflow_problems(workflow: Json) -> Iterator[str]:
-    jobs = {
-        name: job
-        for name, job in workflow["jobs"].items()
-        if re.search("dagflow|anthropic-api-key", str(job.get("steps")))
-    }
-    name, job = jobs.popitem()
-    granted = job.get("permissions", workflow.get("permissions"))
-    for scope, level in _NEEDED.items():
-        if granted != "write-all" and not (isinstance(granted, dict) and granted.get(scope) in (level, "write")):
-            yield f"Add '{scope}: {level}' to its permissions."
-    events = [workflow["on"]] if isinstance(workflow["on"], str) else workflow["on"]
-    yield from (f"Add the event '{event}'." for event in _EVENTS if event not in events)
-    concurrency = job.get("concurrency", workflow.get("concurrency"))
-    if not concurrency or (isinstance(concurrency, dict) and concurrency.get("cancel-in-progress")):
-        yield "Give it a concurrency group for each pull request, with 'cancel-in-progress: false'."
-    if job.get("name", name) == "dagflow":
-        yield "Rename the job: 'dagflow' is the name of the check run."
-    if NO_OWNER in str(job):
-        yield "Say where dagflow is: dagflow init --force --action OWNER/NAME@COMMIT"
+def _checked(name: str, path: str, problems: Iterator[str], otherwise: str) -> Check:
+    found = " ".join(problems)
+    return Check(name=name, status="failed" if found else "ok", detail=f"{path}: {found or otherwise}")

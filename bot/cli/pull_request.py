@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import nullcontext
 
 from bot.app.jobs import ReviewOptions
 from bot.app.pull_request.advance import advance_pull_request
@@ -12,6 +13,7 @@ from bot.app.store import StoredMemory, open_store
 from bot.cli.options import ReportFormat
 from bot.cli.reports import print_report
 from bot.errors import UsageError
+from bot.github.reporting import CommitStatus
 from bot.loop.standing import report_of
 
 
@@ -37,15 +39,13 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
             depth=options.depth,
             sarif=options.sarif,
         )
-        advanced = advance_pull_request(settings, api, token, visit)
+        with CommitStatus(api, visit.title).failing_on_error({"pending"}) if post else nullcontext():
+            advanced = advance_pull_request(settings, api, token, visit)
     if advanced.superseded:
         raise UsageError("The pull request got a new commit meanwhile. Run this again; finished work is reused.")
     if advanced.loop.problem:
         raise UsageError(advanced.loop.problem)
     code = print_report(report_of(advanced.loop), advanced.checkout.change, form)
-    errors = [str(error) for error in advanced.errors if "checks: write" not in str(error)]
-    if len(errors) < len(advanced.errors):
-        print("No check run was set: GitHub lets only Apps and Actions set one.", file=sys.stderr)
-    if errors:
-        raise UsageError("\n".join(errors))
+    if advanced.errors:
+        raise UsageError("\n".join(map(str, advanced.errors)))
     return code

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from urllib.parse import quote
 
 from bot.data import Json
-from bot.github.models import Comment, Pull
+from bot.github.models import Comment, ListedPull, Pull
 from bot.github.transport import GitHubError, Transport
 
 _READ, _WRITE = "pull-requests: read", "pull-requests: write"
@@ -23,9 +24,31 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     }
   }
 }"""
+LISTED_PULL = "number headRefOid baseRefName isDraft"
+# GitHub's own list of the pull requests of a commit is no help: it may leave out those from forks.
+_OPEN = f"""
+query($owner: String!, $name: String!, $after: String) {{
+  repository(owner: $owner, name: $name) {{
+    pullRequests(states: OPEN, first: 100, after: $after) {{
+      pageInfo {{ hasNextPage endCursor }}
+      nodes {{ {LISTED_PULL} }}
+    }}
+  }}
+}}"""
+_QUEUED = f"""
+query($owner: String!, $name: String!, $branch: String!, $after: String) {{
+  repository(owner: $owner, name: $name) {{
+    mergeQueue(branch: $branch) {{
+      entries(first: 100, after: $after) {{
+        pageInfo {{ hasNextPage endCursor }}
+        nodes {{ position pullRequest {{ {LISTED_PULL} }} }}
+      }}
+    }}
+  }}
+}}"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 _UNRESOLVE = "mutation($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
-_EDITED = "query($id: ID!) { node(id: $id) { ... on PullRequestReviewComment { lastEditedAt } } }"
+_EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }"
 
 
 @dataclass(frozen=True)
@@ -39,6 +62,10 @@ class Address:
     def url(self) -> str:
         return f"{self.server.rstrip('/')}/{self.repository}"
 
+    @property
+    def pull_url(self) -> str:
+        return f"{self.url}/pull/{self.number}"
+
 
 class PullRequestApi:
     def __init__(self, transport: Transport, address: Address) -> None:
@@ -47,9 +74,24 @@ class PullRequestApi:
         self._pull = f"{self._repo}/pulls/{address.number}"
         self._conversation = f"{self._repo}/issues/{address.number}/comments"
         self._access: dict[str, Json] = {}
+        self.last_read: Pull | None = None
+
+    def for_another(self, number: int) -> "PullRequestApi":
+        return PullRequestApi(self._transport, replace(self.address, number=number))
 
     def pull(self) -> Pull:
-        return Pull.model_validate(self._transport.send("GET", self._pull, needs=_READ))
+        self.last_read = Pull.model_validate(self._transport.send("GET", self._pull, needs=_READ))
+        return self.last_read
+
+    def other_open_pulls(self) -> list[ListedPull]:
+        listed = map(ListedPull.model_validate, self._nodes(_OPEN, "pullRequests"))
+        return [pull for pull in listed if pull.number != self.address.number]
+
+    def queued_before(self, branch: str) -> list[ListedPull]:
+        """Lists those ahead of this pull request in a branch's merge queue: all of them, if it is not shown there."""
+        entries = sorted(self._nodes(_QUEUED, "mergeQueue", "entries", branch=branch), key=lambda e: e["position"])
+        queued = (ListedPull.model_validate(entry["pullRequest"]) for entry in entries if entry["pullRequest"])
+        return list(takewhile(lambda pull: pull.number != self.address.number, queued))
 
     def comments(self) -> list[Comment]:
         return list(map(Comment.model_validate, self._transport.pages(self._conversation, needs=_READ)))
@@ -100,12 +142,14 @@ class PullRequestApi:
         return "github-actions[bot]"
 
     def was_edited(self, comment: Comment) -> bool:
+        """Says whether a comment's text was edited. Raises GitHubError if GitHub does not say."""
         if comment.updated_at == comment.created_at:
             return False
-        if comment.path:  # Submitting the review that it belongs to also moves `updated_at`.
-            with suppress(GitHubError):
-                return self._transport.graphql(_EDITED, id=comment.node_id)["node"]["lastEditedAt"] is not None
-        return True
+        # `updated_at` also moves without an edit: just after posting, and when a comment's review is submitted.
+        match self._transport.graphql(_EDITED, id=comment.node_id):
+            case {"node": {"lastEditedAt": edited_at}}:
+                return edited_at is not None
+        raise GitHubError("GitHub did not say whether a comment was edited. Try again later.")
 
     def post_comment(self, body: str, thread: int | None, landed: Callable[[], Comment | None]) -> Comment:
         path = f"{self._pull}/comments/{thread}/replies" if thread else self._conversation
@@ -140,19 +184,31 @@ class PullRequestApi:
         return int(self._transport.send("POST", f"{self._repo}/pulls", pull, needs=needs, landed=landed)["number"])
 
     def post_check(self, check: dict[str, Json]) -> None:
-        """Always a new one: the Actions token may not change the conclusion of an earlier job's."""
         self._transport.send("POST", f"{self._repo}/check-runs", check, needs="checks: write")
+
+    def status(self, sha: str, name: str) -> dict[str, Json]:
+        """Reads a commit's newest status of this name. It is empty if there is none."""
+        statuses = self._transport.pages(f"{self._repo}/commits/{sha}/statuses", needs="statuses: read")
+        return next((status for status in statuses if status["context"].lower() == name.lower()), {})
+
+    def post_status(self, sha: str, status: dict[str, Json]) -> None:
+        self._transport.send("POST", f"{self._repo}/statuses/{sha}", status, needs="statuses: write")
 
     def threads(self) -> Iterator[tuple[str, Json]]:
         """Each with the node id of its first comment."""
+        threads = self._nodes(_THREADS, "pullRequest", "reviewThreads", number=self.address.number)
+        return ((first["id"], thread) for thread in threads for first in thread["comments"]["nodes"])
+
+    def _nodes(self, query: str, *path: str, **variables: Json) -> Iterator[Json]:
+        """Pages through the GraphQL connection at `path` in this repository."""
         owner, name = self.address.repository.split("/")
         page = {"hasNextPage": True, "endCursor": None}
         while page["hasNextPage"]:
-            data = self._transport.graphql(
-                _THREADS, owner=owner, name=name, number=self.address.number, after=page["endCursor"]
-            )
-            listed = data["repository"]["pullRequest"]["reviewThreads"]
-            yield from ((first["id"], thread) for thread in listed["nodes"] for first in thread["comments"]["nodes"])
+            listed = self._transport.graphql(query, owner=owner, name=name, after=page["endCursor"], **variables)
+            for key in ("repository", *path):
+                if (listed := listed[key]) is None:
+                    return
+            yield from filter(None, listed["nodes"])
             page = listed["pageInfo"]
 
     def set_resolved(self, thread: str, resolved: bool) -> None:

@@ -16,29 +16,51 @@ class Board:
     def __init__(self, api: PullRequestApi, keeper: Keeper, markers: Markers) -> None:
         self.api, self.keeper, self.markers = api, keeper, markers
         self.summary: Comment | None = None
-        self.refresh()
+        self.read_all()
+
+    def read_all(self) -> None:
+        self.pull = self.api.pull()
+        self._read_comments()
+        self.review_comments = self.api.review_comments()
 
     def refresh(self) -> None:
+        """Reads the pull request again, and its comments if their number has changed.
+
+        A command that this misses is not lost: its own event starts a job, which reads everything.
+        """
         self.pull = self.api.pull()
+        if self.pull.comments != len(self.comments):
+            self._read_comments()
+        if self.pull.review_comments != len(self.review_comments):
+            self.review_comments = self.api.review_comments()
+
+    def _read_comments(self) -> None:
         self.comments = self.api.comments()
-        self.review_comments = self.api.review_comments()
         if self.summary:
             self.summary = next((comment for comment in self.comments if comment.id == self.summary.id), None)
 
     def load(self) -> Loop | None:
         """The state, if there is one that verifies. Either way this finds our summary, if we have one."""
-        marked = [comment for comment in self.comments if self.markers.read("summary", comment.text) is not None]
-        loop, known = self.keeper.load(marked, self.place_of)
+        marked = self._marked_as_summary(self.comments)
+        loop, known = self.keeper.load(self.pull.number, marked, self.place_of)
         self.summary = known or next(filter(self.is_ours, marked), None)
         for gate in loop.gates if loop else []:
             if self.summary and gate.id in self.summary.text:
                 gate.published_at = gate.published_at or self.summary.updated_at
         return loop
 
-    def place_of(self, comment: Comment) -> str:
+    def load_another(self, number: int) -> tuple[Loop | None, Comment | None]:
+        """Reads the state and the summary of another pull request of this repository."""
+        marked = self._marked_as_summary(self.api.for_another(number).comments())
+        return self.keeper.load(number, marked, lambda comment: self.place_of(comment, number))
+
+    def _marked_as_summary(self, comments: list[Comment]) -> list[Comment]:
+        return [comment for comment in comments if self.markers.read("summary", comment.text) is not None]
+
+    def place_of(self, comment: Comment, number: int | None = None) -> str:
         """A copy of a genuine state, pasted into another comment, does not verify."""
         repository = self.pull.base.repo.id if self.pull.base.repo else self.api.address.repository
-        return f"{repository} {self.pull.number} {self.markers.instance} {comment.id} {comment.author}"
+        return f"{repository} {number or self.pull.number} {self.markers.instance} {comment.id} {comment.author}"
 
     def is_ours(self, comment: Comment) -> bool:
         known = self.summary is not None and comment.author == self.summary.author

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pydantic import Field
 
 from bot.data import Data, Json
+from bot.github.models import DEPENDABOT
 
 _QUEUED = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 
@@ -29,11 +30,43 @@ class Trigger(Data):
     number: int = Field(gt=0, lt=2**31)
     comment: int | None = None
     click: Click | None = None
+    is_a_comment: bool = False
+    """Set where the comment's id is not known."""
     moves_head: bool = False
+    """It is a push or a change of base: what was asked before it was about another change."""
     queue_head: str | None = None
     """For a merge queue, the commit that needs a check."""
     lacks_secrets: bool = False
     """GitHub gives a fork's and Dependabot's runs no secrets, and a token that cannot write."""
+
+
+class UnprivilegedRun(Data):
+    """A workflow run that had no secrets, as a `workflow_run` event describes it. None of it is trusted."""
+
+    branch: str
+    sha: str
+    repository: int | None
+    """The id of the repository that holds the branch. None if it was deleted."""
+    by_dependabot: bool
+    is_for_a_comment: bool
+
+
+def run_of(payload: Json) -> UnprivilegedRun | None:
+    """Reads a `workflow_run` event. Gives None for a run that was not about a pull request's branch."""
+    match payload["workflow_run"]:
+        case {
+            "event": "pull_request" | "pull_request_review_comment" as event,
+            "head_branch": str(branch),
+            "head_sha": str(sha),
+        } as run:
+            return UnprivilegedRun(
+                branch=branch,
+                sha=sha,
+                repository=(run.get("head_repository") or {}).get("id"),
+                by_dependabot=(run.get("actor") or {}).get("login") == DEPENDABOT,
+                is_for_a_comment=event != "pull_request",
+            )
+    return None
 
 
 def trigger_of(name: str, payload: Json) -> Trigger | None:
@@ -50,7 +83,7 @@ def trigger_of(name: str, payload: Json) -> Trigger | None:
             return Trigger(number=int(queued[1]), queue_head=sha)
         case _, {"pull_request": {"number": int(number)} as pull}:
             head, base = (((pull.get(side) or {}).get("repo") or {}).get("id") for side in ("head", "base"))
-            by_dependabot = "dependabot[bot]" in (
+            by_dependabot = DEPENDABOT in (
                 (who or {}).get("login") for who in (payload.get("sender"), pull.get("user"))
             )
             restricted = by_dependabot or (head != base and name != "pull_request_target")
@@ -58,7 +91,7 @@ def trigger_of(name: str, payload: Json) -> Trigger | None:
                 number=number,
                 comment=(payload.get("comment") or {}).get("id"),
                 lacks_secrets=restricted,
-                moves_head=payload.get("action") == "synchronize",
+                moves_head=payload.get("action") == "synchronize" or "base" in (payload.get("changes") or {}),
             )
         case "check_run", {
             "check_run": {"external_id": str(pull), "head_sha": str(sha)},

@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+DEPENDABOT = "dependabot[bot]"
 
 
 class Payload(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True)
 
 
 class User(Payload):
@@ -37,14 +39,31 @@ class Pull(Payload):
     merged: bool | None = False
     head: Branch
     base: Branch
+    comments: int | None = None
+    review_comments: int | None = None
+    """With `comments`, how many there are."""
 
     @property
     def is_from_this_repository(self) -> bool:
         return self.head.repo is not None and self.base.repo is not None and self.head.repo.id == self.base.repo.id
 
     @property
+    def is_from_dependabot(self) -> bool:
+        """Dependabot opened it from a branch of this repository, to which no outsider can push."""
+        return self.user is not None and self.user.login == DEPENDABOT and self.is_from_this_repository
+
+    @property
     def ended(self) -> Literal["merged", "closed"] | None:
         return None if self.state == "open" else "merged" if self.merged else "closed"
+
+
+class ListedPull(Payload):
+    """A pull request in a list from GraphQL."""
+
+    number: int
+    head: str = Field(validation_alias="headRefOid")
+    base: str = Field(validation_alias="baseRefName")
+    draft: bool = Field(False, validation_alias="isDraft")
 
 
 class Reactions(Payload):

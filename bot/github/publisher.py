@@ -1,35 +1,36 @@
 """Brings GitHub in line with the state. Each step looks first, so a job that is run again doubles nothing."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-from bot.data import Json, clip, count, digest
+from bot.data import Json, count
 from bot.engine.events import Outcome
 from bot.github.board import Board
-from bot.github.events import RERUN
 from bot.github.inline import review_comment
-from bot.github.models import Comment
+from bot.github.models import Comment, ListedPull
+from bot.github.reporting import reporter_for
+from bot.github.results import Result, result_of, saved_result, worst
 from bot.github.summary import Summary
 from bot.github.transport import GitHubError
-from bot.loop.standing import outcome_of, report_of
-from bot.loop.state import Gate, Loop, Response, Tracked
+from bot.loop.state import Loop, Response, Tracked
 from bot.review.render.escaping import code
 
 T = TypeVar("T")
 
 MAX_COMMENT_BYTES = 65_000
-CONCLUSIONS = {
-    Outcome.PASSED: "success",
-    Outcome.BLOCKED: "failure",
-    Outcome.INCOMPLETE: "failure",
-    Outcome.WAITING: "action_required",
-}
+_MOST_LOOKS = 4
+_MOST_REVIEWS = 30
+"""Well below the 80 writes a minute that GitHub allows."""
+_Due = tuple[Tracked, Json]
+"""A finding, and its inline comment."""
 
 
 class Publisher:
-    def __init__(self, board: Board, title: str, *, dry_run: bool = False, buttons: bool = False) -> None:
-        self._buttons = buttons
+    def __init__(self, board: Board, title: str, *, dry_run: bool = False, as_app: bool = False) -> None:
+        self._reporter = reporter_for(board.api, title, as_app=as_app)
+        self._began_a_round = False
         self._board, self._api, self._title, self._dry_run = board, board.api, title, dry_run
         self.errors: list[GitHubError] = []
         """What could not be written. The work goes on, so that its result can be shown elsewhere."""
@@ -42,6 +43,8 @@ class Publisher:
         if self._dry_run:
             return False
         board = self._board
+        if loop.head not in loop.reported_on:
+            loop.reported_on.append(loop.head)
         visible = f"{board.markers.write('summary')}\n{self.summary(loop).render(progress)}\n\n"
         with self._noting_errors():
             try:
@@ -59,7 +62,9 @@ class Publisher:
     def _write(self, loop: Loop, visible: str) -> Comment:
         board = self._board
         # The state is bound to the comment's id, so the comment must exist first.
-        board.summary = board.summary or self._api.post_comment(visible, None, self._own_summary)
+        if not board.summary:
+            board.summary = self._api.post_comment(visible, None, self._own_summary)
+            board.comments = [*(each for each in board.comments if each.id != board.summary.id), board.summary]
         room = MAX_COMMENT_BYTES - len(visible.encode())
         body = visible + board.keeper.keep(loop, board.summary, board.place_of(board.summary), room)
         if body.strip() != board.summary.text.strip():
@@ -67,35 +72,68 @@ class Publisher:
         return board.summary
 
     def begin_round(self, loop: Loop) -> None:
-        """A check that this commit already has, as for another base, must not stand while it is reviewed again."""
-        has_a_check, loop.check = loop.check.startswith(loop.head), ""
-        if self.save(loop, "reading the change."):
+        if self._dry_run:
+            return
+        self._began_a_round = True
+        under_way = Result(
+            self._api.address.number, Outcome.WAITING, "Reviewing this commit.", self._api.address.pull_url
+        )
+        self._reporter.prepare(loop, under_way)
+        saved = self.save(loop, "reading the change.")
+        with self._noting_errors():
+            self._reporter.begin(loop.head, under_way)
+        if saved:
             self.respond(loop, only_reactions=True)
-        if has_a_check and not self._dry_run:
-            with self._noting_errors():
-                self._api.post_check({"name": self._title, "head_sha": loop.head, "status": "in_progress"})
 
     def publish(self, loop: Loop) -> None:
         if self._dry_run:
             return
-        conclusion = "failure" if loop.problem else CONCLUSIONS[outcome_of(loop)]
-        title = "dagflow could not finish" if loop.problem else report_of(loop).summary.replace("`", "")
-        check = f"{loop.head} {digest(conclusion, title, [gate.id for gate in loop.gates])[:8]}"
-        if needs_a_check := not loop.ended and loop.check != check:
-            loop.check = loop.head  # Until the new one is known to be posted, neither is.
+        board = self._board
+        if not loop.ended:
+            self._reporter.prepare(loop, result_of(self.summary(loop), board.summary))
         # Nothing is posted that the state does not know of, or the next job would post it again.
-        saved, keeper = self.save(loop), self._board.keeper
+        saved = bool(board.summary or not loop.ended) and self.save(loop)
         for step in (self._post_findings, self._update_threads, self.respond) if saved else ():
-            keeper.ensure_ours()
+            board.keeper.ensure_ours()
             with self._noting_errors():
                 step(loop)
-        keeper.ensure_ours()
-        if needs_a_check and (conclusion != "success" or (saved and not keeper.is_blocked_elsewhere(loop.head))):
-            with self._noting_errors():
-                self.conclude_check(loop.head, conclusion, title, self.summary(loop).render(), loop.gates)
-                loop.check = check
+        board.keeper.ensure_ours()
+        own = result_of(self.summary(loop), board.summary)
+        with self._noting_errors():
+            self._report(loop, own if saved else own.after_an_error())
         if saved:
             self.save(loop)
+
+    def _report(self, loop: Loop, own: Result) -> None:
+        """Brings the head up to date, and each earlier head that is still another pull request's."""
+        try:
+            others = self._api.other_open_pulls()
+            for sha in dict.fromkeys([loop.head, *loop.reported_on]):
+                self._report_on(sha, loop, own, [pull for pull in others if pull.head == sha])
+        except GitHubError:
+            if not loop.ended:  # It is not known whether another pull request blocks this commit.
+                self._reporter.report_on_head(loop, own.after_an_error(), is_shared=True)
+            raise
+        loop.reported_on = [loop.head]
+
+    def _report_on(self, sha: str, loop: Loop, own: Result, others: Sequence[ListedPull]) -> None:
+        is_ours = sha == loop.head and not loop.ended
+        if not is_ours and not others:
+            if sha == loop.head and self._began_a_round:  # It was closed during the round.
+                self._reporter.report(sha, own)
+            return
+        named = [own.naming_its_pull_request() if others else own] if is_ours else []
+        shown = None
+        # The others' jobs run beside this one. Whoever writes last looks again, and so leaves the right result.
+        for _ in range(_MOST_LOOKS):
+            result = worst([*named, *(saved_result(self._board, pull, self._title) for pull in others)])
+            if shown and (shown.number, shown.outcome) == (result.number, result.outcome):
+                break
+            if is_ours:
+                self._reporter.report_on_head(loop, result, is_shared=bool(others))
+            else:
+                self._reporter.report(sha, result)
+            shown = result
 
     def respond(self, loop: Loop, *, only_reactions: bool = False) -> None:
         for key in dict.fromkeys(each.key for each in loop.outbox):
@@ -135,26 +173,56 @@ class Publisher:
                 )
 
     def _post_findings(self, loop: Loop) -> None:
-        board, threads = self._board, self._board.threads
+        threads = self._board.threads
         for name, tracked in loop.findings.items():
             if name in threads:
                 tracked.anchor, tracked.thread_shows = None, tracked.thread_shows or "open"
-        due = [(t, t.anchor) for t in loop.those("open") if t.anchor and t.anchor.sha == loop.head and not loop.ended]
-        if not due:
-            return
-        comments = [review_comment(t.finding, at, self._marker_of(t), self._api.address) for t, at in due]
-        landed = self._after_looking(lambda: due[0][0].finding.id in board.threads)
+        due = [
+            (tracked, review_comment(tracked.finding, at, self._marker_of(tracked), self._api.address))
+            for tracked in loop.those("open")
+            if (at := tracked.anchor) and at.sha == loop.head and not loop.ended
+        ]
+        if due and not self._post_review(loop, due):
+            self._post_in_parts(loop, sorted(due, key=lambda each: each[0].finding.path))
+        for tracked, _ in due:
+            tracked.anchor = None  # One that still has no thread is shown in full in the summary.
+
+    def _post_in_parts(self, loop: Loop, due: list[_Due]) -> None:
+        """Halves a refused review until the refused comments stand alone: GitHub does not say which they are."""
+        refused, tries = deque([due]), 0
+        while refused and tries < _MOST_REVIEWS:
+            if len(part := refused.popleft()) == 1:
+                continue
+            first, second = part[: len(part) // 2], part[len(part) // 2 :]
+            tries += 1
+            if not self._post_review(loop, first):
+                refused.append(first)
+            elif len(second) > 1:  # The fault must be in it, so it need not be tried whole.
+                refused.append(second)
+                continue
+            tries += 1
+            if not self._post_review(loop, second):
+                refused.append(second)
+
+    def _post_review(self, loop: Loop, due: list[_Due]) -> bool:
+        """Posts findings as one review, and says whether GitHub took it."""
+        board = self._board
+
+        def landed() -> bool:
+            board.review_comments = self._api.review_comments()
+            return due[0][0].finding.id in board.threads
+
         body = f"{self._title} verified {count(len(due), 'new finding')} in {code(loop.head[:7])}."
         try:
-            self._api.post_review(loop.head, body, comments, landed)
-            posted = True
+            self._api.post_review(loop.head, body, [comment for _, comment in due], landed)
         except GitHubError as error:
             if error.status != 422:
                 raise
-            # GitHub does not say which line it refused, and shows no diff at all for a very large file.
-            posted = landed()
+            if not landed():  # GitHub has been seen to keep a review that it answered with 422.
+                return False
         for tracked, _ in due:
-            tracked.anchor, tracked.thread_shows = None, "open" if posted else None
+            tracked.anchor, tracked.thread_shows = None, "open"
+        return True
 
     def _marker_of(self, tracked: Tracked) -> str:
         finding = tracked.finding
@@ -163,13 +231,15 @@ class Publisher:
     def _update_threads(self, loop: Loop) -> None:
         comments = self._board.threads
         stale = [
-            (t, comments[n]) for n, t in loop.findings.items() if n in comments and t.thread_shows != loop.status_of(t)
+            (t, comments[n])
+            for n, t in loop.findings.items()
+            if n in comments and t.thread_shows != _thread_status(loop, t)
         ]
         threads = {}
         with suppress(GitHubError):
             threads = dict(self._api.threads()) if stale else {}
         for tracked, comment in stale:
-            status = loop.status_of(tracked)
+            status = _thread_status(loop, tracked)
             with _unless_deleted():
                 self._mark(
                     comment,
@@ -193,24 +263,14 @@ class Publisher:
         if (body := "\n\n".join([marker, *([f"> {mark}"] if mark else []), *rest])) != comment.text:
             self._api.edit_comment(comment, body)
 
-    def conclude_check(
-        self, sha: str, conclusion: str, title: str, text: str, gates: Sequence[Gate] | None = None
-    ) -> None:
-        address = self._api.address
-        check: dict[str, Json] = {"name": self._title, "head_sha": sha, "status": "completed", "conclusion": conclusion}
-        if self._buttons and gates is not None:
-            check |= {"external_id": str(address.number), "actions": _buttons_for(gates)}
-        details = (self._board.summary and self._board.summary.html_url) or f"{address.url}/pull/{address.number}"
-        self._api.post_check({**check, "details_url": details, "output": {"title": title, "summary": text}})
-
     def _own_summary(self) -> Comment | None:
-        self._board.refresh()
+        self._board.read_all()
         self._board.load()
         return self._board.summary
 
     def _after_looking(self, find: Callable[[], T]) -> Callable[[], T]:
         def look() -> T:
-            self._board.refresh()
+            self._board.read_all()
             return find()
 
         return look
@@ -224,23 +284,9 @@ class Publisher:
                 self.errors.append(error)
 
 
-def _buttons_for(gates: Sequence[Gate]) -> list[Json]:
-    """GitHub allows three, with labels and identifiers of up to 20 characters."""
-    labels = {
-        "admit": "Review this commit",
-        "spend": "Spend the rest",
-        "accept": "Accept findings",
-        "fix": "Push the fix",
-    }
-    approvals = [
-        {
-            "label": labels.get(gate.node, "Approve"),
-            "description": clip(f"Approve {gate.id}", 40),
-            "identifier": gate.id[-6:],
-        }
-        for gate in gates[:2]
-    ]
-    return [*approvals, {"label": "Review again", "description": "Start a new round", "identifier": RERUN}]
+def _thread_status(loop: Loop, tracked: Tracked) -> Literal["open", "fixed", "dismissed"]:
+    status = loop.status_of(tracked)
+    return "open" if status == "uncertain" else status
 
 
 @contextmanager

@@ -30,15 +30,12 @@ class Vault:
     def ensure_ours(self) -> None:
         """The workflow's concurrency group sees to that."""
 
-    def is_blocked_elsewhere(self, sha: str) -> bool:
-        return False
-
     def short_name(self, key: str) -> str:
         """Room is scarce. Six bytes are enough for a name when nobody else can compute it to look for a collision."""
         return base64.b64encode(hmac.digest(self._naming_key, key.encode(), hashlib.sha256)[:6]).decode()
 
     def load(
-        self, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
+        self, number: int, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
     ) -> tuple[Loop | None, Comment | None]:
         opened = ((self._open(sealed_in(comment.text), place_of(comment)), comment) for comment in candidates)
         return next(((loop, comment) for loop, comment in opened if loop), (None, None))

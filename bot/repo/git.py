@@ -42,8 +42,11 @@ class NotARepository(UsageError):
 
 
 class Git:
-    def __init__(self, inside: Path, stores: Path) -> None:
+    def __init__(self, inside: Path, stores: Path, *, bare: bool = False) -> None:
+        # Under `safe.bareRepository=explicit`, git uses a bare repository only if it is named.
+        named = {"GIT_DIR": str(inside.absolute())} if bare else {}
         self._cli = gitpython.Git(inside)
+        self._cli.update_environment(**named)
         self._lock = threading.Lock()
         self._at_hand: dict[str, bytes] = {}
         self.credentials: Callable[[], Mapping[str, str]] = dict
@@ -66,7 +69,7 @@ class Git:
             "GIT_OBJECT_DIRECTORY": str(self.store),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": borrowed,
         }
-        self._cli.update_environment(**_ENVIRONMENT, **self.object_environment)
+        self._cli.update_environment(**_ENVIRONMENT, **named, **self.object_environment)
 
     def _locate(self) -> tuple[Path, Path, str]:
         found = self.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-cdup")

@@ -43,14 +43,14 @@ class TestReviewOfAPullRequest:
         self, github, runner, dagflow, model, url, tmp_path
     ):
         github.pull["draft"], github.login = True, "maintainer"
-        del github.scopes["checks"]
 
         ran = dagflow.review("--pr", f"{url}/files", cwd=tmp_path)
         assert (ran.code, ran.files, github.writes) == (1, {"calc.py": "reviewed"}, [])
 
         for _ in range(2):
             posted = dagflow("review", "--pr", url, "--post")
-        assert (posted.code, "mean divides by zero" in posted.out, "No check run" in posted.err) == (1, True, True)
+        assert (posted.code, [status["state"] for status in github.statuses]) == (1, ["pending", "failure"])
+        assert "mean divides by zero" in posted.out
         assert (len(github.summaries), len(github.inline), len(model.calls)) == (1, 1, 2)
 
     def test_a_dry_run_knows_what_the_action_knows(self, github, runner, dagflow, model, blocked, url):
@@ -143,19 +143,18 @@ class TestOtherProviders:
 
 
 class TestInit:
-    def test_the_workflow_passes_actionlint_with_this_actions_inputs(self, repo, dagflow):
+    def test_the_workflows_pass_actionlint_with_this_actions_inputs(self, repo, dagflow):
         dagflow("init", "--action", "acme/dagflow@abc123")
-        path = repo.root / ".github/workflows/dagflow.yml"
         repo.write({"local/action.yml": (ROOT / "action.yml").read_text()})
-        path.write_text(path.read_text().replace("acme/dagflow@abc123", "./local"))
+        for path in repo.root.glob(".github/workflows/*"):
+            path.write_text(path.read_text().replace("acme/dagflow@abc123", "./local"))
 
         ran = subprocess.run(
             [specs.tool("conda/bin/actionlint"), "-oneline"], cwd=repo.root, capture_output=True, text=True
         )
 
         # GitHub added `queue` after this release of actionlint. Nothing else may be faulted.
-        (only,) = ran.stdout.splitlines()
-        assert 'unexpected key "queue" for "concurrency"' in only
+        assert len(ran.stdout.splitlines()) == ran.stdout.count('unexpected key "queue" for "concurrency"') == 2
 
     def test_it_replaces_nothing_unasked_and_never_the_config(self, repo, dagflow):
         repo.write({".github/workflows/dagflow.yml": "mine", ".dagflow/config.yml": "blockOn: low"})
@@ -196,11 +195,11 @@ class TestDoctor:
 
     def test_each_fault_is_named_with_its_remedy(self, failures, repo, model, monkeypatch):
         path = repo.root / ".github/workflows/dagflow.yml"
-        path.write_text(path.read_text().replace("checks: write", ""))
+        path.write_text(path.read_text().replace("statuses: write", ""))
         model.unavailable.add("claude-opus-5-5")
         monkeypatch.setenv("GITHUB_TOKEN", "wrong")
         found = failures()
-        assert ("Add 'checks: write'" in found["workflow"], "claude-opus-5-5" in found["model"]) == (True, True)
+        assert ("Add 'statuses: write'" in found["workflow"], "claude-opus-5-5" in found["model"]) == (True, True)
         assert "Check GITHUB_TOKEN" in found["token"]
 
         monkeypatch.setenv("ANTHROPIC_API_KEY", "wrong")

@@ -152,7 +152,7 @@ class TestOtherCommands:
 
         assert (runner.pushed({"a.py": "x = 1\n"}).outcome, github.conclusion, model.calls) == (
             "waiting",
-            "action_required",
+            "pending",
             [],
         )
         assert shown in github.summary
@@ -236,7 +236,7 @@ class TestOutsiders:
         github.pull["user"], github.pull["head"]["repo"] = user("stranger"), {"id": 2}
 
     def test_nothing_is_spent_until_a_maintainer_admits_that_commit(self, github, runner, model):
-        assert (runner.pushed().outcome, github.conclusion) == ("waiting", "action_required")
+        assert (runner.pushed().outcome, github.conclusion) == ("waiting", "pending")
         assert (runner.told("/dagflow approve", by="stranger").outcome, model.calls) == ("waiting", [])
 
         assert runner.told("/dagflow approve").outcome == "blocked"
@@ -348,5 +348,6 @@ def test_a_command_written_before_the_first_job_is_obeyed(github, runner):
     assert runner.pushed(action="opened").outcome == "blocked"
 
 
-def test_a_ceiling_that_covers_no_call_says_so_and_asks_for_nothing(github, runner):
-    assert (runner.pushed(DAGFLOW_MAX_USD="0.01").code, github.gates, "`max-usd`" in github.summary) == (3, {}, True)
+def test_a_ceiling_that_covers_no_call_says_so_and_asks_for_no_money(github, runner):
+    assert (runner.pushed(DAGFLOW_MAX_USD="0.01").code, list(github.gates)) == (3, ["override"])
+    assert "`max-usd`" in github.summary

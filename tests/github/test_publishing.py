@@ -90,7 +90,7 @@ class TestInlineComments:
 
         runner.pushed()
 
-        for body in (github.summary, github.inline[0]["body"], github.checks[0]["output"]["summary"]):
+        for body in (github.summary, github.inline[0]["body"]):
             html = MARKDOWN.render(re.sub(r"\A<!--[^>]*>", "", body))
             assert not re.search(r'<img|<!--|href="http://evil|language-suggestion|(?<!<code>)@octocat', html)
         assert runner.pushed().outcome == "blocked"
@@ -123,7 +123,7 @@ class TestFaults:
 
         def fail_once(request):
             kind = (str(request), str(request.body)[:40])
-            if request.verb != "GET" and "check" not in request.path and kind not in failed:
+            if request.verb != "GET" and kind not in failed:
                 failed.add(kind)
                 raise Refused(502)
 
@@ -159,7 +159,7 @@ class TestFaults:
         times = 5
         assert (runner.pushed().code, len(github.inline)) == (0, 1)
 
-    @pytest.mark.parametrize("scope", ["pull-requests", "checks"])
+    @pytest.mark.parametrize("scope", ["pull-requests", "statuses"])
     def test_a_token_that_may_not_post_fails_the_job_names_the_permission_and_shows_the_review(
         self, github, runner, scope
     ):
@@ -173,8 +173,9 @@ class TestFaults:
         self, github, buggy, runner, model, configure
     ):
         configure("blockon: high")
-        assert (runner.pushed().code, github.conclusion, model.calls) == (2, "failure", [])
-        assert "config.yml:1:1: Unknown key 'blockon'" in github.summary
+        model.reviewer = findings()
+        assert (runner.pushed().outcome, github.conclusion) == ("incomplete", "failure")
+        assert "config.yml:1:1: Unknown key 'blockon'" in MARKDOWN.render(github.summary)
 
         buggy.git("switch", "main")
         buggy.commit({".dagflow/config.yml": "blockOn: critical"})
@@ -259,7 +260,7 @@ class TestState:
             runner.pushed(DAGFLOW_NAME=name)
 
         assert (len(github.summaries), other["body"]) == (2, "Coverage: 91%")
-        assert [check["name"] for check in github.checks] == ["dagflow", "dagflow (security)"]
+        assert [status["context"] for status in github.statuses] == ["dagflow"] * 2 + ["dagflow (security)"] * 2
 
 
 def test_no_secret_is_left_on_the_runner_or_in_anything_posted_or_sent(github, runner, model):

@@ -14,13 +14,14 @@ from tests.support.repos import CALC, UNGUARDED, claim, findings, module, quote
 FIXED = UNGUARDED.replace("len(values)\n", "(len(values) or 1)\n")
 
 
-def test_the_first_round_posts_one_summary_one_review_and_one_check(github, runner):
+def test_the_first_round_posts_one_summary_one_review_and_its_status(github, runner):
     job = runner.pushed(action="opened")
 
     assert (job.code, job.outcome, github.conclusion) == (0, "blocked", "failure")
     assert f"{github.url}/{NAME}/blob/{github.head}/calc.py#L5" in github.summary
     assert [(c["path"], c["line"]) for c in github.inline] == [("calc.py", 5)]
-    assert (len(github.comments), len(github.reviews), len(github.checks)) == (1, 1, 1)
+    assert (len(github.comments), len(github.reviews), github.checks) == (1, 1, [])
+    assert [status["state"] for status in github.statuses] == ["pending", "failure"]
     assert len(github.requests) <= 15
     assert (job.outputs["verified"], job.outputs["blocking"], float(job.outputs["cost-usd"]) > 0) == ("1", "1", True)
     assert "mean divides by zero" in job.summary
@@ -153,7 +154,7 @@ def test_an_analyzers_finding_is_posted_once_and_fixed_when_it_is_gone(github, r
 
 def test_a_draft_waits_and_the_live_state_outranks_the_event(github, runner, model):
     github.pull["draft"] = True
-    assert (runner.pushed().outcome, github.conclusion, model.calls) == ("waiting", "action_required", [])
+    assert (runner.pushed().outcome, github.conclusion, model.calls) == ("waiting", "pending", [])
 
     stale = runner.events[-1]
     github.pull["draft"] = False
@@ -200,7 +201,7 @@ def test_when_the_head_moves_the_old_round_posts_nothing_and_its_work_is_reused(
     model.verifier = verify_slowly
     job = runner.pushed(DAGFLOW_SAVE_SECONDS=seconds)
     ended.set()
-    assert (job.code, github.reviews, github.checks, "divides" in github.summary) == (0, [], [], False)
+    assert (job.code, github.reviews, github.conclusion, "divides" in github.summary) == (0, [], None, False)
 
     model.verifier = confirm
     assert {file["path"]: file["status"] for file in runner.pushed().report["files"]}["calc.py"] == "reused"
@@ -253,7 +254,7 @@ def test_a_limit_pauses_the_loop_and_says_so_until_it_is_resumed(github, runner,
     model.reviewer = Reply(findings(), output_tokens=16_000)
     jobs = [runner.pushed({"a.py": f"x = {number}\n"}) for number in range(3)]
 
-    assert (jobs[0].outcome, jobs[-1].outcome, github.conclusion) == ("passed", "waiting", "action_required")
+    assert (jobs[0].outcome, jobs[-1].outcome, github.conclusion) == ("passed", "waiting", "pending")
     assert limit.partition(":")[0] in github.summary
     assert runner.told("/dagflow resume").outcome == "passed"
 
@@ -266,7 +267,7 @@ def test_merging_writes_the_closeout_and_starts_nothing(github, runner, model, b
 
     assert "**Closeout.** Merged" in github.summary
     assert "0 fixed, 0 dismissed, 1 open" in github.summary
-    assert (model.calls, github.gates, len(github.checks)) == ([], {}, 1)
+    assert (model.calls, github.gates, len(github.statuses)) == ([], {}, 2)
 
 
 def test_closing_a_pull_request_that_was_never_reviewed_posts_nothing(github, runner):
@@ -281,9 +282,9 @@ def test_a_merge_queue_gets_the_pull_requests_outcome(github, runner, model, blo
     for command in ("status", "approve"):
         runner.told(f"/dagflow {command}")
         runner.run("merge_group", {"action": "checks_requested", "merge_group": group})
-        conclusions.append((github.checks[-1]["head_sha"], github.checks[-1]["conclusion"]))
+        conclusions.append(github.commits.required_check("a" * 40))
 
-    assert (conclusions, model.calls) == ([("a" * 40, "failure"), ("a" * 40, "success")], [])
+    assert (conclusions, model.calls) == (["failure", "success"], [])
 
 
 def test_an_old_check_does_not_stand_while_the_same_commit_is_reviewed_again(github, runner, model):
@@ -293,7 +294,7 @@ def test_an_old_check_does_not_stand_while_the_same_commit_is_reviewed_again(git
 
     runner.told("/dagflow review full")
 
-    assert (seen, github.conclusion) == ([None, None], "success")
+    assert (seen, github.conclusion) == (["pending", "pending"], "success")
 
 
 def test_deleting_the_summary_closes_no_blocker(github, runner, model, blocked):

@@ -74,7 +74,7 @@ def test_a_push_cancels_the_stale_round_and_a_burst_is_one_round(app, hub, pull,
     server.wait_until_idle()
     release.set()
     assert ["step_2.py" in call.files for call in model.calls_by("reviewer")] == [False, True]
-    assert ([check["head_sha"] for check in pull.checks], len(pull.inline)) == ([pull.head], 1)
+    assert ([check["head_sha"] for check in pull.checks if "conclusion" in check], len(pull.inline)) == ([pull.head], 1)
 
 
 def test_a_busy_repository_and_a_poisonous_pull_request_hold_nobody_up(app, hub, another, model):
@@ -144,7 +144,7 @@ def test_a_second_pull_request_of_the_same_commit_cannot_turn_its_check_green(ap
     twin, model.reviewer = hub.open(buggy), findings()
     hub.pushed(twin)
     server.wait_until_idle()
-    assert (until(lambda: server.outcomes[1:]), pull.conclusion, twin.checks) == (["passed"], "failure", [])
+    assert (until(lambda: server.outcomes[1:]), pull.conclusion, twin.conclusion) == (["passed"], "failure", "failure")
 
 
 def test_a_fix_is_approved_with_a_button_pushed_and_confirmed(app, hub, project):

@@ -192,8 +192,8 @@ class History:
     # The promises
 
     def _after(self, request):
-        if request.path.endswith("/check-runs") and request.body.get("conclusion") == "success":
-            self._check_a_pass(request.body["head_sha"])
+        if request.verb == "POST" and "/statuses/" in request.path and request.body["state"] == "success":
+            self._check_a_pass(request.path.rpartition("/")[2])
         self._strike("after", request)
 
     def _added(self, sha):
@@ -244,7 +244,7 @@ class History:
             self.broken.append(f"spent ${usd:.2f} of ${self.allowed_usd:.2f}")
         places = {
             "a prompt": self.model.everything_sent,
-            "a comment": json.dumps([ours, github.checks]),
+            "a comment": json.dumps([ours, github.commits.statuses]),
             "a log": "".join(path.read_text() for job in self.jobs for path in _texts_of(job)),
             "the state": "".join(map(self._state_in, github.summaries)),
         }
@@ -253,9 +253,7 @@ class History:
         ]
         self.tally["jobs"] += len(self.jobs)
         self.tally["met a cap"] += any(
-            "budget ran out" in c["output"]["summary"] or "its limit" in c["output"]["summary"]
-            for c in github.checks
-            if "output" in c
+            "budget ran out" in job.summary or "its limit" in job.summary for job in self.jobs
         )
 
     def _state_in(self, comment):

@@ -9,11 +9,13 @@ import json
 import os
 import re
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from tests.support.commits import Commits
 from tests.support.loopback import Loopback, body_of
 from tests.support.repos import Repo
 
@@ -21,6 +23,7 @@ TOKEN = "dummy-github-token"
 BOT = "github-actions[bot]"
 NAME, NUMBER = "acme/shop", 7
 _IDS = itertools.count(5_000_000_000)
+_COUNTED = ("comments", "review_comments")
 
 
 class Refused(Exception):
@@ -46,18 +49,34 @@ def user(login):
     return login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
+def addressee(pulls, request):
+    """Picks the pull request that a request names, or else the first."""
+    body = request.body or {}
+    named = {
+        body.get("external_id"),
+        *map(str, body.get("variables", {}).values()),
+        *re.findall(r"/(\d+)\b", request.path + body.get("details_url", "").removeprefix(pulls[0].url)),
+    }
+    for pull in pulls:
+        comments = [*pull.comments, *pull.review_comments]
+        if named & {str(pull.number), *(str(c[field]) for c in comments for field in ("id", "node_id"))}:
+            return pull
+    return pulls[0]
+
+
 class Server(Loopback):
-    """Serves one pull request to whoever has one of its tokens."""
+    """Serves one repository's pull requests to whoever has one of its tokens."""
 
     def __init__(self, folder):
         super().__init__(_Handler)
         self.folder, self.pulls, self.requests = folder, [], []
+        self.commits = defaultdict(Commits)
+        """By the name of their repository."""
 
     def answer(self, request, token):
-        (only,) = self.pulls
-        if token not in only.tokens:
+        if not any(token in pull.tokens for pull in self.pulls):
             raise Refused(401, "Bad credentials")
-        return only.answer(request)
+        return addressee(self.pulls, request).answer(request)
 
     def may_fetch(self, path, token):
         return any(token in pull.tokens and "contents" in pull.scopes for pull in self.pulls)
@@ -75,7 +94,7 @@ class GitHub:
         repo.git("init", "--quiet", "--bare", "--template=", server.folder / f"{name}.git")
         self.bare = Repo(server.folder / f"{name}.git")
         self.login, self.tokens = BOT, {TOKEN}
-        self.scopes = {"contents": "read", "pull-requests": "write", "checks": "write"}
+        self.scopes = {"contents": "read", "pull-requests": "write", "statuses": "write"}
         self.permissions = {"author": "write", "maintainer": "admin", "reader": "read"}
         here = {"id": repository_id, "default_branch": "main"}
         self.pull = {
@@ -90,6 +109,7 @@ class GitHub:
             "base": {"ref": "main", "sha": repo.git("rev-parse", "main"), "repo": dict(here)},
         }
         self.comments, self.review_comments, self.reviews, self.checks = [], [], [], []
+        self.commits, self.queue_position = server.commits[name], None
         self.reactions, self.resolved, self.edited = set(), set(), set()
         self.before = self.after = lambda request: None
         """Hooks around each API request. They may raise `Refused`; `after` runs once the request has taken effect."""
@@ -165,15 +185,13 @@ class GitHub:
 
     @property
     def conclusion(self):
-        """Of the newest check run on the head."""
-        return next(
-            (
-                c.get("conclusion")
-                for c in reversed(self.checks)
-                if (c["head_sha"], c["name"]) == (self.head, "dagflow")
-            ),
-            None,
-        )
+        """What a required check named dagflow shows on the head, whether it is a status or a check run."""
+        return self.commits.required_check(self.head)
+
+    @property
+    def statuses(self):
+        """The head's, oldest first."""
+        return self.commits.statuses[self.head]
 
     @property
     def gates(self):
@@ -210,7 +228,7 @@ class GitHub:
                 lambda r: [{"number": p["number"]} for p in self.opened if r.query.get("head") == f"acme:{p['head']}"],
             ),
             ("POST /pulls", write, self._open),
-            (f"GET {pull}", None, lambda _: self.pull),
+            (f"GET {pull}", None, lambda _: self.pull | {key: len(getattr(self, key)) for key in _COUNTED}),
             (f"GET /issues/{self.number}/comments", None, lambda request: self._page(request, self.comments)),
             (f"GET {pull}/comments", None, lambda request: self._page(request, self.review_comments)),
             (r"GET /issues/(\d+)", None, lambda _, number: {"title": f"Issue {number}", "body": "What was wanted."}),
@@ -229,6 +247,8 @@ class GitHub:
             (r"POST /(issues|pulls)/comments/(\d+)/reactions", write, self._react),
             (f"POST {pull}/reviews", write, self._review),
             ("POST /check-runs", "checks", self._check),
+            (r"POST /statuses/(\w+)", "statuses", self._status),
+            (r"GET /commits/(\w+)/statuses", None, self._statuses),
             ("POST /graphql", None, self._graphql),
         ]
 
@@ -245,9 +265,7 @@ class GitHub:
         return user(self.login)
 
     def _page(self, request, items):
-        size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
-        counted = (c | {"reactions": {"eyes": int((c["id"], "eyes") in self.reactions)}} for c in items)
-        return list(counted)[(page - 1) * size : page * size]
+        return _page_of(request, [c | {"reactions": {"eyes": int((c["id"], "eyes") in self.reactions)}} for c in items])
 
     def _permission(self, _, login):
         if login not in self.permissions:
@@ -321,8 +339,45 @@ class GitHub:
     def _check(self, request):
         if len(request.body.get("output", {}).get("summary", "").encode()) > 65_535:
             raise Refused(422, "Summary is too long")
+        if not self.login.endswith("[bot]"):
+            raise Refused(403, "You must authenticate via a GitHub App.")
         self.checks.append(request.body)
+        self.commits.add_check_run(request.body, by_actions=self.login == BOT)
         return {"id": next(_IDS)}
+
+    def _status(self, request, sha):
+        description = request.body.get("description") or ""
+        if len(description) > 140 or any(len(char.encode()) == 4 for char in description):
+            raise Refused(422, "Description is too long, or has 4-byte Unicode")
+        self.commits.statuses[sha].append(request.body)
+        return request.body
+
+    def _statuses(self, request, sha):
+        if "statuses" not in self.scopes:
+            raise Refused(403, "Resource not accessible by integration")
+        return _page_of(request, self.commits.statuses[sha][::-1])
+
+    def _as_node(self):
+        pull, source = self.pull, self.pull["head"]["repo"]
+        return {
+            "number": self.number,
+            "headRefOid": self.head,
+            "baseRefName": pull["base"]["ref"],
+            "isDraft": pull["draft"],
+            "closed": pull["state"] != "open",
+            "headRepository": source and {"databaseId": source["id"]},
+        }
+
+    def _list_pulls(self, query, variables):
+        pulls = [pull for pull in self.server.pulls if pull.name == self.name]
+        if "mergeQueue" in query:
+            queued = [p for p in pulls if p.queue_position and p.pull["base"]["ref"] == variables["branch"]]
+            entries = [{"position": p.queue_position, "pullRequest": p._as_node()} for p in queued]
+            return {"mergeQueue": {"entries": _connection(entries, variables)}}
+        if "headRefName:" in query:
+            pulls = [pull for pull in reversed(pulls) if pull.pull["head"]["ref"] == variables["branch"]]
+        nodes = [pull._as_node() for pull in pulls if pull.pull["state"] == "open" or "states: OPEN" not in query]
+        return {"databaseId": self.repository_id, "pullRequests": _connection(nodes, variables)}
 
     def _graphql(self, request):
         query, variables = request.body["query"], request.body["variables"]
@@ -331,8 +386,9 @@ class GitHub:
             return {"data": {"viewer": {"login": self.login}}}
         if "lastEditedAt" in query:
             return {"data": {"node": {"lastEditedAt": self.now() if variables["id"] in self.edited else None}}}
+        if "pullRequests(" in query or "mergeQueue" in query:
+            return {"data": {"repository": self._list_pulls(query, variables)}}
         if "reviewThreads" in query:
-            start = int(variables["after"] or 0)
             can = {"viewerCanResolve": may_resolve, "viewerCanUnresolve": may_resolve}
             nodes = [
                 {
@@ -341,10 +397,9 @@ class GitHub:
                     **can,
                     "comments": {"nodes": [{"id": c["node_id"]}]},
                 }
-                for c in self.inline[start : start + 100]
+                for c in self.inline
             ]
-            page = {"hasNextPage": len(self.inline) > start + 100, "endCursor": str(start + 100)}
-            return {"data": {"repository": {"pullRequest": {"reviewThreads": {"pageInfo": page, "nodes": nodes}}}}}
+            return {"data": {"repository": {"pullRequest": {"reviewThreads": _connection(nodes, variables)}}}}
         if not may_resolve:
             return {
                 "data": None,
@@ -352,6 +407,17 @@ class GitHub:
             }
         (self.resolved.discard if "unresolve" in query else self.resolved.add)(variables["id"])
         return {"data": {"thread": {"id": variables["id"]}}}
+
+
+def _page_of(request, items):
+    size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
+    return items[(page - 1) * size : page * size]
+
+
+def _connection(nodes, variables):
+    start = int(variables.get("after") or 0)
+    page = {"hasNextPage": len(nodes) > start + 100, "endCursor": str(start + 100)}
+    return {"pageInfo": page, "nodes": nodes[start : start + 100]}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import re
 import secrets
 import time
 import uuid
@@ -14,7 +13,7 @@ import requests
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.support.github import GitHub, Refused, Server, user
+from tests.support.github import GitHub, Refused, Server, addressee, user
 
 APP_ID, INSTALLATION, SECRET = 4242, 99, "dummy-webhook-secret"
 
@@ -56,7 +55,7 @@ class Hub(Server):
     def open(self, repo, name="acme/shop"):
         number = self.repositories.setdefault(name, len(self.repositories) + 1)
         pull = GitHub(repo, self, name, len(self.pulls) + 1, number)
-        pull.login = "dagflow[bot]"
+        pull.login, pull.scopes = "dagflow[bot]", {"contents": "read", "pull-requests": "write", "checks": "write"}
         return pull
 
     def deliver(self, name, payload):
@@ -94,7 +93,7 @@ class Hub(Server):
         if token not in self.tokens:
             raise Refused(401, "Bad credentials")
         reachable = [pull for pull in self.pulls if pull.repository_id == self.tokens[token]]
-        return next((pull for pull in reachable if _is_about(pull, request)), reachable[0]).answer(request)
+        return addressee(reachable, request).answer(request)
 
     def may_fetch(self, path, token):
         return self.tokens.get(token) == self.repositories[path[1:].partition(".git/")[0]]
@@ -134,14 +133,3 @@ class Hub(Server):
                 listed, payload = self.deliveries[int(number)]
                 return listed | {"request": {"payload": payload}}
         raise Refused(404, "Not Found")
-
-
-def _is_about(pull, request):
-    body = request.body or {}
-    named = {
-        body.get("external_id"),
-        *map(str, body.get("variables", {}).values()),
-        *re.findall(r"/(\d+)", request.path),
-    }
-    comments = [*pull.comments, *pull.review_comments]
-    return bool(named & {str(pull.number), *(str(c[field]) for c in comments for field in ("id", "node_id"))})

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.github import NAME, NUMBER, TOKEN, user
+from tests.support.github import NAME, TOKEN, user
 
 # Each job is forked from a process that has done the slow imports once.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -81,7 +81,10 @@ class Runner:
             pull = {key: self.github.pull[key] for key in ("number", "head", "base", "user")}
             name, about = "pull_request_review_comment", {"pull_request": pull}
         else:
-            name, about = "issue_comment", {"issue": {"number": NUMBER, "pull_request": {"url": self.github.url}}}
+            name, about = (
+                "issue_comment",
+                {"issue": {"number": self.github.number, "pull_request": {"url": self.github.url}}},
+            )
         return self.run(
             name, {"action": "created", "comment": comment, "sender": comment["user"], **about}, **environment
         )
@@ -91,6 +94,8 @@ class Runner:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         payload = json.loads(json.dumps({**payload, "repository": {"id": 1, "full_name": NAME}}))
         self.events.append((name, payload))
+        if name.startswith("pull_request"):  # The runs of other events belong to other commits.
+            self.github.commits.start_run(payload["pull_request"]["head"]["sha"])
         (folder / "event.json").write_text(json.dumps(payload))
         server = self.github.url
         variables = {

@@ -88,7 +88,7 @@ def _unhandled(loop: Loop, comment: int) -> Loop:
 class _Advance:
     def __init__(self, settings: Settings, board: Board, token: Callable[[], str], visit: Visit) -> None:
         self.settings, self.board, self.visit = settings, board, visit
-        self.publisher = Publisher(board, visit.title, dry_run=visit.dry_run, buttons=visit.hosting is not None)
+        self.publisher = Publisher(board, visit.title, dry_run=visit.dry_run, as_app=visit.hosting is not None)
         self.checkout = Checkout(
             settings, board.api.address, board.pull, token, lambda: board.api.pull().head.sha, visit.config
         )
@@ -136,8 +136,7 @@ class _Advance:
             update_gates(loop, datetime.now(UTC), outsider=False)
 
     def publish(self) -> None:
-        if self.board.summary or not self.loop.ended:
-            self.publisher.publish(self.loop)
+        self.publisher.publish(self.loop)
 
     def stand_down(self) -> None:
         """Keeps the finished work for the next job, and posts nothing about a commit that is no longer the head."""
@@ -204,6 +203,8 @@ class _Advance:
         return admitted and schedule.wants_round(loop, may_retry=may_retry)
 
     def _author_may_write(self) -> bool:
+        if self.board.pull.is_from_dependabot:
+            return True
         author = self.board.pull.user
         with suppress(GitHubError):
             return author is not None and self.board.api.may_write(author.login)

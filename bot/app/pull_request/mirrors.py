@@ -11,6 +11,9 @@ import git as gitpython
 from bot.data import digest
 from bot.repo.git import Git
 
+_FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+"""Whatever git's own defaults are: GitHub's repositories use SHA-1, and stale locks are looked for among files."""
+
 
 class Mirrors:
     def __init__(self, home: Path) -> None:
@@ -22,15 +25,15 @@ class Mirrors:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _locked(mirror.with_suffix(".used"), fcntl.LOCK_SH):
             with self.fetching(url):
-                if not (mirror / "ready").exists():
+                if not (mirror / "ready").exists() or "objectformat = sha256" in (mirror / "config").read_text():
                     shutil.rmtree(mirror, ignore_errors=True)
-                    gitpython.Git().init("--bare", "--template=", str(mirror))
+                    gitpython.Git().init("--bare", "--template=", str(mirror), env=_FORMATS)
                     gitpython.Git(mirror).config("--file=config", "remote.origin.url", f"{url}.git")
                 (mirror / "ready").touch()
                 # Nobody else is fetching, so these were left by a process that was killed.
                 for stale in (*mirror.glob("*.lock"), *mirror.glob("refs/**/*.lock")):
                     stale.unlink()
-            git = Git(mirror, mirror / "store")
+            git = Git(mirror, mirror / "store", bare=True)
             try:
                 yield git
             finally:

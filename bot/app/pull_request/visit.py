@@ -69,7 +69,7 @@ class Visit:
     @property
     def may_retry(self) -> bool:
         """A round that failed is not tried again just because someone has said something."""
-        return self.in_person or any(not (trigger.comment or trigger.click) for trigger in self.triggers)
+        return self.in_person or any(not (each.comment or each.click or each.is_a_comment) for each in self.triggers)
 
 
 def open_board(settings: Settings, api: PullRequestApi, visit: Visit) -> Board:

@@ -1,3 +1,4 @@
+# dagflow-forks.yml follows this workflow by its name, for forks and Dependabot, whose runs get no secrets here.
 name: dagflow
 
 on:
@@ -12,7 +13,7 @@ on:
 permissions: {}
 
 jobs:
-  # Do not name this job "dagflow": that is the name of the check run that carries the outcome.
+  # Do not name this job "dagflow": that is the name of the commit status that carries the outcome.
   review:
     if: >-
       github.event_name == 'merge_group' ||
@@ -25,7 +26,7 @@ jobs:
       contents: read # With "write", approved fixes are pushed, rules proposed and fixed threads resolved.
       issues: read # For the intent in a linked issue.
       pull-requests: write
-      checks: write
+      statuses: write
     # One job at a time for a pull request. The others wait their turn.
     concurrency:
       group: dagflow-${{ github.event.pull_request.number || github.event.issue.number || github.sha }}

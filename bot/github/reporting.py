@@ -1,0 +1,172 @@
+"""Shows a result on a commit: the Action sets a commit status, and the App makes a check run.
+
+A check run made with the Actions token cannot gate a merge. It joins the check suite of some workflow run, and stops
+counting when that workflow runs again on the commit.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Protocol
+
+from bot.data import Json, clip, digest
+from bot.engine.events import Outcome
+from bot.github.api import PullRequestApi
+from bot.github.events import RERUN
+from bot.github.results import COULD_NOT_FINISH, Result
+from bot.github.transport import GitHubError
+from bot.loop.state import Gate, Loop
+
+_LONGEST_DESCRIPTION = 140
+_STATES = {
+    Outcome.PASSED: "success",
+    Outcome.BLOCKED: "failure",
+    Outcome.INCOMPLETE: "failure",
+    Outcome.WAITING: "pending",
+}
+_CONCLUSIONS = _STATES | {Outcome.WAITING: "action_required"}
+
+
+class Reporter(Protocol):
+    def begin(self, sha: str, under_way: Result) -> None:
+        """Shows that a round has begun, so that no earlier result stands meanwhile."""
+
+    def prepare(self, loop: Loop, result: Result) -> None:
+        """Notes in the state, before it is saved, that the head is about to show this result."""
+
+    def report_on_head(self, loop: Loop, result: Result, *, is_shared: bool) -> None:
+        """Shows a result on the pull request's head, unless it is there already."""
+
+    def report(self, sha: str, result: Result) -> None:
+        """Shows a result on any commit."""
+
+
+def reporter_for(api: PullRequestApi, name: str, *, as_app: bool) -> Reporter:
+    return CheckRun(api, name) if as_app else CommitStatus(api, name)
+
+
+class CommitStatus:
+    def __init__(self, api: PullRequestApi, name: str) -> None:
+        self._api, self._name = api, name
+        self._begun: str | None = None
+
+    def begin(self, sha: str, under_way: Result) -> None:
+        self._begun = sha
+        self.report(sha, under_way)
+
+    def prepare(self, loop: Loop, result: Result) -> None:
+        """Notes nothing: a status is read back from GitHub."""
+
+    def report_on_head(self, loop: Loop, result: Result, *, is_shared: bool) -> None:
+        self.report(loop.head, result)
+        if not loop.check.startswith(loop.head):
+            loop.check = ""
+        elif result.outcome is Outcome.PASSED:
+            self._replace_check_run(loop)
+
+    def report(self, sha: str, result: Result) -> None:
+        status = self._status(_STATES[result.outcome], result.description, result.url)
+        if sha == self._begun or not status.items() <= self._shown_on(sha).items():
+            self._api.post_status(sha, status)
+
+    @contextmanager
+    def failing_on_error(self, replaces: Collection[str | None], sha: str | None = None) -> Iterator[None]:
+        """Sets the status of the commit, by default the head, to failure if the job ends in an error or is cancelled.
+
+        `replaces` are the states that must not stand after an error. None stands for no status at all.
+        """
+        try:
+            yield
+        except BaseException:
+            with suppress(GitHubError):
+                self._fail(replaces, sha)
+            raise
+
+    def _fail(self, replaces: Collection[str | None], sha: str | None) -> None:
+        if not sha:
+            pull = self._api.last_read or self._api.pull()
+            sha = None if pull.ended else pull.head.sha
+        if sha and self._shown_on(sha).get("state") in replaces:
+            self._api.post_status(sha, self._status("failure", COULD_NOT_FINISH, self._api.address.pull_url))
+
+    def _replace_check_run(self, loop: Loop) -> None:
+        """Replaces a check run that the Action once made, since a check run and a status of one name must both pass."""
+        output = {"title": "See the commit status", "summary": "The commit status of this name has the outcome."}
+        check = {"name": self._name, "head_sha": loop.head, "status": "completed", "conclusion": "neutral"}
+        with suppress(GitHubError):  # The workflow may have dropped `checks: write`. The job warns of that.
+            self._api.post_check({**check, "output": output})
+            loop.check = ""
+
+    def _shown_on(self, sha: str) -> dict[str, Json]:
+        try:
+            return self._api.status(sha, self._name)
+        except GitHubError:
+            return {"state": "pending"}  # So it is written, and a refusal then names the permission.
+
+    def _status(self, state: str, description: str, url: str) -> dict[str, Json]:
+        # GitHub refuses characters that take four bytes in UTF-8.
+        allowed = " ".join("".join(char for char in description if ord(char) <= 0xFFFF).split())
+        return {
+            "context": self._name,
+            "state": state,
+            "description": clip(allowed, _LONGEST_DESCRIPTION),
+            "target_url": url,
+        }
+
+
+class CheckRun:
+    def __init__(self, api: PullRequestApi, name: str) -> None:
+        self._api, self._name = api, name
+
+    def begin(self, sha: str, under_way: Result) -> None:
+        check = {"name": self._name, "head_sha": sha, "status": "in_progress", "details_url": under_way.url}
+        self._api.post_check(check)
+
+    def prepare(self, loop: Loop, result: Result) -> None:
+        if loop.check != _record_of(loop.head, result):
+            loop.check = ""  # Until the new one is known to be posted, neither is.
+
+    def report_on_head(self, loop: Loop, result: Result, *, is_shared: bool) -> None:
+        if is_shared or loop.check != _record_of(loop.head, result):
+            loop.check = ""
+            self.report(loop.head, result)
+            # Another pull request's job may replace the check run of a shared commit at any time.
+            loop.check = "" if is_shared else _record_of(loop.head, result)
+
+    def report(self, sha: str, result: Result) -> None:
+        self._api.post_check(
+            {
+                "name": self._name,
+                "head_sha": sha,
+                "status": "completed",
+                "conclusion": _CONCLUSIONS[result.outcome],
+                "details_url": result.url,
+                "output": {"title": result.description, "summary": result.text},
+                "external_id": str(result.number),
+                "actions": _buttons_for(result.gates),
+            }
+        )
+
+
+def _record_of(sha: str, result: Result) -> str:
+    gates = [gate.id for gate in result.gates]
+    return f"{sha} {digest(_CONCLUSIONS[result.outcome], result.description, gates)[:8]}"
+
+
+def _buttons_for(gates: Sequence[Gate]) -> list[Json]:
+    """GitHub allows three, with labels and identifiers of up to 20 characters."""
+    labels = {
+        "admit": "Review this commit",
+        "spend": "Spend the rest",
+        "accept": "Accept findings",
+        "override": "Override",
+        "fix": "Push the fix",
+    }
+    approvals = [
+        {
+            "label": labels.get(gate.node, "Approve"),
+            "description": clip(f"Approve {gate.id}", 40),
+            "identifier": gate.id[-6:],
+        }
+        for gate in gates[:2]
+    ]
+    return [*approvals, {"label": "Review again", "description": "Start a new round", "identifier": RERUN}]
