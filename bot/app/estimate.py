@@ -68,7 +68,9 @@ def estimate(job: Job, store: Store) -> Estimate:
     verifiers = 0
     for task in state.tasks.values():
         if isinstance(node := task.node, VerifyNode) and not task.parent and task.status is not Status.SKIPPED:
-            count = findings + sum(not child.notes.get("reused") for child in task.children)
+            is_a_second_opinion = node.role == "second-opinion" and job.setup.config.depth != "deep"
+            count = 0 if is_a_second_opinion else findings
+            count += sum(not child.notes.get("reused") for child in task.children)
             usage += _cost([(job.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
             verifiers += count
     return Estimate(

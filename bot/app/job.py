@@ -63,10 +63,15 @@ class Job:
         setup, is_a_review = self.setup, is_review(self.workflow)
         extras = Extras(setup.earlier, setup.imported, {"config": check_edits})
         self.subject = Subject(self.change, setup.config.ignore, extras) if self.change and is_a_review else None
-        self.survey = Survey(self.subject) if self.subject else None
+        self.survey = Survey(self.subject, setup.last_read, setup.config.ignore) if self.subject else None
         in_place = is_a_script(self.workflow, setup) and (setup.unsandboxed or not setup.untrusted)
         self.mask = self.change.mask if self.change else Masker(self.settings.secrets)
         self.workbench = Workbench(self.settings, setup, self.change, self.mask, in_place)
+
+    @property
+    def is_a_round(self) -> bool:
+        """Whether it reviews a change, so that its findings are kept for the next review."""
+        return self.subject is not None and not uses_transform(self.workflow.nodes, steps.INVENTORY)
 
     def host(self, answerer: Answerer, memory: Memory, *, has_key: bool) -> Host:
         change, config, mask = self.change, self.setup.config, self.mask
@@ -75,13 +80,14 @@ class Job:
         known = (
             catalog.of_commit(change.tip) if change and not is_local else catalog.of_working_tree(self.setup.directory)
         )
+        reviewing = self.survey and steps.Steps(self.survey, config.block_on, self.workflow.nodes)
         return Host(
             agent=Agents(answerer, config, mask, change, self.survey, self._prover, memory, has_key, self.occasion),
             workspace=self.workbench.workspace,
             directory=self.setup.directory if self.workbench.in_place else None,
             show_draft=editing.show if editing else Host.show_draft,
             transforms={
-                **(steps.transforms(self.survey) if self.survey else {}),
+                **(steps.transforms(reviewing) if reviewing else {}),
                 **(editing.transforms if editing else {}),
             },
             schemas={name: schema_of(reply) for name, reply in REPLIES.items()},

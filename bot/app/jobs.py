@@ -10,6 +10,7 @@ from bot.app.config import Config, Depth, read_config
 from bot.app.files import read_sarif_files
 from bot.app.fixing import require_findings
 from bot.app.job import Job, edits, is_a_script, is_review
+from bot.app.local_reviews import LocalReviews
 from bot.app.settings import Settings
 from bot.app.setup import Setup
 from bot.app.store import Store
@@ -54,7 +55,11 @@ def review_job(settings: Settings, store: Store, options: ReviewOptions) -> Job:
     setup = setup_for(
         change, config, options.depth, options.sarif, notes, full=options.full, unsandboxed=options.unsandboxed
     )
-    return job_on(settings, change, workflow, setup, {}, options.max_usd)
+    return _as_next_round(store, job_on(settings, change, workflow, setup, {}, options.max_usd), options.head)
+
+
+def _as_next_round(store: Store, job: Job, head: str | None) -> Job:
+    return LocalReviews(store, job.change.git).as_next_round(job, head) if job.change and job.is_a_round else job
 
 
 def review_workflow(change: Change, config: Config, profile: str | None, *, may_be_local: bool) -> Workflow:
@@ -176,7 +181,8 @@ def job_for(
     setup = Setup(directory=catalog.root_of(directory), span=None, config=Config(), unsandboxed=unsandboxed)
     if change:
         setup = setup_for(change, read_config(None, change.tip), unsandboxed=unsandboxed)
-    return _job(settings, workflow, inputs, setup, change, max_usd, sources)
+    job = _job(settings, workflow, inputs, setup, change, max_usd, sources)
+    return _as_next_round(store, job, head if isinstance(head := inputs.get("head"), str) else None)
 
 
 def _has_commits(directory: Path, store: Store) -> bool:

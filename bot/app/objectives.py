@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.app import catalog, fixing
 from bot.app.config import read_config
-from bot.app.folding import fold_review
+from bot.app.folding import fold_review, history_of
 from bot.app.job import Job
 from bot.app.jobs import cap_of, change_in, inputs_for, job_on, setup_for
 from bot.app.runs import Runs
@@ -21,16 +21,13 @@ from bot.engine.state import RunState
 from bot.errors import UsageError
 from bot.loop import schedule
 from bot.loop.commands import Command
-from bot.loop.ledger import to_carry
 from bot.loop.objective import Criterion, Objective, Said, Step, next_criterion
 from bot.loop.state import Act, Request
 from bot.loop.steering import Signal, obey
 from bot.repo.change import Change
 from bot.repo.credentials import Masker
 from bot.repo.refs import checked_out
-from bot.review.steps import INVENTORY
 from bot.spec import commands
-from bot.spec.model import uses_transform
 
 
 class Objectives:
@@ -106,7 +103,7 @@ class Objectives:
         step = Step(number=len(objective.steps) + 1, action=due.action, subject=due.subject, workflow=name, run_id="")
 
         def begun(state: RunState) -> None:
-            if _is_a_round(job):
+            if job.is_a_round:
                 loop.request = Request(**dict(self._act(objective)))
                 schedule.begin_round(loop, limits)
             else:
@@ -153,7 +150,7 @@ class Objectives:
         inputs_for(workflow, args)
         findings = fixing.findings_to_fix([each.finding for each in loop.those("open")], loop.blockers)
         first_check = {"check": objective.checks[0]} if objective.checks else {}
-        setup = setup_for(change, read_config(None, change.tip), earlier=to_carry(loop), unsandboxed=unsandboxed)
+        setup = setup_for(change, read_config(None, change.tip), unsandboxed=unsandboxed, **history_of(loop))
         usd = min(cap_of(workflow, setup.config), max(objective.max_usd - loop.spent_since_resume, 0))
         return job_on(
             self._runs.settings,
@@ -186,7 +183,8 @@ class Objectives:
         )
         if report:
             step.verdicts = {name: len(getattr(report, name)) for name in ("verified", "uncertain", "refuted")}
-        if report and loop.round and _is_a_round(job):
+        if report and loop.round and job.is_a_round:
+            loop.block_on = job.setup.config.block_on
             fold_review(job, state, report, loop, loop.round)
         self._look(objective)
         # A fix that passes and changes nothing would otherwise be tried for ever.
@@ -214,10 +212,6 @@ class Objectives:
 
     def _act(self, objective: Objective, note: str = "") -> Act:
         return Act(by=getpass.getuser(), at=datetime.now(UTC), sha=objective.loop.head, note=clip(note, 4_000))
-
-
-def _is_a_round(job: Job) -> bool:
-    return job.subject is not None and not uses_transform(job.workflow.nodes, INVENTORY)
 
 
 def _tree_of(change: Change, commit: str) -> str:

@@ -5,10 +5,13 @@ import getpass
 import signal
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from bot.app.job import Job
 from bot.app.jobs import require_local, resumed_job
+from bot.app.local_reviews import LocalReviews
 from bot.app.models import Claude
 from bot.app.records import Records, task_named
 from bot.app.settings import Settings
@@ -16,12 +19,14 @@ from bot.app.store import Store, StoredMemory
 from bot.data import Json, as_text
 from bot.engine import reopening
 from bot.engine.events import Kind, Outcome, Status
+from bot.engine.host import Host
 from bot.engine.journal import Journal
 from bot.engine.nodes.gate import is_due
 from bot.engine.scheduler import advance
 from bot.engine.state import RunState, Task
 from bot.errors import Interrupted, UsageError, suggestion
 from bot.repo.credentials import Masker
+from bot.review.report import Report
 from bot.spec.model import GateNode
 from bot.spec.schemas import approval_faults
 
@@ -148,9 +153,18 @@ class Runs(Records):
         since = max(state.afresh_since, state.started_at if job.setup.full else 0)
         memory, claude = StoredMemory(self.store.database, repository, since=since), Claude(self.settings)
         try:
-            await advance(state, self._journal, job.host(claude, memory, has_key=self.settings.has_model))
+            host = job.host(claude, memory, has_key=self.settings.has_model)
+            await advance(state, self._journal, replace(host, conclude=partial(self._conclude, job, host)))
         finally:
             await claude.close()
+
+    def _conclude(self, job: Job, host: Host, state: RunState) -> tuple[Outcome, Json]:
+        """The outcome of a local review includes the findings that earlier reviews of its branch left open."""
+        outcome, output = host.conclude(state)
+        if not (job.change and job.is_a_round and job.setup.local_review):
+            return outcome, output
+        report = LocalReviews(self.store, job.change.git).take_in(job, state, Report.model_validate(output))
+        return report.outcome, report.to_json()
 
 
 def _open_gate(state: RunState, named: str | None) -> Task:

@@ -7,7 +7,7 @@ from pydantic import Field
 from bot.app.config import Config
 from bot.data import Data
 from bot.repo.refs import Span
-from bot.review.findings import Earlier
+from bot.review.findings import Commits, Earlier
 from bot.review.sarif import Imported
 
 
@@ -23,6 +23,9 @@ class Setup(Data):
     """The files that name the run's commands and that the default branch does not hold. They call for the sandbox."""
     imported: list[Imported] = Field(default_factory=list)
     earlier: list[Earlier] = Field(default_factory=list)
+    last_read: Commits | None = None
+    local_review: str | None = None
+    """The name of the state that this run is a round of, if it is a local review."""
     notes: list[str] = Field(default_factory=list)
     gaps: list[str] = Field(default_factory=list)
     """Reasons, known from the start, why the review cannot be complete."""

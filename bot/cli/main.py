@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from bot.cli import action, demo, evaluation, fix, loop, review, run, server, setup, workflow
+from bot.cli import action, demo, dismiss, evaluation, fix, loop, review, run, server, setup, workflow
 from bot.errors import Interrupted, UsageError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(review.review)
 app.command()(fix.fix)
+app.command()(dismiss.dismiss)
 app.command()(demo.demo)
 app.command()(setup.init)
 app.command()(setup.doctor)

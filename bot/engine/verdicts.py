@@ -70,16 +70,23 @@ def _judged_by(task: Task) -> Iterator[tuple[Finding, Finding]]:
 
 
 def _with_verdict(finding: Finding, verdict: dict[str, Json], by: str) -> Finding:
-    """A verifier also has the last word on the severity of what it confirms."""
+    """A verifier has the last word on the severity of what it confirms. If it is unsure, it can only raise it."""
     verification = {"reason": "", "evidence": [], **verdict, "by": by}
     severity = verification.pop("severity", None)
-    regraded = {"severity": severity} if verdict["status"] == "verified" and severity in SEVERITIES else {}
+    is_raised = verdict["status"] == "uncertain" and _grade(severity) > _grade(finding.get("severity"))
+    regraded = (
+        {"severity": severity} if is_raised or (verdict["status"] == "verified" and severity in SEVERITIES) else {}
+    )
     return {**finding, **regraded, "verification": verification}
 
 
+def _grade(severity: Json) -> int:
+    return SEVERITIES.index(severity) if severity in SEVERITIES else -1
+
+
 def _rank(finding: Finding) -> tuple[int, bool, int]:
-    severity = SEVERITIES.index(finding["severity"]) if finding.get("severity") in SEVERITIES else -1
-    return VERDICTS.index(finding["verification"]["status"]), not finding["verification"].get("reproduced"), -severity
+    verification = finding["verification"]
+    return VERDICTS.index(verification["status"]), not verification.get("reproduced"), -_grade(finding.get("severity"))
 
 
 def _ids_come_from_code(task: Task) -> bool:

@@ -1,76 +1,80 @@
 """Folds a round's findings into those of earlier rounds. None closes unless something checked it and found it gone."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 
 from bot.data import Json
 from bot.engine.verdicts import SEVERITIES
 from bot.loop.state import Loop, Tracked
 from bot.review.admission import GROUNDING
 from bot.review.carrying import DISMISSAL
-from bot.review.findings import Claim, Earlier, Finding
+from bot.review.findings import Claim, Earlier, Finding, at_least
 from bot.review.report import Report
 
 
 def to_carry(loop: Loop) -> list[Earlier]:
-    """An analyzer's findings are not carried: it runs on everything in each round anyway."""
+    """Gives the findings that the next round must know of. A fixed one is among them if its return would block."""
     return [
-        Earlier(finding=tracked.finding, landmark=tracked.landmark, dismissed=loop.is_dismissed(tracked.finding))
+        Earlier(
+            finding=finding,
+            landmark=tracked.landmark,
+            dismissed=loop.is_dismissed(finding),
+            fixed=loop.status_of(tracked) == "fixed",
+            sha=tracked.sha,
+        )
         for tracked in loop.findings.values()
-        if not tracked.fixed_in and not _is_analyzers(tracked.finding)
+        for finding in [tracked.finding]
+        if loop.status_of(tracked) != "fixed"
+        or (at_least(finding.severity, loop.block_on) and not finding.is_from_an_analyzer)
     ]
 
 
 def reconcile(
-    loop: Loop, report: Report, *, unanalyzed: Container[str], landmark: Callable[[Claim], Json]
+    loop: Loop, report: Report, *, was_analyzed: Callable[[Finding], bool], landmark: Callable[[Claim], Json]
 ) -> list[Tracked]:
-    """Updates the loop's findings, and gives those that are new. The analyzers did not see the files `unanalyzed`."""
-    verified = {finding.id for finding in report.verified}
-    # An analyzer names a finding after its line, so editing the line without fixing it would make it a new one.
-    strays = [t.finding for t in loop.those("open") if _is_analyzers(t.finding) and t.finding.id not in verified]
-    new, seen = [], set()
-    for finding in report.verified:
-        if finding.id not in loop.findings and (old := next((s for s in strays if _is_same(s, finding)), None)):
-            strays.remove(old)
-            finding = finding.model_copy(update={"id": old.id})
-        seen.add(finding.id)
-        if tracked := loop.findings.get(finding.id):
-            tracked.finding, tracked.sha, tracked.fixed_in = finding, report.head, None
-        else:
-            tracked = loop.findings[finding.id] = Tracked(finding=finding, sha=report.head)
-            new.append(tracked)
+    """Updates the loop's findings, and gives those that are verified for the first time.
+
+    `was_analyzed` says whether the analyzer that made an earlier finding has checked its file again, in full.
+    """
+    known = {tracked.finding.id for tracked in loop.findings.values() if not _is_unverified(tracked)}
+    still_open = {tracked.finding.id for tracked in loop.those("open")}
+    # A doubt does not take away what was verified. One that would block is kept until something settles it.
+    doubts = [finding for finding in report.would_block if finding.id not in still_open]
+    for finding in (*report.verified, *doubts):
+        tracked = loop.findings.setdefault(finding.id, Tracked(finding=finding, sha=report.head))
+        tracked.finding, tracked.sha, tracked.fixed_in = finding, report.head, None
         tracked.landmark = landmark(finding)
         if (dismissal := loop.dismissals.get(finding.id)) and not dismissal.severity:
             loop.dismissals[finding.id] = dismissal.model_copy(update={"severity": finding.severity})
-    _close_what_is_gone(loop, report, seen, unanalyzed)
+    _close_what_is_gone(loop, report, was_analyzed)
     ranked = sorted(
         loop.findings.values(), key=lambda each: (not each.finding.proof, -SEVERITIES.index(each.finding.severity))
     )
     loop.findings = {each.finding.id: each for each in ranked}
-    return new
+    return [loop.findings[finding.id] for finding in report.verified if finding.id not in known]
 
 
-def _close_what_is_gone(loop: Loop, report: Report, seen: set[str], unanalyzed: Container[str]) -> None:
+def _is_unverified(tracked: Tracked) -> bool:
+    verification = tracked.finding.verification
+    return verification is not None and verification.status == "uncertain" and not tracked.thread_shows
+
+
+def _close_what_is_gone(loop: Loop, report: Report, was_analyzed: Callable[[Finding], bool]) -> None:
+    reported = {finding.id for finding in (*report.verified, *report.uncertain)}
     refuted = {f.id for f in report.refuted if f.verification and f.verification.by not in (GROUNDING, DISMISSAL)}
-    for tracked in loop.those("open"):
+    for tracked in (*loop.those("open"), *loop.those("uncertain")):
         finding = tracked.finding
-        gone = finding.path not in unanalyzed if _is_analyzers(finding) else finding.id in refuted
-        if gone and finding.id not in seen:
+        is_gone = finding.id in refuted or (finding.is_from_an_analyzer and was_analyzed(finding))
+        if is_gone and finding.id not in reported:
             tracked.fixed_in, tracked.anchor = report.head, None
+            if _is_unverified(tracked):  # It was never known to be a fault, so it is not shown as fixed.
+                del loop.findings[finding.id]
 
 
 def without_tracked(loop: Loop, report: Report) -> Report:
-    """What is left of a report for the round to keep."""
+    """Gives what is left of a report once the loop holds its findings."""
     shown = {name for name, tracked in loop.findings.items() if not tracked.fixed_in} | loop.dismissals.keys()
     rest = {
         "uncertain": [finding for finding in report.uncertain if finding.id not in shown],
         "refuted": [finding for finding in report.refuted if finding.id not in loop.findings],
     }
     return report.model_copy(update={"verified": [], **rest})
-
-
-def _is_same(old: Finding, finding: Finding) -> bool:
-    return (old.source, old.path, old.title) == (finding.source, finding.path, finding.title)
-
-
-def _is_analyzers(finding: Finding) -> bool:
-    return finding.source.startswith("analyzer:")

@@ -115,8 +115,9 @@ def criteria(objective: Objective) -> Iterator[Criterion]:
     result = loop.current.result if loop.current and not loop.current.goes_on else None
     review = next((step for step in steps if result and result.complete and step.run_id == result.run_id), None)
     yield Criterion("the change has been reviewed as it stands", review, "review")
-    open_now = f" (open: {', '.join(loop.blockers)})" if loop.blockers else ""
-    yield Criterion(f"no verified finding blocks it{open_now}", None if loop.blockers else review, "fix")
+    open_now = [*loop.blockers, *loop.unsettled]
+    listed = f" (open: {', '.join(open_now)})" if open_now else ""
+    yield Criterion(f"no verified finding blocks it{listed}", None if open_now else review, "fix")
 
 
 def next_criterion(objective: Objective) -> Criterion | None:

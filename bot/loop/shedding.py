@@ -27,8 +27,8 @@ def _fixed_findings(loop: Loop) -> None:
 
 
 def _remembered_findings(loop: Loop) -> None:
-    """A piece in which nothing was found costs only its key, so those stay."""
-    loop.memory = {key: value for key, value in loop.memory.items() if not value}
+    """A piece in which nothing was found costs little more than its key, so those stay."""
+    loop.memory = {key: value for key, value in loop.memory.items() if not value or list(value) == ["read"]}
 
 
 def _prose(limit: int) -> Callable[[Loop], None]:

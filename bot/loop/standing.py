@@ -55,7 +55,7 @@ def report_of(loop: Loop) -> Report:
     result = (loop.current.result if loop.current else None) or _no_result(loop)
     verified = [tracked.finding for tracked in loop.those("open")]
     uncertain = [tracked.finding for tracked in loop.those("uncertain")]
-    uncertain += [each for each in result.uncertain if each.id not in loop.findings and not loop.is_dismissed(each)]
+    uncertain += [each for each in result.uncertain if each not in uncertain and not loop.is_dismissed(each)]
     counts = summarize(len(verified), len(loop.blockers), len(uncertain), len(result.unread), not result.complete)
     return result.model_copy(
         update={
@@ -63,6 +63,8 @@ def report_of(loop: Loop) -> Report:
             "summary": _summary(loop, counts),
             "verified": verified,
             "uncertain": uncertain,
+            "fixed": [tracked.finding for tracked in loop.those("fixed") if tracked.fixed_in == result.head],
+            "dismissed": [tracked.finding for tracked in loop.those("dismissed")],
             "round": loop.round.number if loop.round else 0,
             "block_on": loop.block_on,
         }

@@ -134,19 +134,24 @@ def _gate_meant(loop: Loop, signal: Signal) -> Gate | str:
     return gates[0]
 
 
-def _dismiss(loop: Loop, signal: Signal) -> Response:
-    name = _finding_named(signal)
+def dismiss(loop: Loop, name: str, act: Act) -> bool:
+    """Dismisses a finding, and says whether there is one with that id."""
     result = loop.round.result if loop.round else None
     uncertain = next((finding for finding in (result.uncertain if result else []) if finding.id == name), None)
-    if name and name not in loop.findings and uncertain and result:
+    if name not in loop.findings and uncertain and result:
         loop.findings[name] = Tracked(finding=uncertain, sha=result.head)
-    if name not in loop.findings:
-        known = ", ".join(code(tracked.finding.id) for tracked in loop.those("open")[:20])
-        problem = f"There is no finding {code(name)}." if name else "Name the finding: `/dagflow dismiss ID why`."
-        return signal.reply(f"{problem} {f'Open now: {known}.' if known else 'None is open.'}")
-    severity = loop.findings[name].finding.severity
-    loop.dismissals[name] = Dismissal(**dict(signal.act(loop, _why(signal))), severity=severity)
-    return signal.react()
+    if name in loop.findings:
+        loop.dismissals[name] = Dismissal(**dict(act), severity=loop.findings[name].finding.severity)
+    return name in loop.findings
+
+
+def _dismiss(loop: Loop, signal: Signal) -> Response:
+    name = _finding_named(signal)
+    if name and dismiss(loop, name, signal.act(loop, _why(signal))):
+        return signal.react()
+    known = ", ".join(code(tracked.finding.id) for tracked in (*loop.those("open"), *loop.those("uncertain"))[:20])
+    problem = f"There is no finding {code(name)}." if name else "Name the finding: `/dagflow dismiss ID why`."
+    return signal.reply(f"{problem} {f'Open now: {known}.' if known else 'None is open.'}")
 
 
 def _finding_named(signal: Signal) -> str | None:

@@ -20,7 +20,10 @@ class _Known:
     same_author: bool = False
 
 
-def admit(change: Change, claims: Sequence[Grounded], earlier: Sequence[Json], source: str) -> list[Json]:
+def admit(
+    change: Change, claims: Sequence[Grounded], earlier: Sequence[Json], source: str, reserved: set[str]
+) -> list[Json]:
+    """Gives the claims that repeat no `earlier` finding, each with an id. A new one gets none of the `reserved` ids."""
     known = [_Known(Finding.model_validate(each), each.get("carried")) for each in earlier]
     repeated = {each.finding.id for each in known for grounded in claims if _repeats(each, grounded)}
     admitted: list[Json] = []
@@ -33,7 +36,8 @@ def admit(change: Change, claims: Sequence[Grounded], earlier: Sequence[Json], s
             # It may be another fault after all, so it is verified. But it will not be posted a second time.
             if twin.finding.verification and at_least(twin.finding.severity, grounded.claim.severity):
                 continue
-        name = twin.finding.id if twin else finding_id(change, grounded.claim, {each.finding.id for each in known})
+        taken = reserved | {each.finding.id for each in known}
+        name = twin.finding.id if twin else finding_id(change, grounded.claim, taken)
         reason = f"Its evidence is not in the code: {'; '.join(grounded.problems)}."
         refuted = Verification(status="refuted", reason=reason, by=GROUNDING) if grounded.problems else None
         finding = Finding(**dict(grounded.claim), id=name, source=source, verification=refuted)

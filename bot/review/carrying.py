@@ -5,19 +5,30 @@ from bot.review.findings import Earlier, Evidence, Finding, Verification
 from bot.review.grounding import side_of, source_of
 from bot.review.recall import put_back
 from bot.review.subject import Subject
+from bot.review.survey import Survey
 
 DISMISSAL = "dismissal"
 
 
-def carried(subject: Subject, earlier: Earlier) -> Json:
+def carried_findings(survey: Survey, *, analyzers_run: bool) -> list[Json]:
+    """Gives the earlier findings that a verifier must judge again, and those that were dismissed.
+
+    An analyzer reports its own findings again, if the workflow runs it. A revert may undo the fix of a fixed finding.
+    """
+    subject = survey.subject
+    chosen = [each for each in subject.extras.earlier if not (analyzers_run and each.finding.is_from_an_analyzer)]
+    items = [(each, _carried(subject, each)) for each in chosen if not each.fixed or survey.reverts]
+    return [item for earlier, item in items if not earlier.fixed or item["carried"] == "intact"]
+
+
+def _carried(subject: Subject, earlier: Earlier) -> Json:
     finding = _renamed(subject, _with_a_quote(subject, earlier.finding))
     grounded = put_back(subject, finding, earlier.landmark)
-    paths = {finding.path, *(quote.path for quote in finding.evidence)}
-    settled = None  # A landmark shows that its file was part of the change when it was found.
+    settled = None
     if earlier.dismissed:
         settled = Verification(status="refuted", reason="A person dismissed it.", by=DISMISSAL)
-    elif (grounded.problems or earlier.landmark or not subject.change.files) and paths.isdisjoint(subject.change.files):
-        settled = Verification(status="refuted", reason="Its code is no longer part of the change.", by="dagflow")
+    elif not subject.change.files:
+        settled = Verification(status="refuted", reason="The change is empty, so it brings in no fault.", by="dagflow")
     update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
     return {**finding.model_copy(update=update).as_item(), "carried": "stale" if grounded.problems else "intact"}
 

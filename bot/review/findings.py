@@ -10,6 +10,7 @@ from bot.repo.change import Side
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
+SECRET_SCAN = "analyzer:credentials"
 VerdictStatus: TypeAlias = Literal["verified", "refuted", "uncertain"]
 Title = Annotated[str, AfterValidator(lambda text: clip(" ".join(text.split()), 200))]
 Prose = Annotated[str, AfterValidator(lambda text: clip(text.strip(), 3_000))]
@@ -113,6 +114,10 @@ class Finding(Claim):
     @property
     def proof(self) -> Proof | None:
         return self.verification.reproduced if self.verification else None
+
+    @property
+    def is_from_an_analyzer(self) -> bool:
+        return self.source.startswith("analyzer:")
 
     @property
     def place(self) -> str:

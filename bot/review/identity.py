@@ -1,12 +1,12 @@
 """When two claims are one finding, and what a finding is called."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from bot.data import digest
 from bot.repo.change import Change
 from bot.repo.source import squeeze
-from bot.review.findings import Claim, Finding
+from bot.review.findings import Claim, Earlier, Finding
 from bot.review.grounding import source_of
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
@@ -32,12 +32,37 @@ def finding_id(change: Change, claim: Claim, taken: Collection[str]) -> str:
     return digest(marks)[:8]
 
 
+def with_earlier_ids(change: Change, findings: Sequence[Finding], earlier: Sequence[Earlier]) -> list[Finding]:
+    """Gives each of the analyzers' findings the id that it had in an earlier round, and never that of another."""
+    left = {each.finding.id: each for each in earlier}
+    taken = {*left, *(finding.id for finding in findings)}
+
+    def is_alike(old: Finding, new: Finding) -> bool:
+        may_be_renamed = old.id == new.id and old.path not in change.head.entries
+        return (old.source, old.title) == (new.source, new.title) and (old.path == new.path or may_be_renamed)
+
+    same = [each for each in findings if each.id in left and is_alike(left[each.id].finding, each)]
+    left = {name: each for name, each in left.items() if name not in {finding.id for finding in same}}
+    named = []
+    for finding in findings:
+        if finding not in same:
+            # Its line may have been edited without a fix. A dismissal was about the line as it stood.
+            twins = (name for name, each in left.items() if is_alike(each.finding, finding) and not each.dismissed)
+            is_free = all(each.finding.id != finding.id for each in earlier)
+            name = next(twins, None) or (finding.id if is_free else finding_id(change, finding, taken))
+            left.pop(name, None)
+            taken.add(name)
+            finding = finding.model_copy(update={"id": name})
+        named.append(finding)
+    return named
+
+
 def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
     """Leans towards no: a finding said twice is noise, but two faults joined would hide one."""
     if not _overlap(known, claim):
         return not same_author and _seen_from_two_ends(known, claim)
     title, said = _words(known.title), _words(f"{claim.title} {claim.explanation}")
-    if known.source.startswith("analyzer:"):
+    if known.is_from_an_analyzer:
         return not same_author and len(title & said) >= 0.6 * len(title)
     titles, explanations = _likeness(known.title, claim.title), _likeness(known.explanation, claim.explanation)
     if same_author:

@@ -48,7 +48,7 @@ def leads_of(path: str, rows: Sequence[Row], source: Source | None) -> Leads:
         return leads
     code = [row for row in rows if not is_comment(row.text) and len(row.text) < 500]
     added, removed, around = ("\n".join(row.text for row in code if row.sign == sign) for sign in "+- ")
-    now, before = _names(added), _names(removed)
+    now, before = names_in(added), names_in(removed)
     for name in now | before:
         # A word that only one side has is what the edit is about.
         leads.shares[name] = 3 if name not in now else 2 if name not in before else 1
@@ -78,7 +78,7 @@ def _altered(changed: Sequence[Row], source: Source | None) -> dict[str, int]:
             altered[holder.name] = max(weight, altered.get(holder.name, 0))
         if (name := declared_on(row.text)) and not any(each.is_function and each.start < row.at for each in holders):
             altered[name] = 6 if row.sign == "-" else max(4, altered.get(name, 0))
-    return {name: weight for name, weight in altered.items() if _names(name) and not name.startswith("__")}
+    return {name: weight for name, weight in altered.items() if names_in(name) and not name.startswith("__")}
 
 
 def snake_case(name: str) -> str:
@@ -86,7 +86,8 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() if re.fullmatch(r"([A-Z][a-z]+){2,}", name) else name
 
 
-def _names(text: str) -> set[str]:
+def names_in(text: str) -> set[str]:
+    """Gives the words of a text that could name something, without keywords and the commonest names."""
     return set(_NAME.findall(text)) - _EVERYWHERE
 
 

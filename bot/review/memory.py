@@ -7,7 +7,7 @@ from bot.engine.host import Prompt
 from bot.llm.question import ModelChoice
 from bot.review.subject import Subject
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when remembered values change shape or meaning. Older ones are then simply not found."""
 
 

@@ -5,17 +5,20 @@ from zlib import crc32
 
 from bot.data import Json
 from bot.repo.patch import Row
+from bot.review.fetched import Lookup, Replay
 from bot.review.findings import Claim
 from bot.review.grounding import Grounded, ground
 from bot.review.subject import Subject
 
 
-def pack(subject: Subject, claims: Sequence[Claim]) -> list[Json]:
+def pack(subject: Subject, claims: Sequence[Claim], lookups: Sequence[Lookup]) -> dict[str, Json]:
+    """Gives what is remembered of a reading. It is empty if nothing was found and nothing was looked up."""
     checked = [ground(subject.change, claim) for claim in claims]
-    return [
+    found = [
         {"claim": each.claim.to_json(), "grounded": not each.problems, "landmark": landmark_of(subject, each.claim)}
         for each in checked
     ]
+    return {name: value for name, value in {"claims": found, "read": list(lookups)}.items() if value}
 
 
 def landmark_of(subject: Subject, claim: Claim) -> Json:
@@ -31,12 +34,12 @@ def put_back(subject: Subject, claim: Claim, landmark: Json) -> Grounded:
     return ground(subject.change, _shifted(claim, _drift(subject, claim.path, landmark)))
 
 
-def unpack(subject: Subject, packed: list[Json] | None) -> list[Claim] | None:
-    """None if nothing was stored, or if code that a claim rests on has gone: the piece must then be read again."""
-    if packed is None:
+def unpack(subject: Subject, packed: dict[str, Json] | None, replay: Replay) -> list[Claim] | None:
+    """Gives None if nothing was stored, or if code that was looked up or quoted has changed: it must be read again."""
+    if packed is None or not replay.gives_the_same(packed.get("read", [])):
         return None
     claims = []
-    for entry in packed:
+    for entry in packed.get("claims", []):
         grounded = put_back(subject, Claim.model_validate(entry["claim"]), entry["landmark"])
         if entry["grounded"] and grounded.problems:
             return None

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from bot.data import Data, Json, count
 from bot.engine.budget import OUT_OF_MONEY
@@ -30,6 +30,9 @@ class Report(Data):
     verified: list[Finding]
     uncertain: list[Finding]
     refuted: list[Finding]
+    fixed: list[Finding] = Field(default_factory=list, exclude_if=lambda findings: not findings)
+    """The findings of earlier rounds that this commit was found to fix."""
+    dismissed: list[Finding] = Field(default_factory=list, exclude_if=lambda findings: not findings)
     files: list[FileAccount]
     usage: Usage
     seconds: float
@@ -95,6 +98,7 @@ def build_report(
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
+    is_unsettled = any(at_least(finding.severity, block_on) for finding in groups["uncertain"])
     unread = sum(file.status == "unreviewed" for file in files)
     rejections = [
         f"The gate '{task.id}' was {task.reason}." for task in _gates(state) if task.status is Status.REJECTED
@@ -107,7 +111,7 @@ def build_report(
     elif rejections:
         outcome = Outcome.BLOCKED
     else:
-        outcome = Outcome.INCOMPLETE if unread or gaps else Outcome.PASSED
+        outcome = Outcome.INCOMPLETE if unread or gaps or is_unsettled else Outcome.PASSED
     return Report(
         outcome=outcome,
         run_id=state.id,
@@ -198,7 +202,7 @@ def _failures(state: RunState) -> Iterator[str]:
         if task.status is Status.FAILED
         and task.reason != NO_KEY
         and not task.is_optional
-        and not _pieces_of(task)
+        and not any(piece["status"] == "unreviewed" for piece in _pieces_of(task))
         and not any(
             child.status is Status.FAILED and child.reason and child.reason in str(task.reason) for child in task.below
         )

@@ -11,21 +11,23 @@ from bot.llm.question import Question
 from bot.repo.change import Change
 from bot.review.bundles import Bundle
 from bot.review.desk import Desk
+from bot.review.fetched import Lookup, RecordingTools, Replay, without_line_numbers
 from bot.review.findings import Claim, Claims
 from bot.review.grounding import ground, parser
 from bot.review.memory import question_key
 from bot.review.pieces import Piece, halves
 from bot.review.recall import pack, unpack
 
-_BLANK = {"diff": "", "related": "", "rules": ""}
+_BLANK = {"diff": "", "related": "", "rules": "", "reverts": ""}
 
 
 async def review(desk: Desk) -> Result:
     item = desk.assignment.item
     if not (isinstance(item, dict) and "pieces" in item):
         return await _review_whole(desk)
-    reading = _Reading(desk, question_key(desk.subject, desk.assignment.prompt_for({**item, **_BLANK}), desk.model))
-    await reading.read(Bundle.model_validate(item).pieces)
+    question = question_key(desk.subject, desk.assignment.prompt_for({**item, **_BLANK}), desk.model)
+    reading = _Reading(desk, question, Replay(desk.tools))
+    await reading.read(Bundle.model_validate(item).pieces, item.get("reverts", ""))
     output, notes = Claims(findings=reading.claims).to_json(), {"pieces": reading.account}
     if failures := reading.failures:
         raise Failure(str(failures[0]), retry=failures[0].retry and not reading.was_split, output=output, notes=notes)
@@ -38,10 +40,10 @@ async def _review_whole(desk: Desk) -> Result:
     # Each patch has its own reviewer, so the pass across bundles is due again only when its outline changes.
     content = None if isinstance(item, dict) and "outline" in item else subject.fingerprint
     key = digest(question_key(subject, desk.assignment.prompt_for(item), desk.model), content)
-    claims = await asyncio.to_thread(unpack, subject, desk.memory.get(key))
+    claims = await asyncio.to_thread(unpack, subject, desk.memory.get(key), Replay(desk.tools))
     if claims is None:
-        claims = await _ask(desk, item)
-        desk.memory.put(key, await asyncio.to_thread(pack, subject, claims))
+        claims, lookups = await _ask(desk, item)
+        desk.memory.put(key, await asyncio.to_thread(pack, subject, claims, lookups))
     return Result(Claims(findings=claims).to_json())
 
 
@@ -49,52 +51,72 @@ async def _review_whole(desk: Desk) -> Result:
 class _Reading:
     desk: Desk
     question: str
+    replay: Replay
     claims: list[Claim] = field(default_factory=list)
     account: list[dict[str, Json]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     was_split: bool = False
 
-    async def read(self, pieces: Sequence[Piece], splits: int = 0) -> None:
-        unread = [piece for piece in pieces if not await self._recall(piece)]
-        if not unread:
+    async def read(self, pieces: Sequence[Piece], reverts: str, splits: int = 0) -> None:
+        """Reads the pieces, and the text of what was taken back since the last round, unless they are remembered."""
+        unread = []
+        for piece in pieces:
+            if await self._recall(self._key(piece)):
+                self._note(piece, "reused")
+            else:
+                unread.append(piece)
+        reverts_key = digest(self.question, without_line_numbers(reverts))
+        reverts = "" if not reverts or await self._recall(reverts_key) else reverts
+        if not (unread or reverts):
             return
-        item = {**Bundle(pieces=unread).to_json(), **await asyncio.to_thread(self.desk.survey.brief, unread)}
+        brief = await asyncio.to_thread(self.desk.survey.brief, unread)
+        diff = "\n\n".join(filter(None, [brief["diff"], reverts]))
+        item = {**Bundle(pieces=unread).to_json(), **brief, "diff": diff, "reverts": reverts}
         try:
             if self.desk.assignment.prompt_for(item) == self.desk.assignment.prompt_for({**item, "diff": ""}):
                 raise Failure("the reviewer's prompt does not show the bundle's diff")
-            claims = await _ask(self.desk, item)
+            claims, lookups = await _ask(self.desk, item)
         except Failure as failure:
-            await self._recover(unread, failure, splits)
+            await self._recover(unread, reverts, failure, splits)
             return
         self.claims += claims
         owners = [self._owner(claim, unread) for claim in claims]
+        # Any piece may have been judged by what was looked up, so each is remembered with all of it.
         for piece in unread:
             own = [claim for claim, owner in zip(claims, owners, strict=True) if owner is piece]
-            packed = await asyncio.to_thread(pack, self.desk.subject, own) if own else []
-            self.desk.memory.put(self._key(piece), packed)
+            await self._remember(self._key(piece), own, lookups)
             self._note(piece, "reviewed")
+        if reverts:
+            await self._remember(reverts_key, [] if unread else claims, lookups)
 
-    async def _recover(self, pieces: list[Piece], failure: Failure, splits: int) -> None:
+    async def _remember(self, key: str, claims: Sequence[Claim], lookups: Sequence[Lookup]) -> None:
+        subject = self.desk.subject
+        self.desk.memory.put(
+            key, await asyncio.to_thread(pack, subject, claims, lookups) if claims else pack(subject, [], lookups)
+        )
+
+    async def _recover(self, pieces: list[Piece], reverts: str, failure: Failure, splits: int) -> None:
         may_split = isinstance(failure, Unanswered) and splits < failure.splits
-        if may_split and (parts := halves(pieces)):
+        if may_split and pieces and (parts := halves(pieces)):
             self.was_split = True
             for part in parts:
-                await self.read(part, splits + 1)
+                await self.read(part, reverts if part is parts[0] else "", splits + 1)
         else:
             self.failures.append(failure)
             self.claims += _sound_claims(self.desk, failure.output) if failure.output else []
             for piece in pieces:
                 self._note(piece, "unreviewed", str(failure))
 
-    async def _recall(self, piece: Piece) -> bool:
-        packed = self.desk.memory.get(self._key(piece))
-        claims = await asyncio.to_thread(unpack, self.desk.subject, packed) if packed else packed
-        if claims is not None:
-            self.claims += claims
-            self._note(piece, "reused")
+    async def _recall(self, key: str) -> bool:
+        """Takes in the claims of an earlier reading, and says whether there is one that still holds."""
+        packed = self.desk.memory.get(key)
+        if not packed:
+            return packed is not None
+        claims = await asyncio.to_thread(unpack, self.desk.subject, packed, self.replay)
+        self.claims += claims or []
         return claims is not None
 
-    def _owner(self, claim: Claim, pieces: list[Piece]) -> Piece:
+    def _owner(self, claim: Claim, pieces: list[Piece]) -> Piece | None:
         """The piece that a claim is remembered with: the one it points into, or else one that it quotes."""
 
         def closeness(piece: Piece) -> tuple[bool, bool, bool]:
@@ -103,7 +125,7 @@ class _Reading:
             )
             return inside, piece.path == claim.path, any(quote.path == piece.path for quote in claim.evidence)
 
-        return max(pieces, key=closeness)
+        return max(pieces, key=closeness, default=None)
 
     def _key(self, piece: Piece) -> str:
         return digest(self.question, self.desk.survey.key(piece))
@@ -112,12 +134,12 @@ class _Reading:
         self.account.append({**piece.to_json(), "status": status, "reason": reason})
 
 
-async def _ask(desk: Desk, item: Json) -> list[Claim]:
-    critic = _QuoteCritic(desk.subject.change)
+async def _ask(desk: Desk, item: Json) -> tuple[list[Claim], list[Lookup]]:
+    change, tools = desk.subject.change, RecordingTools(desk.tools) if desk.tools else None
     answer = await desk.ask(
-        Question(desk.assignment.prompt_for(item), desk.tools, critic, parser(desk.subject.change, Claims))
+        Question(desk.assignment.prompt_for(item), tools, _QuoteCritic(change), parser(change, Claims))
     )
-    return Claims.model_validate(answer).findings
+    return Claims.model_validate(answer).findings, tools.lookups if tools else []
 
 
 def _sound_claims(desk: Desk, answer: Json) -> list[Claim]:

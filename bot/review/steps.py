@@ -1,24 +1,30 @@
 """The review's deterministic steps, as the transforms that workflows name."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import groupby
 from threading import Semaphore
 
 from bot.data import Json
 from bot.engine.host import Artifact, ItemTransform, WholeTransform
-from bot.engine.verdicts import findings_in
+from bot.engine.verdicts import SEVERITIES, findings_in
 from bot.repo.languages import is_prose
 from bot.review.admission import admit
 from bot.review.analyzers import analyze
 from bot.review.analyzers.credentials import find_secrets
-from bot.review.bundles import bundle
-from bot.review.carrying import carried
-from bot.review.findings import Claim
-from bot.review.grounding import ground
+from bot.review.bundles import Bundle, bundle
+from bot.review.carrying import carried_findings
+from bot.review.findings import Claim, Severity
+from bot.review.grounding import ground, source_of
+from bot.review.identity import with_earlier_ids
 from bot.review.imported import import_results
 from bot.review.overview import gist, outline
+from bot.review.relations import edits_in
+from bot.review.reverts import render_reverts
 from bot.review.survey import Survey
+from bot.spec.model import Node, is_transform, uses_transform, walk
 
 INVENTORY = "inventory"
 """In place of `discover`, it makes the run one over the whole tree, in which every file counts as added."""
@@ -27,90 +33,128 @@ SETTLED = {"discover": ("base", "head"), INVENTORY: ("paths", "head")}
 _TURNS = Semaphore(2)
 
 
-def _discover(survey: Survey, _: Mapping[str, Json]) -> Json:
-    subject = survey.subject
-    return {
-        "base": subject.change.span.base,
-        "head": subject.change.span.head,
-        "files": list(subject.discovery.reviewable),
-        "leftOut": [account.to_json() for account in subject.discovery.left_out.values()],
-        "description": subject.description,
-        "rules": subject.rulebook.general,
-        "fileList": subject.file_list,
-    }
+@dataclass
+class Steps:
+    """The transforms of one review."""
+
+    survey: Survey
+    block_on: Severity
+    nodes: Sequence[Node]
+    """The workflow's."""
+
+    def discover(self) -> Json:
+        subject = self.survey.subject
+        return {
+            "base": subject.change.span.base,
+            "head": subject.change.span.head,
+            "files": list(subject.discovery.reviewable),
+            "leftOut": [account.to_json() for account in subject.discovery.left_out.values()],
+            "description": subject.description,
+            "rules": subject.rulebook.general,
+            "fileList": subject.file_list,
+            "blocking": "|".join(SEVERITIES[SEVERITIES.index(self.block_on) :]),
+        }
+
+    def bundle(self) -> Json:
+        survey = self.survey
+        subject, bundles = survey.subject, bundle(survey)
+        with_code = [each for each in bundles if not all(is_prose(piece.path) for piece in each.pieces)]
+        overviews = [{"outline": outline(subject, bundles)}] if len(with_code) > 1 else []
+        for piece in (piece for each in bundles for piece in each.pieces):
+            survey.key(piece)  # Here, off the event loop and in a fixed order.
+        return {
+            "bundles": _with_reverts(survey, bundles),
+            "overviews": overviews,
+            "gist": gist(subject),
+            "notes": survey.atlas.notes,
+        }
+
+    def analyze(self) -> Json:
+        subject = self.survey.subject
+        analysis = analyze(subject)
+        findings = with_earlier_ids(subject.change, analysis.findings, subject.extras.earlier)
+        secrets = find_secrets(subject, taken={finding.id for finding in findings})
+        return {
+            "findings": [finding.as_item() for finding in (*findings, *secrets.findings)],
+            "unchecked": sorted(analysis.unchecked),
+            "unscanned": sorted(secrets.unchecked),
+            "notes": [*analysis.notes, *secrets.notes],
+        }
+
+    def import_results(self) -> Json:
+        return import_results(self.survey.subject)
+
+    def carry(self) -> Json:
+        return {"findings": self._carried}
+
+    def ground(self, artifact: Artifact) -> Json:
+        """Findings that still need a verifier come out with no `verification`."""
+        # A workflow with no `carry` step would never notice a fix, so this step then brings the earlier findings in.
+        brought = [] if artifact.earlier or self._has_a_carry_step else self._carried
+        given, subject = list(findings_in(artifact.value)), self.survey.subject
+        if not artifact.from_model and all("id" in finding for finding in given):
+            return {"findings": [*brought, *given]}
+        # The earlier findings are known whether or not the `carry` step has ended yet.
+        known = [*self._carried, *(each for each in findings_in(list(artifact.earlier)) if "carried" not in each)]
+        reserved = {each.finding.id for each in subject.extras.earlier if not each.fixed}
+        admitted: list[Json] = []
+        for source, own in groupby(
+            given, key=lambda claim: artifact.source if artifact.from_model else claim["source"]
+        ):
+            claims = [ground(subject.change, Claim.model_validate(claim)) for claim in own]
+            admitted += admit(subject.change, claims, known + admitted, source, reserved)
+        return {"findings": [*brought, *admitted]}
+
+    @cached_property
+    def _carried(self) -> list[Json]:
+        return carried_findings(self.survey, analyzers_run=uses_transform(self.nodes, "analyze"))
+
+    @cached_property
+    def _has_a_carry_step(self) -> bool:
+        nodes = list(walk(self.nodes))
+        grounded = {name for node in nodes if is_transform(node, "ground") for name in node.depends_on}
+        return any(is_transform(node, "carry") and node.id in grounded for node in nodes)
 
 
-def _bundle(survey: Survey, _: Mapping[str, Json]) -> Json:
-    subject, bundles = survey.subject, bundle(survey)
-    with_code = [each for each in bundles if not all(is_prose(piece.path) for piece in each.pieces)]
-    overviews = [{"outline": outline(subject, bundles)}] if len(with_code) > 1 else []
-    for piece in (piece for each in bundles for piece in each.pieces):
-        survey.key(piece)  # Here, off the event loop and in a fixed order.
-    return {
-        "bundles": [each.to_json() for each in bundles],
-        "overviews": overviews,
-        "gist": gist(subject),
-        "notes": survey.atlas.notes,
-    }
-
-
-def _analyze(survey: Survey, _: Mapping[str, Json]) -> Json:
-    analysis = analyze(survey.subject)
-    secrets = find_secrets(survey.subject, taken={finding.id for finding in analysis.findings})
-    return {
-        "findings": [finding.as_item() for finding in (*analysis.findings, *secrets.findings)],
-        "unchecked": sorted(analysis.unchecked),
-        "unscanned": sorted(secrets.unchecked),
-        "notes": [*analysis.notes, *secrets.notes],
-    }
-
-
-def _import(survey: Survey, _: Mapping[str, Json]) -> Json:
-    return import_results(survey.subject)
-
-
-def _carry(survey: Survey, _: Mapping[str, Json]) -> Json:
-    return {"findings": [carried(survey.subject, earlier) for earlier in survey.subject.extras.earlier]}
-
-
-def _ground(survey: Survey, artifact: Artifact) -> Json:
-    """Findings that still need a verifier come out with no `verification`."""
-    given = list(findings_in(artifact.value))
-    if not artifact.from_model and all("id" in finding for finding in given):
-        return {"findings": given}
-    change, earlier = survey.subject.change, list(findings_in(list(artifact.earlier)))
-    admitted: list[Json] = []
-    for source, own in groupby(given, key=lambda claim: artifact.source if artifact.from_model else claim["source"]):
-        admitted += admit(
-            change, [ground(change, Claim.model_validate(claim)) for claim in own], earlier + admitted, source
+def _with_reverts(survey: Survey, bundles: Sequence[Bundle]) -> list[Json]:
+    """Gives each revert to the bundle that has the most to do with it."""
+    relations, given = survey.relations, defaultdict(list)
+    if not bundles and survey.reverts and survey.subject.change.files:
+        bundles = [Bundle(pieces=[])]
+    for revert in survey.reverts if bundles else ():
+        related = relations.related_to(
+            edits_in(revert.path, revert.rows, source_of(survey.subject.change, revert.path))
         )
-    return {"findings": admitted}
+        paths = {revert.path, *(edit.path for edit in related)}
+        shares = [sum(piece.path in paths for piece in each.pieces) for each in bundles]
+        given[shares.index(max(shares))].append(revert)
+    return [
+        each.to_json() | ({"reverts": render_reverts(given[number])} if number in given else {})
+        for number, each in enumerate(bundles)
+    ]
 
 
-_WHOLE: dict[str, Callable[[Survey, Mapping[str, Json]], Json]] = {
-    "discover": _discover,
-    INVENTORY: _discover,
-    "bundle": _bundle,
-    "analyze": _analyze,
-    "carry": _carry,
-    "import": _import,
+_WHOLE: dict[str, Callable[[Steps], Json]] = {
+    "discover": Steps.discover,
+    INVENTORY: Steps.discover,
+    "bundle": Steps.bundle,
+    "analyze": Steps.analyze,
+    "carry": Steps.carry,
+    "import": Steps.import_results,
 }
-_ITEM_BY_ITEM: dict[str, Callable[[Survey, Artifact], Json]] = {"ground": _ground}
-NAMES = (*_WHOLE, *_ITEM_BY_ITEM)
+NAMES = (*_WHOLE, "ground")
 
 
-def _in_turn(step: Callable[[Survey, Mapping[str, Json]], Json], survey: Survey, upstream: Mapping[str, Json]) -> Json:
+def _in_turn(step: Callable[[Steps], Json], steps: Steps, upstream: Mapping[str, Json]) -> Json:
     """Under one interpreter lock more at once are no quicker, and starve the App's webhook. None waits for long."""
     has_a_turn = _TURNS.acquire(timeout=10)
     try:
-        return step(survey, upstream)
+        return step(steps)
     finally:
         if has_a_turn:
             _TURNS.release()
 
 
-def transforms(survey: Survey) -> dict[str, WholeTransform | ItemTransform]:
-    return {
-        **{name: WholeTransform(partial(_in_turn, step, survey)) for name, step in _WHOLE.items()},
-        **{name: ItemTransform(partial(step, survey)) for name, step in _ITEM_BY_ITEM.items()},
-    }
+def transforms(steps: Steps) -> dict[str, WholeTransform | ItemTransform]:
+    whole = {name: WholeTransform(partial(_in_turn, step, steps)) for name, step in _WHOLE.items()}
+    return {**whole, "ground": ItemTransform(steps.ground)}

@@ -10,10 +10,13 @@ from bot.repo.languages import is_prose, is_test
 from bot.repo.patch import Row, plain
 from bot.repo.source import parsed_together
 from bot.review.atlas import Atlas
+from bot.review.findings import Commits
 from bot.review.fitting import fit
 from bot.review.leads import Leads, leads_of
 from bot.review.pieces import Piece, pieces_of, render, size_of, state_of
 from bot.review.related import Explorer
+from bot.review.relations import Relations
+from bot.review.reverts import Revert, reverts_since
 from bot.review.subject import Subject, unnumbered
 
 SMALL_MAP_CHARS = 12_000
@@ -27,8 +30,8 @@ _HEADING_CHARS = 400
 
 
 class Survey:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, last_read: Commits | None = None, ignore: Sequence[str] = ()) -> None:
+        self.subject, self._last_read, self._ignore = subject, last_read, ignore
         self._keys: dict[Piece, str] = {}
         self._leads: dict[Piece, Leads] = {}
 
@@ -50,6 +53,14 @@ class Survey:
     @cached_property
     def atlas(self) -> Atlas:
         return Atlas(self.subject.change.head, {path: self._leads_in(path) for path in self.pieces})
+
+    @cached_property
+    def relations(self) -> Relations:
+        return Relations(self.subject, self.atlas)
+
+    @cached_property
+    def reverts(self) -> list[Revert]:
+        return reverts_since(self.subject, self._last_read, self._ignore)
 
     def files_used_by(self, path: str) -> set[str]:
         """The other changed files that define what this one's changed lines rely on."""
@@ -77,8 +88,9 @@ class Survey:
             own = self.atlas.open(piece.path)
             used += [("", own.between(each.start, each.end)) for each in self._leads_of(piece).inside if own]
             rules = subject.rulebook.scoped_to([piece.path])
+            related = self.relations.digest_of(self.relations.edits_of(piece.path, rows))
             self._keys[piece] = digest(
-                piece.path, piece.also, state_of(subject, piece.path), unnumbered(rows), hidden, used, rules
+                piece.path, piece.also, state_of(subject, piece.path), unnumbered(rows), hidden, used, related, rules
             )
         return self._keys[piece]
 
@@ -90,7 +102,7 @@ class Survey:
         for piece in pieces:
             shown[piece.path].update(row.number for row in piece.rows(subject) if row.sign in "+ ")
         # Tests and prose leave their share of the room to the code.
-        share = sum(_claim_to_room(subject, piece) for piece in pieces) / self._claims_to_room
+        share = sum(_claim_to_room(subject, piece) for piece in pieces) / (self._claims_to_room or 1)
         room = min(int(self._spare_chars * share), LARGEST_MAP_CHARS if share > 0.1 else LARGEST_MAP_CHARS // 3)
         leads = [(piece.path, self._leads_of(piece)) for piece in pieces]
         related = fit(Explorer(self.atlas, shown).scores(leads), shown, room) if room > 200 else ""

@@ -1,30 +1,27 @@
 """A verifier's task: judge one finding, unless an earlier verdict still holds."""
 
 import asyncio
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from bot.data import Json, digest
 from bot.engine.host import Prompt, Result
 from bot.errors import Failure
-from bot.llm.question import Question, Tools
+from bot.llm.question import Question
 from bot.repo.change import Change
 from bot.review.desk import Desk
 from bot.review.excerpts import code_around
+from bot.review.fetched import RecordingTools, Replay, without_line_numbers
 from bot.review.findings import Claim, ProvingVerdict, Severity, Trial, Verdict, at_least, schema_of
 from bot.review.grounding import ground_evidence, parser, restated
 from bot.review.memory import question_key
 from bot.review.proof import INVITATION, Prover, Unproven
 from bot.review.subject import one_line
 
-_NUMBERS = re.compile(r"^([ +-])\d+\||, lines? \d+(?:-\d+|:)$", re.MULTILINE)
-
-
 _ONCE_MORE = (
-    "This claim was verified at an earlier commit, and the author has pushed since. Judge the code as it is now. "
-    "Refute the claim if the fault has been fixed, here or elsewhere, and say what fixed it. If the fault is still "
-    "there, quote the lines that now hold it first: the quotes below may be out of date."
+    "This claim was made at an earlier commit, and the author has pushed since. Judge the code as it is now. "
+    "Refute the claim if the fault has been fixed, here or elsewhere, and say what fixed it. A file can hold the fault "
+    "although the change no longer edits it, and faulty code may only have moved. If the fault is still there, quote "
+    "the lines that now hold it first: the quotes below may be out of date."
 )
 
 
@@ -54,8 +51,10 @@ async def _judge(desk: Desk, claim: Claim, prover: Prover | None) -> tuple[Verdi
     """The verdict, and what to remember of it."""
     subject = desk.subject
     described = f"{_ONCE_MORE}\n\n{_described(claim)}" if desk.assignment.item.get("carried") else _described(claim)
-    prompt = _prompt(desk, claim, described, code_around(subject, claim), prover)
-    tools, reply = _Recorded(desk.tools) if desk.tools else None, ProvingVerdict if prover else Verdict
+    is_gone = claim.path not in subject.change.head.entries and claim.path not in subject.change.files
+    gone = [f"=== {one_line(claim.path)} (there is no such file any more)"] if is_gone else []
+    prompt = _prompt(desk, claim, described, "\n".join([*gone, code_around(subject, claim)]), prover)
+    tools, reply = RecordingTools(desk.tools) if desk.tools else None, ProvingVerdict if prover else Verdict
     schema = schema_of(reply) if prover else None
     answer = await desk.ask(
         Question(prompt, tools, _EvidenceCritic(subject.change), parser(subject.change, reply), schema)
@@ -63,7 +62,7 @@ async def _judge(desk: Desk, claim: Claim, prover: Prover | None) -> tuple[Verdi
     verdict, problems = await asyncio.to_thread(_grounded, subject.change, answer)
     if problems:
         raise Failure(f"its evidence is not in the code: {problems[0]}")
-    read = tools.seen if tools else []
+    read = tools.lookups if tools else []
     entry = {"verdict": verdict.to_json(), "change": subject.fingerprint, "read": read, "suggestion": claim.suggestion}
     return verdict, entry | ({"test": answer["test"]} if answer.get("test") else {})
 
@@ -76,10 +75,14 @@ async def _tried(prover: Prover, claim: Claim, test: Json) -> dict[str, Json]:
 
 
 def _key(desk: Desk, claim: Claim, prover: Prover | None) -> str:
-    """Leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion."""
+    """Covers the claim, its code and what relates to that code.
+
+    It leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion.
+    """
     described = _described(claim.model_copy(update={"severity": "low", "suggestion": None}))
-    code = _NUMBERS.sub(r"\1", code_around(desk.subject, claim))
-    return question_key(desk.subject, _prompt(desk, claim, _NUMBERS.sub("", described), code, prover), desk.model)
+    code = without_line_numbers(code_around(desk.subject, claim))
+    prompt = _prompt(desk, claim, without_line_numbers(described), code, prover)
+    return digest(question_key(desk.subject, prompt, desk.model), desk.survey.relations.digest_around(claim))
 
 
 def _prompt(desk: Desk, claim: Claim, described: str, code: str, prover: Prover | None) -> Prompt:
@@ -95,10 +98,7 @@ def _if_it_holds(desk: Desk, claim: Claim, earlier: Json, block_on: Severity) ->
     unchecked = claim.suggestion not in (None, earlier["suggestion"])
     if problems or unchecked or (blocks and earlier["change"] != desk.subject.fingerprint):
         return None
-    same = all(
-        desk.tools and _seen(desk.tools, name, arguments) == result for name, arguments, result in earlier["read"]
-    )
-    return verdict if same else None
+    return verdict if Replay(desk.tools).gives_the_same(earlier["read"]) else None
 
 
 def _grounded(change: Change, answer: Json) -> tuple[Verdict, list[str]]:
@@ -120,38 +120,6 @@ def _described(claim: Claim) -> str:
     if claim.suggestion:
         lines += ["Replacement code for the claim's lines:", *(f"| {line}" for line in claim.suggestion.split("\n"))]
     return "\n".join(lines)
-
-
-@dataclass
-class _Recorded:
-    """Tools that note what they showed, so that a later run can tell whether any of it has changed."""
-
-    tools: Tools
-    seen: list[tuple[str, Json, str | None]] = field(default_factory=list)
-
-    @property
-    def definitions(self) -> Sequence[dict[str, Json]]:
-        return self.tools.definitions
-
-    def call(self, name: str, arguments: Json) -> str:
-        try:
-            result = self.tools.call(name, arguments)
-        except Failure:
-            self.seen.append((name, arguments, None))
-            raise
-        self.seen.append((name, arguments, _timeless_digest(result)))
-        return result
-
-
-def _seen(tools: Tools, name: str, arguments: Json) -> str | None:
-    try:
-        return _timeless_digest(tools.call(name, arguments))
-    except Failure:
-        return None
-
-
-def _timeless_digest(result: str) -> str:
-    return digest(_NUMBERS.sub(r"\1", result))[:16]
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ nodes:
     continueOnError: true
 
   - id: carry
-    description: On a pull request, the findings of earlier rounds, so that they are checked again and not posted again.
+    description: The findings of earlier rounds, so that they are checked again and not posted again.
     type: artifact_transform
     transform: carry
     dependsOn: [discover]
@@ -118,10 +118,12 @@ nodes:
     dependsOn: [ground, verify]
 
   - id: second-opinion
+    description: For the uncertain findings that would block, and in a deep review for all that are uncertain.
     type: verify_agent
     dependsOn: [rank]
-    when: $.inputs.depth == 'deep'
-    itemsFrom: $.nodes.rank.output.findings[?@.verification.status == 'uncertain']
+    itemsFrom: >-
+      $.nodes.rank.output.findings[?@.verification.status == 'uncertain' && !@.verification.failed
+      && ($.inputs.depth == 'deep' || match(@.severity, $.nodes.discover.output.blocking))]
     role: second-opinion
     system: verifier.md
     prompt: verify-again.md

@@ -76,14 +76,14 @@ def test_hostile_neighbours_keep_the_map_small_and_free_of_credentials(buggy, da
 def test_the_number_of_git_processes_does_not_grow_with_the_change(repo, dagflow, model, tmp_path, monkeypatch):
     repo.on_main({f"lib/f{n}.py": f"def helper_{n}():\n    return {n}\n" for n in range(40)})
     counts = []
-    for files in (2, 30):
+    for files in (1, 2, 30):
         repo.commit({f"use{n}.py": f"from lib.f{n} import helper_{n}\nx = helper_{n}()\n" for n in range(files)})
         with monkeypatch.context() as traced:
             traced.setenv("GIT_TRACE", os.fspath(tmp_path / f"trace{files}"))
             dagflow.review()
         counts.append((tmp_path / f"trace{files}").read_text().count("built-in: git"))
 
-    assert counts[0] == counts[1] > 0
+    assert counts[1] == counts[2] > 0, "the first review has no earlier round to compare with"
 
 
 def test_agents_can_look_up_definitions_and_references(buggy, dagflow, model):

@@ -66,7 +66,7 @@ def test_taking_in_main_costs_nothing_and_findings_follow_their_lines(buggy, rev
 
 def test_a_fixed_finding_is_gone(buggy, reviewed, dagflow, model):
     buggy.commit({"calc.py": UNGUARDED.replace("len(values)", "max(len(values), 1)")})
-    model.reviewer = findings()
+    model.reviewer, model.verifier = findings(), {"status": "refuted", "reason": "It divides by one."}
 
     assert dagflow.review().code == 0
 

@@ -78,7 +78,7 @@ def test_findings_rank_by_verdict_then_by_the_verifiers_severity(buggy, dagflow,
 
     assert [(f["title"], f["severity"]) for f in ran.json["verified"]] == [("delta", "medium"), ("bravo", "low")]
     assert [f["title"] for f in ran.json["uncertain"] + ran.json["refuted"]] == ["charlie", "alpha"]
-    assert ran.code == 0
+    assert ran.code == 3, "charlie would block if it is true"
 
 
 def test_a_verifier_sees_the_claim_and_the_code_but_not_the_reviewers_conversation(buggy, dagflow, model):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from bot.app.folding import history_of
 from bot.app.job import Job
 from bot.app.jobs import job_on, settings_note, setup_for
 from bot.app.pull_request.checkout import Checkout
@@ -10,7 +11,6 @@ from bot.app.pull_request.visit import Visit
 from bot.app.settings import Settings
 from bot.data import Json
 from bot.github.board import Board
-from bot.loop.ledger import to_carry
 from bot.loop.state import Loop
 from bot.spec.model import Workflow
 
@@ -26,11 +26,13 @@ class Jobs:
     def make(self, workflow: Workflow, usd: float, inputs: dict[str, Json], *, is_a_round: bool = False) -> Job:
         change = self.checkout.change
         change.span = change.span.model_copy(update={"description": self._intent})
-        earlier = to_carry(self.loop) if is_a_round else []
+        history = history_of(self.loop) if is_a_round else {}
+        if is_a_round and self.loop.last_read:
+            self.checkout.fetch_earlier(self.loop.last_read)
         visit, policy = self.visit, self.checkout.policy
         notes, gaps = [*policy.notes, *settings_note(change, "the default branch")], [policy.fault] * bool(policy.fault)
         setup = setup_for(
-            change, policy.config, visit.depth, visit.sarif, notes, pull_request=True, earlier=earlier, gaps=gaps
+            change, policy.config, visit.depth, visit.sarif, notes, pull_request=True, gaps=gaps, **history
         )
         return job_on(self.settings, change, workflow, setup, inputs, usd)
 

@@ -21,7 +21,8 @@ async def handle(run: Run, node: VerifyNode) -> None:
 
     async def perform(child: Task) -> None:
         def uncertain(cause: str) -> Json:
-            return {"findingId": child.item["id"], "status": "uncertain", "reason": f"The verifier failed: {cause}."}
+            reason = f"Unverified. The verifier failed: {cause}."
+            return {"findingId": child.item["id"], "status": "uncertain", "reason": reason, "failed": True}
 
         await run.perform(child, lambda: verify(child), instead=uncertain)
 

@@ -35,6 +35,8 @@ def _sections(report: Report) -> Iterator[str]:
         yield "### Not reviewed"
         yield file_list(report.unread)
     yield from folded(f"{len(report.doubtful)} uncertain", _listed(report.doubtful))
+    yield from folded(f"{len(report.fixed)} fixed", "\n".join(map(_one_line, report.fixed)))
+    yield from folded(f"{len(report.dismissed)} dismissed", "\n".join(map(_one_line, report.dismissed)))
     yield from folded(f"{len(report.refuted)} refuted", _listed(report.refuted))
     yield from folded(report.file_counts, file_list(report.files))
     yield from folded("What changed", prose(report.what_changed))
@@ -85,12 +87,14 @@ def language_of(path: str) -> str:
     return grammar.name if grammar else ""
 
 
+def _one_line(finding: Finding) -> str:
+    where = f"{code(finding.place)}, id {code(finding.id)}"
+    return f"- **{finding.severity.capitalize()}:** {inline(finding.title)} ({where})."
+
+
 def _listed(findings: Sequence[Finding]) -> str:
-    return "\n".join(
-        f"- **{finding.severity.capitalize()}:** {inline(finding.title)} ({code(finding.place)})."
-        f" {inline(finding.verification.reason) if finding.verification else ''}"
-        for finding in findings
-    )
+    reasons = (inline(finding.verification.reason) if finding.verification else "" for finding in findings)
+    return "\n".join(f"{_one_line(finding)} {reason}" for finding, reason in zip(findings, reasons, strict=True))
 
 
 def file_list(files: Sequence[FileAccount]) -> str:

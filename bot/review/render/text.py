@@ -35,11 +35,16 @@ def render(report: Report, change: Change) -> RenderableType:
 def _parts(report: Report, change: Change) -> Iterator[RenderableType]:
     for finding in report.verified:
         yield from _in_full(finding, change)
-    for heading, findings in (("Uncertain", report.uncertain), ("Refuted", report.refuted)):
-        if findings:
-            yield Text(heading, "bold")
-            yield from _in_brief(findings, explained=heading == "Uncertain")
-            yield Text()
+    groups = {
+        "Uncertain, and would block if true": _in_brief(report.would_block, explained=True),
+        "Uncertain": _in_brief(report.doubtful, explained=True),
+        "Fixed": map(_one_line, report.fixed),
+        "Dismissed": map(_one_line, report.dismissed),
+        "Refuted": _in_brief(report.refuted, explained=False),
+    }
+    for heading, group in groups.items():
+        if lines := list(group):
+            yield from (Text(heading, "bold"), *lines, Text())
     if report.what_changed:
         yield from (Text("What changed", "bold"), _indented(_prose(report.what_changed), 2), Text())
     if report.files:
@@ -92,10 +97,14 @@ def _quoted(quote: Evidence) -> list[RenderableType]:
     ]
 
 
+def _one_line(finding: Finding) -> RenderableType:
+    place, name = (printable(finding.place), "cyan"), (f" · {finding.id}", "dim")
+    return _indented(Text.assemble(f"{finding.severity} ", place, " ", _prose(finding.title), name), 2)
+
+
 def _in_brief(findings: Sequence[Finding], *, explained: bool) -> Iterator[RenderableType]:
     for finding in findings:
-        head = Text.assemble(f"{finding.severity} ", (printable(finding.place), "cyan"), " ", _prose(finding.title))
-        yield _indented(head, 2)
+        yield _one_line(finding)
         if explained:
             yield _indented(_prose(finding.explanation), 4)
         if finding.verification:
