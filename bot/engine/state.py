@@ -172,7 +172,7 @@ class RunState:
                 task.receipts = [*task.receipts, data]
             case Kind.GATE_OPENED:
                 task.status, task.reason, task.started_at = Status.WAITING, data["reason"], event.at
-                task.notes = {name: data[name] for name in ("patch", "question") if data.get(name)}
+                task.notes = {name: data[name] for name in ("patch", "question") if data.get(name) is not None}
             case Kind.GATE_DECIDED:
                 task.decision = data
                 self.outcome = self.output = None
