@@ -20,6 +20,7 @@ bench: .venv/installed-dev
 
 stress: .venv/installed-dev
 	HISTORIES=1000 $(BIN)/pytest -q -n auto tests/stress/test_histories.py
+	BRANCHES=300 $(BIN)/pytest -q -n auto tests/stress/test_contracts.py
 
 schemas: .venv/installed
 	$(BIN)/dagflow workflow schema workflow > schemas/workflow.json

@@ -82,13 +82,13 @@ def setup_for(
     depth: Depth | None = None,
     sarif: Sequence[Path] = (),
     notes: Sequence[str] = (),
+    gaps: Sequence[str] = (),
     **more: Json,
 ) -> Setup:
     imported, problems = read_sarif_files(sarif, change.mask)
     config = config.model_copy(update={"depth": depth or config.depth})
-    return Setup(
-        directory=change.git.root, span=change.span, config=config, imported=imported, notes=[*problems, *notes], **more
-    )
+    told: Json = {"notes": list(notes), "gaps": [*gaps, *problems]}
+    return Setup(directory=change.git.root, span=change.span, config=config, imported=imported, **told, **more)
 
 
 def job_on(

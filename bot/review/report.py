@@ -95,6 +95,8 @@ def build_report(
     }
     files = list(_account(state, subject))
     gaps = [*gaps, *_said_by_steps(state, "gaps"), *_failures(state), *_miswired(state, findings), *malformed]
+    if subject.extras.imported and not any(is_transform(task.node, "import") for task in _nodes(state)):
+        gaps.append("The SARIF results were not checked, because the workflow has no 'import' step.")
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]

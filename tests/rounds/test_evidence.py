@@ -1,5 +1,6 @@
 """A finding closes, and work is reused, only on evidence."""
 
+import json
 import re
 from pathlib import Path
 
@@ -268,3 +269,15 @@ def test_an_analyzers_finding_does_not_close_because_the_analyzer_was_removed(re
     repo.on_main(without("analyze"))
 
     assert way.review() == "blocked"
+
+
+def test_sarif_does_not_vanish_in_a_workflow_with_no_import_step(buggy, dagflow, model, tmp_path):
+    buggy.on_main(without("import"))
+    place = {"physicalLocation": {"artifactLocation": {"uri": "calc.py"}, "region": {"startLine": 5}}}
+    run = {"tool": {"driver": {"name": "lint"}}, "results": [{"message": {"text": "Wrong."}, "locations": [place]}]}
+    (tmp_path / "lint.sarif").write_text(json.dumps({"runs": [run]}))
+
+    ran = dagflow.review("--sarif", tmp_path / "lint.sarif")
+
+    assert ran.code == 3
+    assert "no 'import' step" in ran.json["notes"][0]

@@ -99,3 +99,10 @@ def test_an_old_run_that_is_retried_does_not_close_a_newer_finding(buggy, dagflo
     buggy.write({"calc.py": COMMENTED})
 
     assert dagflow.review().code == 1
+
+
+def test_an_audit_names_a_mistyped_path_among_good_ones(dagflow, model):
+    ran = dagflow("workflow", "run", "audit", "--args", '{"paths": ["calc.py", "clac/"]}')
+
+    assert ran.code == 2
+    assert "No file matches clac/" in ran.err

@@ -211,9 +211,14 @@ class History:
 
     def _check_a_pass(self, sha):
         self._note("passed")
-        if unread := self._added(sha) - self.read:
+        bugs = self._bugs(sha) - self.dismissed
+        if ("override", sha) in self.approvals:  # It waives what was not checked, and never what was verified.
+            self._note("overridden")
+            verified = re.split("<details>|\\*\\*Uncertain", self.github.summary)[0] if self.github.summaries else ""
+            bugs &= set(re.findall(r"\*\*High: share_(\d+)", verified))
+        elif unread := self._added(sha) - self.read:
             self.broken.append(f"passed at {sha[:7]} with unread lines: {unread}")
-        if (bugs := self._bugs(sha) - self.dismissed) and ("accept", sha) not in self.approvals:
+        if bugs and ("accept", sha) not in self.approvals:
             self.broken.append(f"passed at {sha[:7]} with open blockers: {bugs}")
 
     def _was_pushed(self):

@@ -30,7 +30,8 @@ class Jobs:
         if is_a_round and self.loop.last_read:
             self.checkout.fetch_earlier(self.loop.last_read)
         visit, policy = self.visit, self.checkout.policy
-        notes, gaps = [*policy.notes, *settings_note(change, "the default branch")], [policy.fault] * bool(policy.fault)
+        notes = [*policy.notes, *settings_note(change, "the default branch")]
+        gaps = [policy.fault] if policy.fault else []
         setup = setup_for(
             change, policy.config, visit.depth, visit.sarif, notes, pull_request=True, gaps=gaps, **history
         )
