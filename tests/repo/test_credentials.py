@@ -124,7 +124,7 @@ def test_no_credential_reaches_the_model_the_journal_or_a_report(repo, dagflow, 
     reports = [dagflow("review", "--format", form) for form in ("text", "markdown", "json", "sarif")]
 
     stored = b"".join(path.read_bytes() for path in home.glob("dagflow.db*")).decode(errors="replace")
-    assert len(reports[2].json["verified"]) == 3
+    assert {"keys.py", "conf.py", "broken.yml"} == {each["path"] for each in reports[2].json["verified"]}
     for seen in (model.everything_sent, stored, *(ran.out + ran.err for ran in reports)):
         assert VALUE not in seen
         assert KEY not in seen

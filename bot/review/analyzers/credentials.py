@@ -1,70 +1,154 @@
-"""A credential that the change commits. Its value is never shown."""
+"""Reports each secret that the change commits, under an id that follows the secret. Its value is never shown."""
 
-import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
-from bot.repo.credentials import MASK, sure_credentials
-from bot.repo.languages import is_prose, is_test
-from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree
-from bot.review.diagnostic import is_broken_on_purpose
-from bot.review.findings import Analysis, Claim, Evidence, Finding, Verification
-from bot.review.identity import finding_id
+from bot.data import count, digest
+from bot.repo.change import Change
+from bot.repo.credentials import MASK
+from bot.repo.credentials.scanning import Secret, secrets_in
+from bot.repo.git import GitError
+from bot.repo.languages import suffix_of
+from bot.repo.tree import Entry, Unreadable
+from bot.review.findings import Analysis, Earlier, Evidence, Finding, Verification
 from bot.review.subject import Subject
 
-_MADE_UP = re.compile(r"(?i)example|sample|dummy|fake|test|your|xxxx|0000|1234|abcd|redact|placeholder|[-_]key")
-_PUBLIC_BY_DESIGN = "AIza"  # Google's browser and app keys are meant to be shipped.
-_SAMPLES = re.compile(r"(?i)(^|/)(examples?|demos?|samples?|e2e|evals?)/")
+SOURCE = "analyzer:credentials"
+MAX_FILE_BYTES = 100 * 2**20
+"""GitHub accepts no larger file."""
+MAX_TOTAL_BYTES = 500 * 2**20
+MAX_LISTED = 100
+"""Secrets beyond this number share one finding."""
+_KEY_STORES = ("p12", "pfx", "jks", "keystore", "kdbx")
+_NAMED_BY_ITS_LINE = "This has the form of a real token or private key. Whoever reads the history can use it."
+"""The explanation of findings whose id was made from their line and not from their secret. They keep both."""
+
+
+class _Place(NamedTuple):
+    path: str
+    secret: Secret
 
 
 def find_secrets(subject: Subject, taken: set[str]) -> Analysis:
     """Finds the secrets that the change commits. `taken` are the ids that other findings have."""
-    source, findings = "analyzer:credentials", list[Finding]()
-    verification = Verification(status="verified", reason="The check reports this at head, and not at base.", by=source)
-    for claim in islice(_claims(subject), 30):
-        name = finding_id(subject.change, claim, taken | {finding.id for finding in findings})
-        findings.append(Finding(**dict(claim), id=name, source=source, verification=verification))
-    return Analysis(findings=findings)
+    change, analysis = subject.change, Analysis(findings=[])
+    earlier = [each for each in subject.extras.earlier if each.finding.source == SOURCE]
+    added = _added_secrets(change, analysis)
+    inherited = _inherited_ids(change, earlier) if added else {}
+    ids = {value: inherited.get(value) or _id_of(value, taken) for value in added}
+    dismissed = {each.finding.id for each in earlier if each.dismissed}
+    undecided = [value for value in added if ids[value] not in dismissed]
+    unlisted = dict.fromkeys(sorted(undecided, key=lambda value: not added[value][0].secret.is_sure)[MAX_LISTED:])
+    for value, places in added.items():
+        if value not in unlisted:
+            explanation = _NAMED_BY_ITS_LINE if value in inherited else _explanation(places[0].secret)
+            analysis.findings.append(_finding(subject, ids[value], places, "A credential is committed", explanation))
+    if unlisted:
+        places = [added[value][0] for value in unlisted]
+        title = f"The change commits {count(len(places), 'more credential')}"
+        explanation = "There are too many to list. Remove or dismiss the others, and these are listed next."
+        analysis.findings.append(_finding(subject, _id_of(sorted(unlisted), taken), places, title, explanation))
+        analysis.unchecked.update(place.path for value in unlisted for place in added[value])
+    return analysis
 
 
-def _claims(subject: Subject) -> Iterator[Claim]:
-    change = subject.change
-    for path, file in change.files.items():
-        secret_file = change.head.is_secret(path)
-        is_worth_reading = secret_file or _has_masked_text(subject, path)
-        text, before = (_text(change.head, file.new), _text(change.base, file.old)) if is_worth_reading else ("", "")
-        for at, value in sure_credentials(text):
-            if (
-                value not in before
-                and not _MADE_UP.search(value[4:] if len(value) < 150 else "")
-                and len(set(value)) > 10
-            ):
-                line = text.count("\n", 0, at) + 1
-                shown = MASK if secret_file else change.head.source(path).lines[line - 1][:300]
-                harmless = is_test(path) or is_prose(path) or is_broken_on_purpose(path) or _SAMPLES.search(path)
-                yield _claim(path, line, shown, doubtful=bool(harmless) or value.startswith(_PUBLIC_BY_DESIGN))
-                break
+def _added_secrets(change: Change, analysis: Analysis) -> dict[str, list[_Place]]:
+    """Gives the places of each secret that no changed file held at base, the surest place first."""
+    found: dict[str, list[_Place]] = {}
+    edited = [file for file in change.files.values() if file.new and (not file.old or file.old.sha != file.new.sha)]
+    for path, secrets in _scanned(change, [file.new for file in edited if file.new], analysis):
+        for secret in secrets:
+            found.setdefault(secret.value, []).append(_Place(path, secret))
+    holders = {place.path for places in found.values() for place in places}
+    # Most secrets of a changed file were in that file before, so the other files seldom need to be read.
+    for is_holder in (True, False):
+        before = [file.old for path, file in change.files.items() if file.old and (path in holders) == is_holder]
+        for _, secrets in _scanned(change, before if found else [], Analysis(findings=[])):
+            for secret in secrets:
+                found.pop(secret.value, None)
+    return {value: sorted(places, key=lambda place: not place.secret.is_sure) for value, places in found.items()}
 
 
-def _has_masked_text(subject: Subject, path: str) -> bool:
-    file = subject.discovery.reviewable.get(path)
-    return bool(file and file.new) and MASK in subject.change.head.source(path).text
+def _scanned(change: Change, entries: Sequence[Entry], analysis: Analysis) -> Iterator[tuple[str, Iterator[Secret]]]:
+    """Scans the smallest files first, and records in `analysis` those that it cannot scan."""
+    total = 0
+    for entry in sorted((entry for entry in entries if entry.is_file), key=change.head.size):
+        total += (size := change.head.size(entry))
+        cause = None
+        if size > MAX_FILE_BYTES or total > MAX_TOTAL_BYTES:
+            cause = "it is over 100 MB" if size > MAX_FILE_BYTES else "the change is over 500 MB"
+        else:
+            try:
+                yield entry.path, secrets_in(entry.path, change.content(entry))
+            except Unreadable:
+                cause = "it changed during the review"
+        if suffix_of(entry.path) in _KEY_STORES:
+            cause = "it is a key store, which may hold a private key"
+        if cause:
+            analysis.unchecked.add(entry.path)
+            analysis.notes.append(f"{entry.path} was not scanned for secrets: {cause}.")
 
 
-def _text(tree: Tree, entry: Entry | None) -> str:
-    readable = entry and entry.is_file and tree.size(entry) <= MAX_FILE_BYTES
-    return tree.git.blob(entry.sha).decode(errors="replace") if entry and readable else ""
+def _id_of(value: str | list[str], taken: set[str]) -> str:
+    name = digest(SOURCE, value)[:8]
+    while name in taken:
+        name = digest(name)[:8]
+    return name
 
 
-def _claim(path: str, line: int, shown: str, *, doubtful: bool) -> Claim:
-    return Claim(
-        path=path,
-        start_line=line,
-        end_line=line,
-        severity="medium" if doubtful else "critical",
-        category="security",
-        title="A credential is committed",
-        explanation="This has the form of a real token or private key. Whoever reads the history can use it.",
-        evidence=[Evidence(path=path, line=line, quote=shown)],
-        recommendation="Revoke it, since deleting the line leaves it in the history. Keep the next in the environment.",
+def _inherited_ids(change: Change, earlier: Sequence[Earlier]) -> Mapping[str, str]:
+    """Gives the id of each finding that was named by its line, if it is certain which secret stood there."""
+    known, inherited = {each.finding.id for each in earlier}, {}
+    for each in earlier:
+        if each.finding.explanation == _NAMED_BY_ITS_LINE and each.sha and not each.fixed:
+            values = {value for value in _values_at(change, each) if _id_of(value, set()) not in known}
+            if len(values) == 1:
+                inherited[values.pop()] = each.finding.id
+    return inherited
+
+
+def _values_at(change: Change, earlier: Earlier) -> list[str]:
+    """Gives the secrets on a finding's line in its own commit, or none if the repository lacks that commit."""
+    path, line = earlier.finding.path, earlier.finding.start_line
+    with suppress(GitError, Unreadable):
+        content = change.at(earlier.sha).head.raw(path) or b""
+        return [secret.value for secret in secrets_in(path, content) if secret.line == line]
+    return []
+
+
+def _explanation(secret: Secret) -> str:
+    if secret.is_sure:
+        return f"This is {secret.kind}. Whoever reads the history can use it."
+    return (
+        f"This looks like {secret.kind}. If it is real, whoever reads the history can use it. "
+        "It may also be made up or meant to be public, so it does not block."
     )
+
+
+def _finding(subject: Subject, name: str, places: Sequence[_Place], title: str, explanation: str) -> Finding:
+    path, secret = places[0]
+    return Finding(
+        id=name,
+        source=SOURCE,
+        path=path,
+        start_line=secret.line,
+        end_line=secret.line,
+        severity="critical" if secret.is_sure else "medium",
+        category="security",
+        title=title,
+        explanation=explanation,
+        evidence=[Evidence(path=each.path, line=each.secret.line, quote=_quote(subject, each)) for each in places[:8]],
+        recommendation="Revoke it, since deleting the line leaves it in the history. Keep the next in the environment.",
+        verification=Verification(status="verified", reason="The scan finds this at head, and not at base.", by=SOURCE),
+    )
+
+
+def _quote(subject: Subject, place: _Place) -> str:
+    """Gives the masked line if reviewers see it too, and otherwise only the mask."""
+    if place.path in subject.discovery.reviewable:
+        with suppress(Unreadable):
+            line = "".join(subject.change.head.source(place.path).between(place.secret.line, place.secret.line))
+            if len(line) <= 300 and MASK in line and place.secret.value not in line:
+                return line
+    return MASK

@@ -1,0 +1,187 @@
+"""Judges names and values: which name is a secret's, and which value could be the secret itself."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+MASK = "[masked]"
+
+
+class Strength(IntEnum):
+    """How much a name says about its value. The more it says, the less the value must look like a secret."""
+
+    NONE = 0
+    HINT = 1
+    """Only a random value is a secret: `maps_key`."""
+    KEY = 2
+    """A long value that is not made of words is a secret: `api_key`."""
+    PASSWORD = 3
+    """Any value is a secret, unless it is a name or a message: `db_password`."""
+
+
+class Binding(NamedTuple):
+    """A literal value, by its offsets in a text, and the name that it is given to."""
+
+    start: int
+    end: int
+    name: str
+    limit: Strength = Strength.PASSWORD
+    """Lower where the value reaches the name indirectly, as through a call of an unknown function."""
+    whole: str = ""
+    """The full value, if this literal is one of several that are joined."""
+
+    @property
+    def strength(self) -> Strength:
+        return min(strength_of(self.name), self.limit)
+
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_VOWEL = re.compile(r"(?i)[aeiouy]")
+_UNPRONOUNCEABLE = re.compile(r"(?i)[^aeiouy]{5}|q[^ul]|j[^aeious]|[^aeiounrtyl]z|[^aeiouny]x|[vw][bcfgkpqvx]")
+_SPELLED_OUT = re.compile(
+    r"([A-Z]+_)+[A-Z]+|([a-z]+[_.])+[a-z]+|[a-z]*([A-Z][a-z]{2,}|(I[nsfd]|To|O[fnr]|A[st]|By)(?![a-z]))+"
+)
+_LONG_RUN, _ALPHANUMERIC = re.compile(r"[!-~]{16,}"), re.compile(r"[A-Za-z\d]{6,}")
+_PIECE = re.compile(rf"{_WORD.pattern}|\d+")
+_STEMS = (b"secret", b"pass", b"pw", b"psk", b"token", b"key", b"auth", b"credential")
+_NAME_END = re.compile(r"[\w-]{0,40}", re.ASCII)
+
+_PASSWORD = re.compile(r"(passw(or)?d|passphrase|passcode|pwd|secret(key)?)s?$|^(db)?pass$|^pw$|^psk$")
+_KEY = re.compile(r"(token|(api|access|account|private|app|auth)key)s?$")
+_KINDS_OF_KEY = frozenset(
+    """
+    api access account private encryption signing master auth license client app service secret hmac jwt aes crypto
+    shared subscription admin
+    """.split()
+)
+_DESCRIBES = frozenset(
+    """
+    file filename path dir url uri endpoint name type kind ttl hasher field header env var regex pattern id ref label
+    message msg text title error hint prompt placeholder description help prefix suffix format algorithm length
+    policy class selector column param arn route template provider version option
+    """.split()
+)
+_QUALIFIES = frozenset("value val str string bytes b hex base raw plain default prod production dev test".split())
+_ABOUT = frozenset(
+    """
+    existing is has use show hide forgot forgotten reset enter invalid wrong incorrect missing change label error err
+    msg require pull tls render first second
+    """.split()
+)
+_PUBLIC = frozenset("public pub publishable site cache sort primary foreign partition idempotency".split())
+
+TEMPLATE = re.compile(r"\$?\{\{.{0,500}?\}\}|\{%.{0,500}?%\}|<%.{0,500}?%>|[$#]\{[^{}\n]{0,200}\}|\$\([^()\n]{0,200}\)")
+_REFERENCE = re.compile(
+    r"\$\(?[A-Za-z_]+\)?$|\$[A-Z][A-Z_\d]+$|%\w+%$|@[\w.]+@$|__\w+__$|%\(|%env\(|<.*>$|~?\.{0,2}(/[a-z_.-]+)+$"
+    r"|.*(\{[\w. ]*\}|\$\{|#\{|\$\(|\\\(|\{\{|<%|://|\[masked\])"
+)
+_NAME = re.compile(r"[a-z_.:/-]+|[A-Z_-]+|[a-z]*([A-Z][a-z]+[_.-]?)+")
+_KEYWORD = re.compile(
+    r"(?i)string|required|optional|inherit|nullable|hidden|boolean|object|function|number|undefined|true|false|null|none|\W+"
+)
+_SENTENCE = re.compile(r"(?i)\b(is|are|be|must|the|your|an?|to|not|at|of|for|please|enter|cannot)\b|[.:?…] ?$")
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def share_of_words(text: str) -> float:
+    """Gives the share of a text's letters and digits that stand in words which could be spoken."""
+    words = (word for word in _WORD.findall(text) if len(word) > 2 and len(_VOWEL.findall(word)) * 6 >= len(word))
+    spoken = sum(len(word) for word in words if not _UNPRONOUNCEABLE.search(word))
+    return spoken / max(sum(map(str.isalnum, text)), 1)
+
+
+def is_random(text: str) -> bool:
+    """Tells whether a text holds a long run of characters that a machine seems to have drawn."""
+    return len(text) >= 16 and any(map(_is_random_run, _LONG_RUN.findall(text, 0, 2_000)))
+
+
+def _is_random_run(run: str) -> bool:
+    if _SPELLED_OUT.fullmatch(run) or len(set(run)) <= 8 or not (parts := _ALPHANUMERIC.findall(run)):
+        return False
+    # In a random text, a change between small letters, capitals and digits comes every two or three characters.
+    longest = max(parts, key=len)
+    changes_often = len(longest) >= 24 and len(_PIECE.findall(longest)) * 3 > len(longest)
+    has_scattered_digits = len(re.findall(r"[A-Za-z]\d+[A-Za-z]", longest)) >= 3
+    return changes_often or has_scattered_digits or share_of_words(run) < 0.5
+
+
+@lru_cache(maxsize=20_000)
+def strength_of(name: str) -> Strength:
+    words = words_of(name)
+    while len(words) > 1 and words[-1] in _QUALIFIES:
+        words.pop()
+    if not words or words[-1] in _DESCRIBES or words[-1].removesuffix("s") in _DESCRIBES:
+        return Strength.NONE
+    if _PASSWORD.search(words[-1]) or words[-2:] == ["secret", "key"]:
+        is_about_one = words[-1].endswith("secrets") or not _ABOUT.isdisjoint(words)
+        return Strength.KEY if is_about_one else Strength.PASSWORD
+    is_key = words[-1] in ("key", "keys") and len(words) > 1
+    if (is_key and words[-2] in _KINDS_OF_KEY) or any(map(_names_a_secret, words)):
+        return Strength.KEY
+    is_hint = is_key or words[-1] in ("auth", "authorization", "credential", "credentials")
+    return Strength.HINT if is_hint and _PUBLIC.isdisjoint(words) else Strength.NONE
+
+
+def _names_a_secret(word: str) -> bool:
+    return bool(_KEY.search(word) or (len(word) > 4 and _PASSWORD.search(word)))
+
+
+def secret_names(text: str) -> Iterator[tuple[int, int]]:
+    """Gives the start and the end of each word that could be a secret's name, in no order."""
+    # Latin-1 keeps one byte for each character, so offsets hold, and bytes are lowered far faster than text.
+    lowered, seen = text.encode("latin-1", "replace").lower(), set()
+    for stem in _STEMS:
+        at = lowered.find(stem)
+        while at >= 0:
+            before, after = _NAME_END.match(text[max(at - 40, 0) : at][::-1]), _NAME_END.match(text, at)
+            assert before and after
+            start, end = at - before.end(), after.end()
+            if text[start - 1 : start] == "." and stem == b"key":  # As in `api.key`
+                start -= len(re.split(r"\W", text[max(start - 20, 0) : start - 1])[-1]) + 1
+            if end not in seen and strength_of(text[start:end]):
+                seen.add(end)
+                yield start, end
+            at = lowered.find(stem, end)
+
+
+def is_reference(value: str) -> bool:
+    """Tells whether a value only says where the secret comes from: a variable, a template, a path or an address."""
+    return bool(_REFERENCE.match(value[:500]))
+
+
+def is_prose_value(value: str) -> bool:
+    return " " in value.strip() and not is_random(value) and (share_of_words(value) > 0.6 or not value.isascii())
+
+
+def is_sentence(prose: str) -> bool:
+    """Tells a message from a passphrase, which is a mere row of words."""
+    return bool(_SENTENCE.search(prose))
+
+
+def could_be_secret(value: str, strength: Strength) -> bool:
+    """Tells whether a literal under a name of this strength is the secret, and not a name, a label or a message."""
+    if not strength or len(value) < 4 or is_reference(value) or _KEYWORD.fullmatch(value):
+        return False
+    if is_random(value):
+        return True
+    if strength == Strength.PASSWORD:
+        return not _is_about_a_password(value)
+    if strength == Strength.HINT or len(value) < 12 or re.search(r"\s", value):
+        return False
+    is_one_long_word = len(value) >= 20 and value.isalpha() and (value.islower() or value.isupper())
+    return is_one_long_word or not (
+        _NAME.fullmatch(value) or re.fullmatch(r"([A-Za-z]+\d?[_.:/-])+[A-Za-z]+\d?", value)
+    )
+
+
+def _is_about_a_password(value: str) -> bool:
+    words = words_of(value)
+    names_one = any(re.fullmatch(r"passw(or)?ds?|passphrase|pass|pwd|secrets?|token|key", word) for word in words)
+    if is_prose_value(value):
+        return names_one or is_sentence(value)
+    return names_one and bool(_NAME.fullmatch(value.rstrip(":"))) and {"super", "my", "very"}.isdisjoint(words)
