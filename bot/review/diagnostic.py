@@ -18,6 +18,14 @@ class Diagnostic:
     explanation: str
     recommendation: str
     breaks_parsing: bool = False
+    doubt: str = ""
+    """Why the file may be valid all the same, if its own content gives a reason. It is a whole sentence."""
+    is_deliberate: bool = False
+    """The file is plainly a template or in another dialect, such as JSON with comments."""
+    is_self_evident: bool = False
+    """It is a fault whoever loads the file, so base need not show anything."""
+    question: str = "Check who loads this file, and with what parser."
+    """What a verifier must find out, if the analyzer is not sure."""
 
 
 Analyzer = Callable[[Mapping[str, bytes]], Iterable[Diagnostic]]

@@ -180,6 +180,7 @@ class TestConfig:
 
 class TestEstimate:
     def test_it_spends_nothing_and_leaves_nothing_marked_as_read(self, buggy, dagflow, model):
+        buggy.on_main({"bad.py": "missing = 1\nprint(missing)\n"})
         buggy.commit({"a.py": module("a", 900), "b.py": module("b", 900), "bad.py": "print(missing)\n"})
 
         ran = dagflow.review("--estimate")

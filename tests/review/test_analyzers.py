@@ -65,7 +65,7 @@ def test_what_is_old_or_meant_is_not_a_finding(repo, dagflow, path, before, afte
     assert len(ran.json["notes"]) == 1
 
 
-def test_ruff_ignores_the_repositorys_config(repo, dagflow):
+def test_ruff_ignores_the_repositorys_config(repo, dagflow, model):
     config = 'builtins = ["missing"]\nexclude = ["*.py"]\n[lint]\nignore = ["F821"]\n'
     repo.on_main({"ruff.toml": config, "ruff.py": "raise SystemExit('ran')\n"})
     repo.commit({"build/a.py": "print(missing)\n"})

@@ -268,6 +268,7 @@ class TestIdentity:
         assert dagflow.review().json["verified"][0]["id"] == before
 
     def test_what_an_analyzer_found_is_not_reported_or_verified_again(self, repo, dagflow, model):
+        repo.on_main({"new.py": "def f(missing):\n    return missing\n"})
         repo.commit({"new.py": "def f():\n    return missing\n"})
         where = {"path": "new.py", "startLine": 2, "endLine": 2, "evidence": [quote("return missing", 2, "new.py")]}
         model.reviewer = findings(claim(title="`missing` is not defined", explanation="f raises NameError.", **where))

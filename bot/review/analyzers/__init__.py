@@ -1,105 +1,137 @@
-"""Checks that need no model. Each finding is verified by a second check: it is there at head, and not at base."""
+"""Checks that need no model. What they are sure of is a verified finding, and the rest is a claim for a verifier."""
 
+import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
 
-from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree
-from bot.review.analyzers import conflicts, imports, python, syntax
-from bot.review.diagnostic import Analyzer, Diagnostic, is_broken_on_purpose
-from bot.review.findings import Analysis, Claim, Evidence, Finding, Verification
+from bot.data import clip
+from bot.repo.tree import MAX_FILE_BYTES
+from bot.review.analyzers import conflicts, imports, python, python_doubts, syntax
+from bot.review.analyzers.comparison import FileCheck, new_problems
+from bot.review.analyzers.inspection import Inspection, Suspicion
+from bot.review.findings import Analysis, Claim, Evidence, Finding, Verification, at_least
+from bot.review.grounding import source_of
 from bot.review.identity import finding_id
 from bot.review.subject import Subject
 
-ANALYZERS: dict[str, Analyzer] = {
-    "conflicts": conflicts.check,
-    "syntax": syntax.check,
-    "ruff": python.check,
+ANALYZERS: dict[str, FileCheck] = {
+    "syntax": FileCheck(syntax.check),
+    "ruff": FileCheck(python.check, python_doubts.doubt),
 }
-WHOLE_CHANGE: dict[str, Callable[[Subject], Iterable[Claim]]] = {
-    "imports": imports.find,
-}
-"""These need more than one file at a time, and compare with base themselves."""
-MAX_IN_A_FILE = 10
-MAX_OF_A_KIND = 30
+MAX_SURE_IN_A_FILE = 10
+MAX_SURE = 200
+MAX_CLAIMS_IN_A_FILE = 3
+MAX_CLAIMS_OF_A_DIALECT = 3
+MAX_CLAIMS = 20
+
+_Found = tuple[str, Suspicion]
+"""A suspicion, after the name of its analyzer."""
 
 
 def analyze(subject: Subject) -> Analysis:
-    findings = _in_single_files(subject)
-    for name, find in WHOLE_CHANGE.items():
-        for claim in islice(find(subject), MAX_OF_A_KIND):
-            findings.append(_verified(subject, name, claim, {finding.id for finding in findings}))
-    unread = {path for path, account in subject.discovery.left_out.items() if account.status == "unreviewed"}
-    return Analysis(findings=findings, unchecked=unread)
-
-
-def _in_single_files(subject: Subject) -> list[Finding]:
-    files = {
-        path: file
-        for path, file in subject.change.files.items()
-        if subject.discovery.is_analyzable(path) and not is_broken_on_purpose(path)
-    }
-    head = _contents(subject.change.head, {path: file.new for path, file in files.items()})
+    inspection = Inspection(subject)
+    found = [("conflicts", each) for each in conflicts.find(inspection)]
+    found += _in_single_files(inspection, {each.diagnostic.path for _, each in found if each.diagnostic.breaks_parsing})
+    found += [("imports", each) for each in imports.find(inspection)]
     findings: list[Finding] = []
-    for name, check in {**ANALYZERS, **subject.extras.analyzers}.items():
-        now = list(check(head))
-        base = _contents(subject.change.base, {each.path: files[each.path].old for each in now})
-        before = list(check(base))
-        for path in dict.fromkeys(each.path for each in now):
-            new = _introduced(
-                subject, [each for each in now if each.path == path], [each for each in before if each.path == path]
-            )
-            for diagnostic in list(new)[:MAX_IN_A_FILE]:
-                claim = _claim(subject, diagnostic)
-                findings.append(_verified(subject, name, claim, {finding.id for finding in findings}))
-                if diagnostic.breaks_parsing:
-                    head.pop(path, None)  # Later analyzers would only report the same break again.
-    return findings
+    for name, suspicion in _within_the_caps(inspection, found):
+        findings.append(_finding(subject, name, suspicion, {finding.id for finding in findings}))
+        if suspicion.diagnostic.breaks_parsing:
+            inspection.unchecked.add(suspicion.diagnostic.path)  # The break hides whatever else is wrong.
+    unread = {path for path, account in subject.discovery.left_out.items() if account.status == "unreviewed"}
+    return Analysis(findings=findings, unchecked=inspection.unchecked | unread, notes=inspection.notes)
 
 
-def _contents(tree: Tree, entries: Mapping[str, Entry | None]) -> dict[str, bytes]:
-    small = {
-        path: entry for path, entry in entries.items() if entry and entry.is_file and tree.size(entry) <= MAX_FILE_BYTES
-    }
-    contents = {path: tree.git.blob(entry.sha) for path, entry in small.items()}
-    return {path: content for path, content in contents.items() if b"\0" not in content}
+def _in_single_files(inspection: Inspection, broken: set[str]) -> list[_Found]:
+    """Runs the parsers and the caller's own analyzers. A file that is known not to parse is not reported again."""
+    subject, change = inspection.subject, inspection.change
+    entries = [
+        file.new
+        for path, file in change.files.items()
+        if file.new and file.new.is_file and path not in broken and subject.discovery.is_analyzable(path)
+    ]
+    head = dict(inspection.texts(change.head, entries))
+    inspection.unchecked.update(entry.path for entry in entries if entry.path not in head)
+    inspection.leave_out(
+        (
+            entry.path
+            for entry in entries
+            if syntax.has_a_parser(entry.path) and change.head.size(entry) > MAX_FILE_BYTES
+        ),
+        "The syntax check passes over what is larger than 2 MB, which is",
+    )
+    certain = [
+        (name, each)
+        for name, check in subject.extras.analyzers.items()
+        for each in new_problems(inspection, FileCheck(check, is_always_sure=True), head)
+    ]
+    refused = {each.diagnostic.path for _, each in certain}
+    found: list[_Found] = []
+    for name, analyzer in ANALYZERS.items():
+        for each in new_problems(inspection, analyzer, head):
+            if each.diagnostic.breaks_parsing and (path := each.diagnostic.path) in refused:
+                # The program that loads this file refuses it too, which settles any doubt.
+                each = Suspicion(replace(each.diagnostic, doubt=""))
+                certain = [other for other in certain if other[1].diagnostic.path != path]
+            found.append((name, each))
+    return found + certain
 
 
-def _introduced(subject: Subject, now: list[Diagnostic], before: list[Diagnostic]) -> Iterator[Diagnostic]:
-    """One for each kind of problem that one file has more of than it had, on an added line if there is one."""
-    hunks = subject.change.hunks(subject.change.files[now[0].path])
-    added = {line for hunk in hunks for line in hunk.added}
-    surplus = Counter(each.kind for each in now) - Counter(each.kind for each in before)
-    # What base could not parse, it could not show either.
-    blind = any(each.breaks_parsing for each in before)
-    # A name that was undefined all along is most likely provided from outside, such as by a build tool.
-    provided = {each.kind for each in before if each.kind.startswith("F821")}
-    for diagnostic in sorted(now, key=lambda each: each.line not in added):
-        if (
-            diagnostic.kind not in provided
-            and (diagnostic.line in added or not blind)
-            and surplus.pop(diagnostic.kind, 0)
-        ):
-            yield diagnostic
+def _within_the_caps(inspection: Inspection, found: list[_Found]) -> list[_Found]:
+    """Keeps the gravest, and takes from each folder in turn, so that a folder of odd files cannot crowd out a break."""
+    seen: Counter[str] = Counter()
+    ranks = []
+    for at, (_, suspicion) in enumerate(found):
+        each = suspicion.diagnostic
+        seen[folder := posixpath.dirname(each.path)] += 1
+        ranks.append((not at_least(each.severity, "high"), each.is_deliberate, seen[folder], at))
+    used: Counter[object] = Counter()
+    kept = set()
+    for *_, at in sorted(ranks):
+        caps = dict(_caps(*found[at]))
+        if all(used[key] < cap for key, cap in caps.items()):
+            used.update(caps.keys())
+            kept.add(at)
+    cut = [suspicion.diagnostic for at, (_, suspicion) in enumerate(found) if at not in kept]
+    inspection.leave_out((each.path for each in cut if not each.doubt), "The analyzers found more than is listed, in")
+    inspection.leave_out(
+        (each.path for each in cut if each.doubt),
+        "The analyzers had more doubts than are sent to verifiers, about",
+    )
+    return [found[at] for at in sorted(kept)]
 
 
-def _claim(subject: Subject, diagnostic: Diagnostic) -> Claim:
-    change, path = subject.change, diagnostic.path
-    lines = change.head.source(path).lines or [""]
-    line = min(max(diagnostic.line, 1), len(lines))
-    return Claim(
-        path=path,
+def _caps(analyzer: str, suspicion: Suspicion) -> Iterator[tuple[object, int]]:
+    """Gives each count that the suspicion adds to, with the most that this count may be."""
+    each = suspicion.diagnostic
+    if not each.doubt:
+        yield from (("sure", MAX_SURE), (("sure", analyzer, each.path), MAX_SURE_IN_A_FILE))
+        return
+    yield from (("claims", MAX_CLAIMS), (("claims", each.path), MAX_CLAIMS_IN_A_FILE))
+    if each.is_deliberate:
+        yield ("dialect", each.kind), MAX_CLAIMS_OF_A_DIALECT
+
+
+def _finding(subject: Subject, analyzer: str, suspicion: Suspicion, taken: set[str]) -> Finding:
+    change, each, source = subject.change, suspicion.diagnostic, f"analyzer:{analyzer}"
+    line, evidence = each.line, list(suspicion.evidence)
+    if not evidence:
+        text = source_of(change, each.path)
+        lines = text.lines if text and text.lines else [""]
+        line = min(max(line, 1), len(lines)) if text else line
+        evidence = [Evidence(path=each.path, line=line, quote=lines[line - 1][:500])] if text else []
+    explanation = f"{clip(each.explanation, 2_000)} {each.doubt} {each.question}" if each.doubt else each.explanation
+    claim = Claim(
+        path=each.path,
         start_line=line,
         end_line=line,
-        severity=diagnostic.severity,
-        title=change.mask(diagnostic.title),
-        explanation=change.mask(diagnostic.explanation),
-        evidence=[Evidence(path=path, line=line, quote=lines[line - 1][:500])],
-        recommendation=change.mask(diagnostic.recommendation),
+        severity=each.severity,
+        title=change.mask(each.title),
+        explanation=change.mask(explanation),
+        evidence=evidence,
+        recommendation=change.mask(each.recommendation),
     )
-
-
-def _verified(subject: Subject, analyzer: str, claim: Claim, taken: set[str]) -> Finding:
-    source = f"analyzer:{analyzer}"
-    verification = Verification(status="verified", reason="The check reports this at head, and not at base.", by=source)
-    return Finding(**dict(claim), id=finding_id(subject.change, claim, taken), source=source, verification=verification)
+    verified = Verification(status="verified", reason="The check reports this at head, and not at base.", by=source)
+    name = finding_id(change, claim, taken)
+    return Finding(**dict(claim), id=name, source=source, verification=None if each.doubt else verified)

@@ -1,37 +1,136 @@
-"""Merge conflict markers."""
+"""Finds merge conflict markers on added lines, in every changed text file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from bot.repo.languages import suffix_of
+from ast_grep_py import SgRoot
+
+from bot.repo.languages import grammar_of, is_prose, suffix_of
+from bot.repo.outline import MAX_PARSED_CHARS
+from bot.repo.tree import MAX_FILE_BYTES
+from bot.review.analyzers import syntax
+from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
 from bot.review.diagnostic import Diagnostic
+from bot.review.findings import Evidence
+from bot.review.grounding import source_of
 
+MAX_BYTES = 100_000_000
 _MARKER = re.compile(rb"(<{7}|>{7}) \S")
-_MAY_QUOTE_A_CONFLICT = ("diff", "patch", "snap")
+_ANY_MARKER = re.compile(rb"(<{7}|>{7}|\|{7}|={7})(\s|$)")
+_STAND_IN = "dagflowconflictmarker"
 
 
-def check(files: Mapping[str, bytes]) -> Iterator[Diagnostic]:
-    for path, content in files.items():
-        if (b"<<<<<<< " in content or b">>>>>>> " in content) and suffix_of(path) not in _MAY_QUOTE_A_CONFLICT:
-            for line in _conflicts(content, skip_fenced=suffix_of(path) in ("md", "mdx")):
-                yield Diagnostic(
-                    path,
-                    line,
-                    kind="conflict",
-                    severity="high",
-                    title="Unresolved merge conflict marker",
-                    explanation="A conflict marker from a merge or a rebase was left in the file.",
-                    recommendation="Resolve the conflict and delete the marker lines.",
-                    breaks_parsing=True,
-                )
+@dataclass
+class _Conflict:
+    markers: list[int]
+    """The lines of its markers, in order. A closing marker that was left behind stands alone."""
+    is_fenced: bool
+    is_closed: bool = False
 
 
-def _conflicts(content: bytes, *, skip_fenced: bool) -> Iterator[int]:
-    """The first line of each conflict, and any closing marker that was left behind alone."""
-    fenced = inside = False
-    for number, line in enumerate(content.split(b"\n"), 1):
-        fenced ^= skip_fenced and line.lstrip().startswith((b"```", b"~~~"))
-        if not fenced and _MARKER.match(line):
-            if not inside:
-                yield number
-            inside = line.startswith(b"<")
+def find(inspection: Inspection) -> Iterator[Suspicion]:
+    head = inspection.change.head
+    entries = [file.new for file in inspection.change.files.values() if file.new and file.new.is_file]
+    too_large = (entry.path for entry in entries if head.size(entry) > MAX_BYTES)
+    inspection.leave_out(too_large, "The search for conflict markers passes over what is larger than 100 MB, which is")
+    for entry in entries:
+        content = inspection.text(head, entry, MAX_BYTES)
+        if content is None:
+            inspection.unchecked.add(entry.path)
+        elif _has_a_marker(content) and (suspicion := _first_in(inspection, entry.path, content)):
+            yield suspicion
+
+
+def _has_a_marker(content: bytes) -> bool:
+    return any(content.startswith(mark) or b"\n" + mark in content for mark in (b"<<<<<<< ", b">>>>>>> "))
+
+
+def _first_in(inspection: Inspection, path: str, content: bytes) -> Suspicion | None:
+    lines, added = content.split(b"\n"), inspection.added_lines(path)
+    new = (each for each in _conflicts(lines, suffix_of(path) in ("md", "mdx")) if each.markers[0] in added)
+    # A code block that is new as a whole is an example. One whose side was there before was written by a merge.
+    conflict = next((each for each in new if not each.is_fenced or _keeps_a_side(each, lines, added)), None)
+    if not conflict:
+        return None
+    line = conflict.markers[0]
+    is_text = _is_in_text(path, lines, line)
+    diagnostic = Diagnostic(
+        path,
+        line,
+        kind="conflict",
+        severity="high",
+        title="Unresolved merge conflict marker",
+        explanation="A conflict marker from a merge or a rebase was left in the file.",
+        recommendation="Resolve the conflict and delete the marker lines.",
+        breaks_parsing=is_text is False,
+        doubt=_doubt(inspection, path, conflict, is_text, is_merged=_keeps_a_side(conflict, lines, added)),
+        question="Check whether the file shows a conflict on purpose, as an example or as the input of a test.",
+    )
+    if source_of(inspection.change, path):
+        return Suspicion(diagnostic)
+    # Of a file that may not be shown, only the marker itself is quoted.
+    return Suspicion(diagnostic, (Evidence(path=path, line=line, quote=lines[line - 1][:7].decode()),))
+
+
+def _conflicts(lines: list[bytes], has_fences: bool) -> Iterator[_Conflict]:
+    fenced, current = False, None
+    for number, line in enumerate(lines, 1):
+        fenced ^= has_fences and line.lstrip().startswith((b"```", b"~~~"))
+        if current and line.startswith(b"<") and _MARKER.match(line):
+            yield current
+            current = None
+        if current and _ANY_MARKER.match(line):
+            current.markers.append(number)
+            if line.startswith(b">"):
+                current.is_closed = True
+                yield current
+                current = None
+        elif _MARKER.match(line):
+            if line.startswith(b"<"):
+                current = _Conflict([number], fenced)
+            else:
+                yield _Conflict([number], fenced)
+    if current:
+        yield current
+
+
+def _keeps_a_side(conflict: _Conflict, lines: list[bytes], added: set[int]) -> bool:
+    """Whether the markers enclose text that base has at that place, as they do when git writes them."""
+    inside = range(conflict.markers[0] + 1, conflict.markers[-1])
+    return conflict.is_closed and any(line not in added and re.search(rb"\w", lines[line - 1]) for line in inside)
+
+
+def _is_in_text(path: str, lines: list[bytes], line: int) -> bool | None:
+    """Whether the marker is inside a string, a comment or the like. None if no parser can tell."""
+    if syntax.has_a_parser(path):
+        return syntax.parses(path, b"\n".join(lines)) if sum(map(len, lines)) <= MAX_FILE_BYTES else None
+    if not (grammar := grammar_of(path)) or sum(map(len, lines)) > MAX_PARSED_CHARS:
+        return None
+    # A plain word in the marker's place is a token of its own in code, and part of a longer token in text.
+    plain = [b"" if _ANY_MARKER.match(each) else each for each in lines]
+    plain[line - 1] = f" {_STAND_IN} ;".encode()
+    root = SgRoot(b"\n".join(plain).decode(errors="replace"), grammar.name).root()
+    return root.find(regex=f"^{_STAND_IN}$") is None
+
+
+def _doubt(inspection: Inspection, path: str, conflict: _Conflict, is_text: bool | None, *, is_merged: bool) -> str:
+    change, file = inspection.change, inspection.change.files[path]
+    if reason := doubt_from_history(file):
+        return reason
+    before = inspection.text(change.base, file.old, MAX_BYTES)
+    if before is None or _has_a_marker(before):
+        return "The file did not pass this check at base either."
+    if reason := doubt_from_place(path):
+        return reason
+    if is_text or conflict.is_fenced:
+        return "The marker stands inside a string, a comment or a code block."
+    discovery = inspection.subject.discovery
+    is_large = file.new is not None and change.head.size(file.new) > MAX_FILE_BYTES
+    # Lock files, generated files and bulk data are left to parsers alone. Nobody writes an example into them.
+    is_written_by_a_tool = (
+        conflict.is_closed if is_large else path in discovery.left_out and discovery.is_analyzable(path)
+    )
+    if is_text is False or is_merged or (is_written_by_a_tool and not is_prose(path)):
+        return ""
+    return "No side of the conflict is text that base has, so a merge may not have written it."

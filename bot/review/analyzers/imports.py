@@ -1,23 +1,29 @@
-"""A Python name or module that the change removes, while another file still imports it."""
+"""Finds a Python name or module that the change removes, while another file still imports it."""
 
 import ast
+import posixpath
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from bot.repo.change import Change, ChangedFile, Side
 from bot.repo.definitions import lines_naming
-from bot.repo.search import files_matching, readable
-from bot.repo.source import Source
-from bot.repo.tree import Tree
-from bot.review.diagnostic import is_broken_on_purpose
-from bot.review.findings import Claim, Evidence
+from bot.repo.languages import is_prose
+from bot.repo.search import files_matching
+from bot.repo.tree import MAX_FILE_BYTES, Tree
+from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
+from bot.review.analyzers.python import parse, python_text
+from bot.review.diagnostic import Diagnostic
+from bot.review.findings import Evidence
+from bot.review.grounding import source_of
 from bot.review.subject import Subject
 
-MAX_NAMES = 300
-MAX_IMPORTERS = 200
+MAX_IMPORTERS = 500
+_WORDS_A_SEARCH = 1_000
 _TOP_LEVEL = re.compile(r"(?:async def|def|class) (\w+)|(\w+) *(?::[^=]*)?=(?!=)")
 _MAKES_NAMES_AT_RUN_TIME = ("import *", "\ndef __getattr__", "globals()", "sys.modules[", "setattr(")
+_MAY_MAKE_NAMES = re.compile(r"\b(exec|locals|vars)\(|__getattr__|__path__|\bsys\.(modules|meta_path)|global_enum")
 
 
 @dataclass(frozen=True)
@@ -29,53 +35,92 @@ class _Removal:
     line: int
 
 
-def find(subject: Subject) -> Iterator[Claim]:
-    change = subject.change
-    removals = {(_module(change.base, each.path), each.name): each for each in _removals(subject)}
-    if not removals:
-        return
-    words = {name or module.rpartition(".")[2] for module, name in removals}
-    patterns = (part for word in sorted(words)[:MAX_NAMES] for part in ("-e", word))
-    mentioning = [
-        p for p in files_matching(change.head, "-w", "-F", *patterns, where="*.py") if not is_broken_on_purpose(p)
-    ]
-    importers = readable(change.head, sorted(mentioning)[:MAX_IMPORTERS])
-    modules = {module.rpartition(".")[2] for module, _ in removals}
-    sources = [
-        s
-        for s in importers
-        if any(word in line for line in s.lines if "import" in line for word in (*modules, "from . "))
-    ]
-    for source in sources:
-        for line, module, name in _imports(source, _module(change.head, source.path)):
-            keys = [(module, name), (module, None), (f"{module}.{name}", None)]
-            removal = next((removals[key] for key in keys if key in removals), None)
-            if removal and _is_reachable(change.base, removal.path, source.path):
-                yield _claim(subject, source, line, removal)
-                break
+class _Import(NamedTuple):
+    line: int
+    module: str
+    name: str | None
+    is_relative: bool
+    is_conditional: bool
+
+
+def find(inspection: Inspection) -> Iterator[Suspicion]:
+    change = inspection.change
+    removals: dict[tuple[str, str | None], list[_Removal]] = {}
+    for removal in _removals(inspection.subject):
+        removals.setdefault((_module(change.base, removal.path), removal.name), []).append(removal)
+    for path, tree in _importers(inspection, list(removals)):
+        broken = [
+            _suspicion(inspection, path, each, removal)
+            for each in _imports(tree, path, _module(change.head, path))
+            for key in ((each.module, each.name), (each.module, None), (f"{each.module}.{each.name}", None))
+            for removal in removals.get(key, ())
+            if _is_reachable(change.base, removal.path, path)
+        ]
+        if len({each.diagnostic.line for each in broken}) > 1:
+            inspection.unchecked.add(path)  # Only one is reported, which does not show that the others are gone.
+        yield from sorted(broken, key=lambda each: bool(each.diagnostic.doubt))[:1]
+
+
+def _importers(inspection: Inspection, removed: list[tuple[str, str | None]]) -> Iterator[tuple[str, ast.Module]]:
+    """Parses the files that name something that was removed, and may import from its package."""
+    head = inspection.change.head
+    words = sorted({name or module.rpartition(".")[2] for module, name in removed})
+    paths: set[str] = set()
+    for start in range(0, len(words), _WORDS_A_SEARCH):
+        patterns = (part for word in words[start : start + _WORDS_A_SEARCH] for part in ("-e", word))
+        paths.update(files_matching(head, "-w", "-F", *patterns, where="*.py"))
+    starts = {".", *(module.partition(".")[0] for module, _ in removed)}
+    likely = []
+    for path, content in head.stream(sorted(paths), MAX_FILE_BYTES) if paths else ():
+        statements = (line for line in content.decode(errors="replace").split("\n") if "import" in line)
+        if any(start in line for line in statements for start in starts):
+            likely.append((path, content))
+    cut = (path for path, _ in likely[MAX_IMPORTERS:])
+    inspection.leave_out(
+        cut, f"The search for imports of removed names stopped after {MAX_IMPORTERS} files, and left out"
+    )
+    for path, content in likely[:MAX_IMPORTERS]:
+        if tree := parse(python_text(content)):
+            yield path, tree
+        else:
+            inspection.unchecked.add(path)
 
 
 def _removals(subject: Subject) -> Iterator[_Removal]:
-    head = subject.change.head
-    for file in subject.change.files.values():
-        if not (file.old and file.old.is_file and file.old.path.endswith(".py")) or is_broken_on_purpose(file.old.path):
+    change, head = subject.change, subject.change.head
+    for file in change.files.values():
+        if not (file.old and file.old.is_file and file.old.path.endswith(".py")):
             continue
-        path, stem = file.old.path, file.old.path.removesuffix(".py").removesuffix("/__init__")
+        path, stem = file.old.path, _stem(file.old.path)
         if path in head.entries:
             yield from _removed_names(subject, path, stem) if path in subject.discovery.reviewable else ()
-        elif not any(other.startswith((f"{stem}/", f"{stem}.py")) for other in head.entries):
+        elif not _keeps_its_name(change, file) and not any(
+            p.startswith((f"{stem}/", f"{stem}.py")) for p in head.entries
+        ):
             yield _Removal(path, None, 1)
 
 
+def _keeps_its_name(change: Change, file: ChangedFile) -> bool:
+    """Whether a module that moved, as into `src`, is still imported by the same name."""
+    if not (file.old and file.new and file.path.endswith(".py")):
+        return False
+    return _module(change.head, file.path) == _module(change.base, file.old.path)
+
+
+def _stem(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__")
+
+
 def _removed_names(subject: Subject, path: str, stem: str) -> Iterator[_Removal]:
-    head = subject.change.head
-    file = subject.discovery.reviewable[path]
-    lines = subject.change.base.source(path).lines if file.old and file.new else []
-    for line in (line for hunk in subject.change.hunks(file) for line in hunk.removed if line <= len(lines)):
-        if found := _TOP_LEVEL.match(lines[line - 1]):
-            name, source = found[1] or found[2], head.source(path)
+    change, file = subject.change, subject.discovery.reviewable[path]
+    before, source = source_of(change, path, "base"), source_of(change, path, "head")
+    if not (file.old and file.new and before and source and subject.discovery.is_analyzable(path)):
+        return
+    for line in (line for hunk in change.hunks(file) for line in hunk.removed if line <= len(before.lines)):
+        if found := _TOP_LEVEL.match(before.lines[line - 1]):
+            name = found[1] or found[2]
             # If the word still stands anywhere in the file, it may be bound in a way that we do not follow.
-            if lines_naming(source, name, 1) or _is_submodule(head, stem, name):
+            if lines_naming(source, name, 1) or _is_submodule(change.head, stem, name):
                 continue
             if not any(trick in source.text for trick in _MAKES_NAMES_AT_RUN_TIME):
                 yield _Removal(path, name, line)
@@ -106,41 +151,79 @@ def _is_reachable(base: Tree, removed: str, importer: str) -> bool:
     return len(rivals) == 1 or importer.startswith(f"/{removed}".removesuffix(ending).lstrip("/") + "/")
 
 
-def _imports(source: Source, own: str) -> Iterator[tuple[int, str, str | None]]:
-    """Each line, module and name, apart from imports whose failure is caught."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            pending: list[ast.AST] = [ast.parse(source.text)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    package = own.split(".") if source.path.endswith("__init__.py") else own.split(".")[:-1]
+def _imports(tree: ast.Module, path: str, own: str) -> Iterator[_Import]:
+    """Lists a file's imports, apart from those whose failure may be caught."""
+    package = own.split(".") if path.endswith("__init__.py") else own.split(".")[:-1]
+    pending: list[tuple[ast.AST, bool]] = [(tree, False)]
     while pending:
-        match node := pending.pop():
+        node, is_conditional = pending.pop()
+        match node:
             case ast.ImportFrom():
                 start = package[: len(package) - node.level + 1] if node.level else []
                 module = ".".join([*start, *filter(None, [node.module])])
-                yield from ((alias.lineno, module, alias.name) for alias in node.names)
+                yield from (
+                    _Import(each.lineno, module, each.name, node.level > 0, is_conditional) for each in node.names
+                )
             case ast.Import():
-                yield from ((alias.lineno, alias.name, None) for alias in node.names)
+                yield from (_Import(each.lineno, each.name, None, False, is_conditional) for each in node.names)
             case ast.Try() | ast.With() | ast.expr():
                 pass
             case _:
-                pending += ast.iter_child_nodes(node)
+                is_conditional |= isinstance(node, ast.If | ast.Match | ast.TryStar)
+                pending += ((child, is_conditional) for child in ast.iter_child_nodes(node))
 
 
-def _claim(subject: Subject, source: Source, line: int, removal: _Removal) -> Claim:
+def _doubt(inspection: Inspection, path: str, found: _Import, removal: _Removal) -> str:
+    change = inspection.change
+    if reason := (path in change.files and doubt_from_history(change.files[path])) or doubt_from_place(path):
+        return reason
+    if found.is_conditional:
+        return "The import runs only under a condition."
+    ending = "/" + _module(change.base, removal.path).replace(".", "/")
+    others = (other for other in change.head.entries if other != removal.path and other.endswith(".py"))
+    if not found.is_relative and any(f"/{_stem(other)}".endswith(ending) for other in others):
+        return "Another file could be imported under the same name."
+    provider = removal.path if removal.name else f"{posixpath.dirname(_stem(removal.path))}/__init__.py"
+    if not (source := source_of(change, provider, "head")):
+        return "An installed package may provide a module of that name."
+    if _MAY_MAKE_NAMES.search(source.text) or (not removal.name and _may_be_built(inspection, removal, source.text)):
+        return "It may now be made at run time, or by a build."
+    return ""
+
+
+def _may_be_built(inspection: Inspection, removal: _Removal, package_text: str) -> bool:
+    """Whether something other than a Python file may now provide a module that was deleted."""
+    change, stem = inspection.change, _stem(removal.path)
+    name = posixpath.basename(stem)
+    if removal.path in inspection.subject.discovery.left_out or any(
+        p.startswith(f"{stem}.") for p in change.head.entries
+    ):
+        return True
+    if re.search(rf"\b{re.escape(name)}\b", package_text) or "import *" in package_text:
+        return True
+    settings = (path for path in change.files if not is_prose(path) and not path.endswith(".py"))
+    texts = inspection.texts(change.head, (change.files[path].new for path in settings))
+    return any(name.encode() in text or path.endswith(".gitignore") for path, text in texts.items())
+
+
+def _suspicion(inspection: Inspection, path: str, found: _Import, removal: _Removal) -> Suspicion:
     what = f"`{removal.name}`" if removal.name else f"the module `{removal.path}`"
-    evidence = [Evidence(path=source.path, line=line, quote=source.lines[line - 1][:300])]
-    if removal.name:
-        was = subject.change.base.source(removal.path).lines[removal.line - 1][:300]
-        evidence.append(Evidence(path=removal.path, line=removal.line, quote=was, side="base"))
-    return Claim(
-        path=source.path,
-        start_line=line,
-        end_line=line,
+    diagnostic = Diagnostic(
+        path,
+        found.line,
+        kind="import",
         severity="high",
         title=f"This imports {what}, which the change removes",
         explanation=f"After this change `{removal.path}` no longer provides it, so the import raises `ImportError`.",
-        evidence=evidence,
         recommendation="Update the import, or keep the old name.",
+        doubt=_doubt(inspection, path, found, removal),
+        question="Check whether this import runs, and whether anything else provides what it names.",
     )
+    places: list[tuple[str, int, Side]] = [(path, found.line, "head")]
+    places += [(removal.path, removal.line, "base")] if removal.name else []
+    evidence = tuple(
+        Evidence(path=where, line=line, quote="".join(source.between(line, line))[:300], side=side)
+        for where, line, side in places
+        if (source := source_of(inspection.change, where, side))
+    )
+    return Suspicion(diagnostic, evidence)
