@@ -31,15 +31,15 @@ def read_inside(folder: Path, relative: str) -> bytes | None:
 
 
 def read_sarif_files(paths: Sequence[Path], mask: Masker) -> tuple[list[Imported], list[str]]:
-    """Their results, and a note for each file that could not be used. The review goes on without those."""
-    results, notes = [], []
+    """Gives their results, and a sentence for each file that could not be used. A review cannot pass without those."""
+    results, problems = [], []
     for path in paths:
         try:
             if len(content := _start_of(path, MAX_SARIF_BYTES)) > MAX_SARIF_BYTES:
                 raise ValueError("it is over 20 MB")
             results += read_sarif(content, mask)
         except OSError as error:
-            notes.append(f"{path} was not used: {error.strerror}.")
+            problems.append(f"{path} was not used: {error.strerror}.")
         except ValueError as error:
-            notes.append(f"{path} was not used: {error}.")
-    return results, notes
+            problems.append(f"{path} was not used: {error}.")
+    return results, problems
