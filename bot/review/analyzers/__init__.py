@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bot.data import clip
 from bot.repo.tree import MAX_FILE_BYTES
-from bot.review.analyzers import conflicts, imports, python, python_doubts, syntax
+from bot.review.analyzers import conflicts, imports, placeholders, python, python_doubts, syntax
 from bot.review.analyzers.comparison import FileCheck, new_problems
 from bot.review.analyzers.inspection import Inspection, Suspicion
 from bot.review.findings import Analysis, Claim, Evidence, Finding, Verification, at_least
@@ -16,7 +16,7 @@ from bot.review.identity import finding_id
 from bot.review.subject import Subject
 
 ANALYZERS: dict[str, FileCheck] = {
-    "syntax": FileCheck(syntax.check),
+    "syntax": FileCheck(syntax.check, placeholders.doubt),
     "ruff": FileCheck(python.check, python_doubts.doubt),
 }
 MAX_SURE_IN_A_FILE = 10

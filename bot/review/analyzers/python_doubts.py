@@ -11,7 +11,9 @@ from bot.review.analyzers.python import parse, python_text
 from bot.review.diagnostic import Diagnostic
 
 _HOW_IT_IS_RUN = re.compile(rb"\A#![^\n]*|^[ \t\f]*#[^\n]*?coding[:=][ \t]*[-\w.]+", re.MULTILINE)
-_NOT_PLAIN_PYTHON = re.compile(r"""^\s*(?:\w+\s*=\s*)?[%!]|^[^'"#]*[$?`]|^\s*@\w+@|\bcp?def\s|\bcimport\s""")
+_NOT_PLAIN_PYTHON = re.compile(
+    r"""^\s*(?:\w+\s*=\s*)?[%!]|^[^'"#]*[$?`]|^\s*@\w+@|\bcp?def\s|\bcimport\s|\b(print|exec) +["'\w]"""
+)
 _MAKES_NAMES = re.compile(r"\b(globals|locals|vars|exec)\(|builtins|\bsys\.modules|\.install\(|global_enum|__getattr__")
 _MAY_BE_PROVIDED = "The program that runs this file may provide the name."
 _SHORTEST_MISSPELLING = 4
@@ -25,7 +27,9 @@ def doubt(inspection: Inspection, diagnostic: Diagnostic, in_the_file: list[Diag
     text, code = python_text(now), diagnostic.kind.partition(" ")[0]
     if code == "syntax":
         line = "".join(text.split("\n")[diagnostic.line - 1 : diagnostic.line])
-        return "That line may be meant for IPython or a preprocessor." if _NOT_PLAIN_PYTHON.search(line) else ""
+        return (
+            "That line may be meant for Python 2, IPython or a preprocessor." if _NOT_PLAIN_PYTHON.search(line) else ""
+        )
     if code in ("F821", "F822") and _MAKES_NAMES.search(text):
         return "The file makes names at run time."
     undefined = {each.title.split("`")[1] for each in in_the_file if each.kind.startswith("F821")}

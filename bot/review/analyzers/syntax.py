@@ -10,14 +10,21 @@ import tomli
 import yaml
 
 from bot.repo.languages import suffix_of
-from bot.review.analyzers.placeholders import as_template, doubt_about_line
+from bot.review.analyzers.placeholders import as_template
 from bot.review.diagnostic import Diagnostic
 
 _JSON_TOKEN = re.compile(
-    r"""(?P<string>"(?:[^"\\]++|\\.)*+"?)|(?P<comment>(?://|\#)[^\n]*|/\*.*?(?:\*/|\Z))"""
-    r"""|(?P<loose>'(?:[^'\\\n]++|\\.)*+'|(?<![\w$])[A-Za-z_$][\w$]*+(?=\s*:))""",
+    r"""(?P<string>"(?:[^"\\]++|\\.)*+"?)|(?P<comment>(?://|\#(?!\{))[^\n]*|/\*.*?(?:\*/|\Z))"""
+    r"""|(?P<loose>'(?:[^'\\\n]++|\\.)*+'?|(?<![\w$])[A-Za-z_$][\w$]*+(?=\s*:))"""
+    r"""|(?P<number>(?<![\w.+-])(?:[+-]?0[xX][0-9a-fA-F]++|\+[\d.]++|-?\.\d++|-?\d++\.(?!\d)))""",
     re.DOTALL,
 )
+_YAML_SLIPS = re.compile(
+    r"not allowed in this context|expected (key|'|<document start>)|end of stream|start any token|violates indentation"
+    r"|unknown escape"
+)
+"""What every YAML parser refuses. In other matters, such as the letters of an anchor, libyaml is stricter than most."""
+_NOT_BLANK = re.compile(r"\S")
 _MAX_NESTING = 200
 
 
@@ -96,22 +103,27 @@ def _failure(path: str, text: str) -> tuple[int, str] | None:
 def _diagnose(path: str, text: str) -> Diagnostic | None:
     if not (failure := _failure(path, text)):
         return None
-    language, strict = _PARSERS[suffix_of(path)][0], text
+    language, strict, doubt = _PARSERS[suffix_of(path)][0], text, ""
     if language == "JSON":
         strict, has_comments = _as_strict_json(text)
-        if not text.strip():
-            return replace(_invalid(path, language, failure), doubt="The file is empty.", is_deliberate=True)
-        if _is_json_lines(path, text):
-            doubt = "Each line parses by itself, so it may be read line by line."
-            return replace(_invalid(path, language, failure), kind="lines", doubt=doubt, is_deliberate=True)
+        invalid = _invalid(path, language, failure)
+        if not strict.strip():
+            return replace(invalid, doubt="The file holds no value.", is_deliberate=True)
         if not (real := _failure(path, strict)):
             doubt = "It parses if comments, trailing commas and the like are allowed, as in JSONC and JSON5."
-            lenient = replace(_invalid(path, language, failure), kind="lenient", breaks_parsing=False)
-            return replace(lenient, doubt=doubt, is_deliberate=has_comments)
-        failure = real
-    invalid = _invalid(path, language, failure)
-    template = as_template(invalid, strict, lambda filled: not _failure(path, filled))
-    return template or replace(invalid, doubt=doubt_about_line(strict, failure[0]))
+            return replace(invalid, kind="lenient", breaks_parsing=False, doubt=doubt, is_deliberate=has_comments)
+        if _is_a_sequence(strict):
+            doubt = "It holds several values, so it may be read as JSON Lines."
+            is_by_line = not any(_failure(path, line) for line in text.split("\n") if line.strip())
+            return replace(invalid, kind="lines", doubt=doubt, is_deliberate=is_by_line)
+        # A string that lacks its end runs on to the next quote, so there the first error is the better one.
+        failure = failure if failure[1].startswith("Invalid control") else real
+        if not strict.lstrip().startswith(("{", "[", '"')):
+            doubt = "The file does not start as JSON does, so it may be in another format."
+    elif language == "YAML" and not _YAML_SLIPS.search(failure[1]):
+        doubt = "Other YAML parsers may allow this."
+    invalid = replace(_invalid(path, language, failure), doubt=doubt)
+    return as_template(invalid, strict, lambda filled: not _failure(path, filled)) or invalid
 
 
 def _invalid(path: str, language: str, failure: tuple[int, str]) -> Diagnostic:
@@ -127,8 +139,15 @@ def _invalid(path: str, language: str, failure: tuple[int, str]) -> Diagnostic:
     )
 
 
-def _is_json_lines(path: str, text: str) -> bool:
-    return not any(_failure(path, line) for line in text.split("\n") if line.strip())
+def _is_a_sequence(text: str) -> bool:
+    """Whether the text is nothing but JSON values, one after another."""
+    decoder, end = json.JSONDecoder(parse_int=str), 0
+    try:
+        while start := _NOT_BLANK.search(text, end):
+            end = decoder.raw_decode(text, start.start())[1]
+    except (RecursionError, ValueError):
+        return False
+    return True
 
 
 def _as_strict_json(text: str) -> tuple[str, bool]:
@@ -137,9 +156,10 @@ def _as_strict_json(text: str) -> tuple[str, bool]:
 
     def strict(token: re.Match[str]) -> str:
         kinds.add(token.lastgroup)
+        breaks = "\n" * token[0].count("\n")
         if token.lastgroup == "string":
             # A string's content cannot be mistaken for a trailing comma or a placeholder once it is gone.
-            return token[0] if _json(token[0]) else '""'
-        return '""' * (token.lastgroup == "loose") + "\n" * token[0].count("\n")
+            return token[0] if _json(re.sub(r"\\?\r?\n|\t", " ", token[0])) else f'""{breaks}'
+        return {"loose": '""', "number": "0"}.get(token.lastgroup or "", "") + breaks
 
     return re.sub(r",(?=\s*[\]}])", "", _JSON_TOKEN.sub(strict, text)), "comment" in kinds
