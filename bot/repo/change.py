@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 
 from bot.repo.credentials import Masker, is_credentials_file
 from bot.repo.git import Git, path_name
+from bot.repo.packages import vendor_folders
 from bot.repo.refs import Span
 from bot.repo.tree import Entry, Tree
 
@@ -19,6 +20,7 @@ _Version: TypeAlias = str | bytes | None
 """One side of a diff: the name of a blob, the content itself, or no file."""
 
 _HEADER = re.compile(rb"\n(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
+_FOR_READERS = ("--diff-algorithm=histogram", "--ignore-cr-at-eol")
 _EXACT_DIFF = (
     *("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-renames"),
     *("--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv"),
@@ -40,6 +42,10 @@ class ChangedFile:
         return self.sides[-1].path
 
     @property
+    def is_moved(self) -> bool:
+        return bool(self.old and self.new and self.old.path != self.new.path)
+
+    @property
     def how(self) -> str:
         if not self.old or not self.new:
             return "added" if self.new else "deleted"
@@ -59,7 +65,9 @@ class Change:
         self.git, self.span, self.mask = git, span, mask
         self.base, self.head = (Tree(git, commit, mask, span.uncopied) for commit in (span.base, span.head))
         self.tip = self.base if span.tip == span.base else Tree(git, span.tip, mask)
-        self._hunks: dict[str, list[Hunk]] = {}
+        self.base.sizes = self.head.sizes
+        self._hunks: dict[ChangedFile, list[Hunk]] = {}
+        self._text_hunks: dict[tuple[str, str], list[Hunk]] = {}
 
     def at(self, commit: str) -> "Change":
         """The same change, with edits on top of it."""
@@ -77,10 +85,20 @@ class Change:
     def files(self) -> dict[str, ChangedFile]:
         listing = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l3000", "--ignore-submodules=none")
         files = list(changed_files(self.git.run(*listing, self.span.base, self.span.head)))
-        self.base.measure([file.old for file in files if file.old])
-        self.head.measure([file.new for file in files if file.new])
+        self.head.measure([entry for file in files for entry in file.sides])
+        for file in (file for file in files if file.old and file.new):
+            self.base.edited.add(file.sides[0].path)
+            self.head.edited.add(file.path)
+        # A submodule with uncommitted work differs from base, though its commit is the same.
+        dirty = [self.head.entries.get(path) for path in self.span.nested if path not in {f.path for f in files}]
+        files += [ChangedFile(entry, entry) for entry in dirty if entry]
         self.head.withheld |= {file.path for file in files if file.old and is_credentials_file(file.old.path)}
         return {file.path: file for file in files}
+
+    @cached_property
+    def vendor_folders(self) -> tuple[str, ...]:
+        """The folders that a package manager filled before this change."""
+        return tuple(folder for tree in {self.base, self.tip} for folder in vendor_folders(tree.entries))
 
     def content(self, entry: Entry) -> bytes:
         """Gives the unmasked bytes of one side of a changed file. They are for checks, never for a model.
@@ -91,11 +109,19 @@ class Change:
 
     def hunks(self, file: ChangedFile) -> list[Hunk]:
         self.compare([file])
-        return self._hunks[file.path]
+        return self._hunks[file]
 
     def compare(self, files: Sequence[ChangedFile]) -> None:
-        if files := [file for file in files if file.path not in self._hunks]:
-            self._hunks.update(self.diff(files, "--diff-algorithm=histogram", "--ignore-cr-at-eol"))
+        if files := [file for file in files if file not in self._hunks]:
+            hunks = self.diff(files, *_FOR_READERS)
+            self._hunks.update({file: hunks[file.path] for file in files})
+
+    def compare_texts(self, old: str, new: str) -> list[Hunk]:
+        if not old:
+            return [Hunk(range(1, 1), range(1, new.count("\n") + 1))] if new else []
+        if (old, new) not in self._text_hunks:
+            self._text_hunks[old, new] = _hunks(self.git, [(old.encode(), new.encode())], _FOR_READERS)[0]
+        return self._text_hunks[old, new]
 
     def diff(self, files: Sequence[ChangedFile], *options: str) -> dict[str, list[Hunk]]:
         """Finds the hunks of many files, by their real bytes, with one diff."""

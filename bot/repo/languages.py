@@ -56,6 +56,12 @@ _OTHER_CODE = frozenset(
     astro zsh fish ps1 psm1 bat cmd vb asm s cu f90 tf hcl nix cmake mk proto graphql css scss less erb pyx tcl
     """.split()
 )
+_OTHER_TEXT = frozenset(
+    """
+    sql json jsonc json5 yml yaml toml ini cfg conf properties env xml html htm xhtml svg jsp aspx cshtml phtml j2 jinja
+    tpl tmpl hbs ejs twig txt csv tsv jsonl ndjson ipynb rego bzl bazel
+    """.split()
+)
 _TEST = re.compile(r"(^|/)(tests?|testing|specs?|__tests__)/|(^|/)test_|[._-](test|spec)\.|Tests?\.")
 _COMMENT = re.compile(r"\s*(#(?!\s*(define|if|include|\[))|//|/\*|\* |--\s)")
 _CODE_NAMES = frozenset(["Dockerfile", "Makefile", "Jenkinsfile", "Rakefile", "Gemfile"])
@@ -74,6 +80,23 @@ def is_code(path: str) -> bool:
     return suffix in _BY_SUFFIX or suffix in _OTHER_CODE or path.rpartition("/")[2] in _CODE_NAMES
 
 
+def is_notebook(path: str) -> bool:
+    return suffix_of(path) == "ipynb"
+
+
+def is_named_as_text(path: str) -> bool:
+    """Tells whether programs will take a file of this name for text, whatever it holds."""
+    is_code_by_its_stem = posixpath.basename(path).partition(".")[0] in _CODE_NAMES
+    return is_code(path) or is_prose(path) or suffix_of(path) in _OTHER_TEXT or is_code_by_its_stem
+
+
+def module_path(path: str) -> str:
+    """Gives the path by which other code imports a file: without its suffix, and for an index file its folder."""
+    stem = posixpath.splitext(path)[0]
+    folder, name = posixpath.split(stem)
+    return folder if name in ("__init__", "index", "mod") and is_code(path) else stem
+
+
 @lru_cache(maxsize=50_000)
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
@@ -89,7 +112,7 @@ def is_shell(path: str) -> bool:
 
 def family_of(path: str) -> str:
     """Without a grammar, files of one suffix are a family."""
-    suffix = suffix_of(path)
+    suffix = "py" if is_notebook(path) else suffix_of(path)
     grammar = _BY_SUFFIX.get(suffix)
     return grammar.family or grammar.name if grammar else "web" if suffix in ("vue", "svelte", "astro") else suffix
 

@@ -1,16 +1,22 @@
 """A file's diff as numbered rows, with each changed function shown whole."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
+from bot.data import clip
 from bot.repo.change import Change, ChangedFile, Hunk
 from bot.repo.languages import is_comment
+from bot.repo.notebook import CELL_MARK
+from bot.repo.outline import Definition, Outline
 from bot.repo.source import Source
+from bot.repo.tree import Entry, Tree
 
 CONTEXT_LINES = 3
 WHOLE_FUNCTION_LINES = 50
 LONG_FUNCTION_CONTEXT_LINES = 10
+MAX_CONTEXT_CHARS = 2_000
+"""Of a line that the change leaves alone. A changed line is never cut."""
 LEGEND = "'+' marks an added line, '-' a removed one. Removed lines carry their number at base, all others at head."
 
 
@@ -37,10 +43,44 @@ class Row(NamedTuple):
 def patch_of(change: Change, file: ChangedFile) -> list[Row]:
     old = change.base.source(file.old.path) if file.old else Source("", "")
     new = change.head.source(file.new.path) if file.new else Source("", "")
-    hunks = change.hunks(file)
-    shown = (
-        {line for hunk in hunks for line in _surroundings(hunk, new)} if file.old else set(range(len(new.lines) + 1))
-    )
+    if old.cells is not None or new.cells is not None:
+        return _patch_of_cells(change, file, old, new)
+    return _patch(change.hunks(file) if file.old or file.new else [], old, new, is_new=not file.old)
+
+
+def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source) -> list[Row]:
+    """Compares a notebook's cells alone, and then gives each row its number in the real file."""
+    hunks = change.compare_texts(_cell_text(change.base, file.old), _cell_text(change.head, file.new))
+    before, now = (source.numbers(1, len(source.lines)) for source in (old, new))
+    places = [*now, now[-1] + 1 if now else 1]
+    return [
+        Row(sign, number and (before if sign == "-" else now)[number - 1], text, places[at - 1])
+        for sign, number, text, at in _patch(hunks, _cells_alone(old), _cells_alone(new), is_new=not file.old)
+    ]
+
+
+def _cell_text(tree: Tree, entry: Entry | None) -> str:
+    """It is unmasked, so that an edit inside a masked value counts as a change."""
+    if not entry:
+        return ""
+    if (cells := tree.cells(entry.path)) is None:
+        return "".join(f"{line}\n" for line in tree.source(entry.path).lines)
+    lines = groupby(cells, key=lambda line: line.number)
+    return "".join("\0".join(line.text for line in shared) + "\n" for _, shared in lines)
+
+
+def _cells_alone(notebook: Source) -> Source:
+    """Each cell counts as a function, so that a changed one is shown whole."""
+    source = Source(notebook.path, "")
+    source.lines = [notebook.lines[number - 1] for number in notebook.numbers(1, len(notebook.lines))]
+    starts = [number for number, line in enumerate(source.lines, 1) if line.startswith(CELL_MARK)]
+    cells = pairwise([*starts, len(source.lines) + 1])
+    source.outline = Outline([Definition("", start, stop - 1, True) for start, stop in cells], [])
+    return source
+
+
+def _patch(hunks: list[Hunk], old: Source, new: Source, *, is_new: bool) -> list[Row]:
+    shown = set(range(len(new.lines) + 1)) if is_new else {line for hunk in hunks for line in _surroundings(hunk, new)}
     for before, after in pairwise(sorted(shown | {hunk.added.start for hunk in hunks})):
         if after - before <= CONTEXT_LINES + 1:  # A gap this short saves nothing, and breaks the code up.
             shown.update(range(before, after))
@@ -70,8 +110,10 @@ def _rows(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Itera
     for line in sorted(shown | removed_before.keys()):
         for number in removed_before.get(line, ()):
             yield Row("-", number, _line(old, number), line)
-        if line in added or (line in shown and 1 <= line <= len(new.lines)):
-            yield Row("+" if line in added else " ", line, _line(new, line), line)
+        if line in added:
+            yield Row("+", line, _line(new, line), line)
+        elif line in shown and 1 <= line <= len(new.lines):
+            yield Row(" ", line, clip(_line(new, line), MAX_CONTEXT_CHARS), line)
 
 
 def _line(source: Source, number: int) -> str:

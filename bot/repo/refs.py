@@ -12,7 +12,13 @@ from bot.repo.git import Git, GitError
 from bot.repo.snapshot import Snapshot, take_snapshot
 from bot.repo.uncopied import Uncopied
 
-_USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+_SURE_BRANCHES = ("main", "master", "trunk")
+_USUAL_BRANCHES = (*_SURE_BRANCHES, "develop")
+_ORIGIN = "refs/remotes/origin/"
+_REMEDY = (
+    "Name it with --base, and if this checkout lacks it, fetch it first: "
+    "'git fetch origin main:refs/remotes/origin/main', then --base origin/main."
+)
 _DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
 
 
@@ -34,7 +40,7 @@ class Span(Data):
 def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool = False) -> Span:
     """With no `head`, the working tree, or the index if `staged`, is saved as a commit in our own store."""
     last = _commit(git, head) if head else checked_out(git)
-    base_name = base or ("HEAD" if staged else _default_branch(git))
+    base_name = base or ("HEAD" if staged else _default_branch(git, head, last))
     tip = (not base and _find(git, f"refs/heads/{base_name}")) or _commit(git, base_name)  # Not a tag of that name.
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
     merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
@@ -72,21 +78,37 @@ def checked_out(git: Git) -> str:
     raise UsageError("This repository has no commits yet. Commit once, so that there is something to compare with.")
 
 
-def _default_branch(git: Git) -> str:
+def _default_branch(git: Git, head: str | None, last: str) -> str:
+    """Guesses the base. A guess that may be the very branch under review is refused."""
     listed = git.text("for-each-ref", "--format=%(refname)\t%(symref)\t%(HEAD).", "refs/heads", "refs/remotes/origin")
-    refs = {name: (target, mark == "*.") for name, target, mark in (line.split("\t") for line in listed.splitlines())}
-    announced = refs.get("refs/remotes/origin/HEAD", ("", False))[0].removeprefix("refs/remotes/origin/")
-    for name in filter(None, (announced, *_USUAL_BRANCHES)):
-        local, remote = refs.get(f"refs/heads/{name}"), refs.get(f"refs/remotes/origin/{name}")
-        if local and remote:
-            # A feature branch may start from commits that are on the local default branch only.
-            ahead = not local[1] and git.maybe("merge-base", "--is-ancestor", f"origin/{name}", f"heads/{name}") == ""
-            return name if ahead else f"origin/{name}"
-        if local or remote:
-            return name if local else f"origin/{name}"
-    if len(refs) == 1 and (only := next(iter(refs))).startswith("refs/heads/"):
-        return only.removeprefix("refs/heads/")
-    raise UsageError("Cannot tell which branch is the default one. Name it with --base.")
+    rows = [line.split("\t") for line in listed.splitlines()]
+    local, remote = (
+        {name.removeprefix(folder) for name, _, _ in rows if name.startswith(folder)} - {"HEAD"}
+        for folder in ("refs/heads/", _ORIGIN)
+    )
+    current = next((name.removeprefix("refs/heads/") for name, _, mark in rows if mark == "*."), None)
+    announced = next((target.removeprefix(_ORIGIN) for name, target, _ in rows if name == f"{_ORIGIN}HEAD"), "")
+    known = local | remote
+    only = list(local) if len(local) == 1 and not remote else []
+    if not (name := next((each for each in (announced, *_USUAL_BRANCHES, *only) if each in known), None)):
+        raise UsageError(f"Cannot tell which branch is the default one. {_REMEDY}")
+    ref = name if name in local else f"origin/{name}"
+    if name in local and name in remote:
+        # A feature branch may start from commits that are on the local default branch only.
+        ahead = name != current and git.maybe("merge-base", "--is-ancestor", f"origin/{name}", f"heads/{name}") == ""
+        ref = name if ahead else f"origin/{name}"
+    if name in _SURE_BRANCHES or (name == announced and name in _USUAL_BRANCHES):
+        return ref
+    # A clone's origin/HEAD names whatever branch was checked out in the repository that it was made from.
+    is_alone = remote <= {name} and bool(remote or git.text("remote") or (git.git_dir / "FETCH_HEAD").exists())
+    has_a_rival = not (known - {name}).isdisjoint(_USUAL_BRANCHES)
+    is_on_it = (current if head in (None, "HEAD") else head) == name
+    if (is_alone or has_a_rival) and (is_on_it or git.maybe("merge-base", "--is-ancestor", last, ref) == ""):
+        raise UsageError(
+            f"The base would be '{ref}', which may be the very branch to review, and not the default one. {_REMEDY} "
+            f"If '{name}' is the default branch, pass --base {ref}."
+        )
+    return ref
 
 
 def _merge_base(git: Git, tip: str, heads: list[str], base_name: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.errors import Failure
 from bot.repo.definitions import may_define
 from bot.repo.git import Git, GitError, path_name
-from bot.repo.languages import is_code, is_test
+from bot.repo.languages import is_code, is_notebook, is_test
 from bot.repo.outline import Definition
 from bot.repo.source import Source
 from bot.repo.tree import Tree, Unreadable
@@ -27,6 +27,9 @@ def search(tree: Tree, pattern: str, where: str, most_in_a_file: int) -> Iterato
     it away, letter by letter.
     """
     paths = files_matching(tree, "-E", "-e", pattern, where=where)
+    if any(map(is_notebook, tree.entries)):  # Their lines are quoted and escaped, so git cannot name the candidates.
+        notebooks = filter(is_notebook, files_matching(tree, "-F", "-e", '"cells"', where=where or "*.ipynb"))
+        paths = list(dict.fromkeys([*paths, *notebooks]))
     paths.sort(key=lambda path: (not is_code(path), is_test(path)))
     for start in range(0, len(paths), _BATCH_FILES):
         sources = readable(tree, paths[start : start + _BATCH_FILES])

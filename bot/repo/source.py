@@ -1,31 +1,78 @@
 """A text file as agents and reports see it: masked, in numbered lines, with its functions located."""
 
+import codecs
 import re
 import sys
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from bot.repo.languages import grammar_of
+from bot.repo.notebook import LINE_BREAK, CellLine
 from bot.repo.outline import Definition, Outline, outline_of, outlines_of
 
 _BLOCK_LINES = 32
 
 
+class Form(NamedTuple):
+    """What the bytes of a file show, and its lines do not."""
+
+    is_utf8: bool = True
+    has_bom: bool = False
+    line_ends: str = ""
+
+    @classmethod
+    def of(cls, content: bytes) -> "Form":
+        try:
+            is_utf8 = content.isascii() or bool(content.decode())
+        except UnicodeError:
+            is_utf8 = False
+        crlf, every = content.count(b"\r\n"), content.count(b"\n")
+        line_ends = "" if not every else "LF" if not crlf else "CRLF" if crlf == every else "a mix of LF and CRLF"
+        return cls(is_utf8, content.startswith(codecs.BOM_UTF8), line_ends)
+
+
+_PLAIN = Form()
+
+
 class Source:
-    def __init__(self, path: str, masked_text: str) -> None:
+    def __init__(self, path: str, masked_text: str, form: Form = _PLAIN, *, verbatim: bool = True) -> None:
+        self.form = form
+        self.verbatim = verbatim and form.is_utf8
+        """Whether the lines are the file's own, so that other text could be written in their place."""
+        self.cells: list[int] | None = None
+        """For a notebook, the numbers of the lines that hold its cells. All others are blank, and are not shown."""
         lines = masked_text.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked_text else []
         self.lines = list(map(sys.intern, lines))  # Base and head share most of theirs.
         """Split where git splits, so that line numbers agree with its diffs."""
         self.path = path
 
+    @classmethod
+    def of_notebook(cls, path: str, masked: Sequence[CellLine], total: int) -> "Source":
+        """Keeps the numbers of the file's `total` lines, so that a finding points into the real file."""
+        shared = defaultdict(list)
+        for number, text in masked:
+            shared[number].append(text)
+        source = cls(path, "", verbatim=False)
+        source.cells, source.lines = sorted(shared), [""] * total
+        for number, texts in shared.items():
+            source.lines[number - 1] = LINE_BREAK.join(texts)
+        return source
+
+    def numbers(self, start: int, end: int) -> Sequence[int]:
+        """Gives the numbers of the lines in this range that are shown."""
+        if self.cells is None:
+            return range(max(start, 1), min(end, len(self.lines)) + 1)
+        return self.cells[bisect(self.cells, start - 1) : bisect(self.cells, end)]
+
     def between(self, start: int, end: int) -> list[str]:
         return self.lines[max(start, 1) - 1 : end]
 
     def numbered(self, start: int, end: int) -> list[str]:
-        return [f" {number}| {line}" for number, line in enumerate(self.between(start, end), max(start, 1))]
+        return [f" {number}| {self.lines[number - 1]}" for number in self.numbers(start, end)]
 
     def definitions_at(self, line: int) -> list[Definition]:
         """Those that hold this line, the outermost first."""

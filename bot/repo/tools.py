@@ -12,8 +12,9 @@ from pydantic import Field, ValidationError
 
 from bot.data import Data, Json, clip, count
 from bot.errors import Failure, suggestion
-from bot.repo.change import Change, Side
+from bot.repo.change import Change, ChangedFile, Side
 from bot.repo.definitions import lines_naming
+from bot.repo.facts import description_of
 from bot.repo.patch import LEGEND, patch_of
 from bot.repo.search import defined, naming, search
 
@@ -48,13 +49,14 @@ class Read(Tool):
 
     def run(self, change: Change) -> str:
         source = change.tree(self.side).source(path_at(change, self.path, self.side))
-        start, total = max(self.start_line, 1), len(source.lines)
-        rows = _page(source.numbered(start, min(self.end_line or total, start + PAGE_LINES - 1)))
-        end = start + len(rows) - 1
+        total = len(source.lines)
+        numbers = source.numbers(self.start_line, self.end_line or total)
+        rows = _page(source.numbered(numbers[0], numbers[:PAGE_LINES][-1])) if numbers else []
         if not rows:
-            return f"No such lines: the file has {count(total, 'line')}."
+            cells = "" if source.cells is None else " Only those with a cell's source are shown."
+            return f"No such lines: the file has {count(total, 'line')}.{cells}"
         return "\n".join([f"=== {self.path} at {self.side}", *rows]) + (
-            f"\n[The file goes on to line {total}.]" if end < (self.end_line or total) <= total else ""
+            f"\n[The file goes on to line {total}.]" if len(rows) < len(numbers) else ""
         )
 
 
@@ -113,10 +115,16 @@ class Diff(Tool):
         if not (file := change.files.get(_normal(self.path))):
             raise Failure(f"the change does not touch {self.path!r}")
         start = max(self.start_row, 1) - 1
-        patch = patch_of(change, file)
+        old = file.old if file.old and change.base.is_text(file.old) else None
+        new = file.new if file.new and change.head.is_text(file.new) else None
+        if file.new and file.new.is_file and not new:
+            if not file.is_moved:
+                change.head.source(file.path)  # It says why the file cannot be read.
+            old = None
+        patch = patch_of(change, ChangedFile(old, new))
         rows = _page([str(row) for row in patch[start : start + PAGE_LINES]])
         more = [f"[Goes on at startRow {start + len(rows) + 1}.]"] if start + len(rows) < len(patch) else []
-        return "\n".join([f"{file.path} ({file.how}). {LEGEND}", *rows, *more])
+        return "\n".join([f"{description_of(change, file)}. {LEGEND}", *rows, *more])
 
 
 _Symbol = Annotated[str, Field(pattern=r"^\S*[^\s.:]$", max_length=200, description="A name, such as `load_user`.")]

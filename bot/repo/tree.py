@@ -6,12 +6,19 @@ from functools import cached_property
 
 from bot.data import count
 from bot.errors import Failure
+from bot.repo.content import SAMPLE_BYTES, is_binary, pointed_to
 from bot.repo.credentials import Masker, is_credentials_file
 from bot.repo.git import Git, path_name
-from bot.repo.source import Source
+from bot.repo.languages import is_notebook
+from bot.repo.notebook import CellLine, cell_lines
+from bot.repo.source import Form, Source
 from bot.repo.uncopied import Uncopied
 
 MAX_FILE_BYTES = 2_000_000
+MAX_EDITED_FILE_BYTES = 10_000_000
+"""A small edit can be read in a file that is too large to read whole."""
+_MAX_BROKEN_NOTEBOOK_BYTES = 100_000
+_MAX_POINTER_BYTES = 1_024
 LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 
 
@@ -33,10 +40,14 @@ class Unreadable(Failure):
 class Tree:
     def __init__(self, git: Git, commit: str, mask: Masker, uncopied: Mapping[str, Uncopied] | None = None) -> None:
         self._uncopied = uncopied or {}
-        self.git, self.commit, self._mask = git, commit, mask
+        self.git, self.commit, self.mask = git, commit, mask
         self.withheld: set[str] = set()
         """Files that are credentials although their name does not show it."""
-        self._sizes: dict[str, int] = {}
+        self.edited: set[str] = set()
+        """Files that the change has on both of its sides."""
+        self.sizes: dict[str, int] = {}
+        self._is_text: dict[Entry, bool] = {}
+        self._cells: dict[str, list[CellLine] | None] = {}
         self._sources: dict[str, Source] = {}
 
     @cached_property
@@ -50,8 +61,8 @@ class Tree:
 
     def measure(self, entries: list[Entry]) -> None:
         """Learns many sizes from one git process."""
-        if unknown := list({e.sha for e in entries if e.mode != SUBMODULE and e.sha not in self._sizes}):
-            self._sizes.update(self.git.sizes(unknown))
+        if unknown := list({e.sha for e in entries if e.mode != SUBMODULE and e.sha not in self.sizes}):
+            self.sizes.update(self.git.sizes(unknown))
 
     def uncopied(self, entry: Entry) -> Uncopied | None:
         """Gives what the entry stands for, if it is a placeholder."""
@@ -66,15 +77,33 @@ class Tree:
         """Gives the real bytes of a file, unmasked. Raises Unreadable if they were not copied and have changed."""
         if not (record := self.uncopied(entry)):
             return self.git.blob(entry.sha)
-        if (content := record.read(self.git.root)) is None:
-            raise Unreadable(f"{entry.path!r} has changed since this run began; start a new one")
-        return content
+        return _unless_changed(entry, record.read(self.git.root))
+
+    def sample(self, entry: Entry) -> bytes:
+        """Gives the first bytes of a file, unmasked, from which to tell its kind."""
+        if record := self.uncopied(entry):
+            return _unless_changed(entry, record.start(self.git.root, SAMPLE_BYTES))
+        return self.git.blob(entry.sha)[:SAMPLE_BYTES]
+
+    def is_pointer(self, entry: Entry) -> bool:
+        is_small = entry.is_file and self.size(entry) < _MAX_POINTER_BYTES and not self.uncopied(entry)
+        return is_small and pointed_to(self.content(entry)) is not None
+
+    def is_text(self, entry: Entry) -> bool:
+        """Tells whether a file has lines that may be shown, and that are its real content."""
+        if entry not in self._is_text:
+            try:
+                self._shown(entry)
+                self._is_text[entry] = not self.is_pointer(entry)
+            except Unreadable:
+                self._is_text[entry] = False
+        return self._is_text[entry]
 
     def size(self, entry: Entry) -> int:
         if record := self.uncopied(entry):
             return record.size
         self.measure([entry])
-        return self._sizes[entry.sha]
+        return self.sizes[entry.sha]
 
     def is_secret(self, path: str) -> bool:
         return path in self.withheld or is_credentials_file(path)
@@ -89,27 +118,58 @@ class Tree:
         entries = [entry for path in paths if (entry := self.entries[path]).is_file and not self.is_secret(path)]
         for entry, content in zip(entries, self.git.blobs([entry.sha for entry in entries], largest), strict=False):
             if content:
-                self._sizes[entry.sha] = len(content)
+                self.sizes[entry.sha] = len(content)
             yield entry.path, b"" if self.uncopied(entry) else content
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
-            text = self._mask.in_file(path, self.readable(path).decode("utf-8-sig", "replace"))
-            self._sources.setdefault(path, Source(path, text))  # Another thread may have been quicker.
+            content = self.readable(path)
+            if (cells := self.cells(path)) is None:
+                source = Source(path, self.mask.in_file(path, _decoded(content)), Form.of(content))
+            else:
+                texts = self.mask.in_file(f"{path}.py", "\n".join(line.text for line in cells)).split("\n")
+                masked = [CellLine(line.number, text) for line, text in zip(cells, texts, strict=False)]
+                source = Source.of_notebook(path, masked, content.removesuffix(b"\n").count(b"\n") + 1)
+            self._sources.setdefault(path, source)  # Another thread may have been quicker.
         return self._sources[path]
+
+    def cells(self, path: str) -> list[CellLine] | None:
+        """Gives the unmasked source of a notebook's cells, or None for any other file."""
+        if is_notebook(path) and path not in self._cells:
+            self._cells[path] = cell_lines(_decoded(self.content(self.entries[path])))
+        return self._cells.get(path)
 
     def readable(self, path: str) -> bytes:
         """Like `raw`, but it raises Unreadable unless the file may be shown."""
-        entry = self.entries.get(path)
-        if not entry:
+        if not (entry := self.entries.get(path)):
             raise Unreadable(f"there is no file {path!r}")
+        return self._shown(entry)
+
+    def _shown(self, entry: Entry) -> bytes:
+        path = entry.path
         if self.is_secret(path):
             raise Unreadable(f"{path!r} is a credentials file, which is never read")
         if not entry.is_file:
             raise Unreadable(f"{path!r} is a link or a submodule, which is never followed")
-        if self.size(entry) > MAX_FILE_BYTES:
-            raise Unreadable(f"{path!r} is too large to read ({count(self.size(entry), 'byte')})")
+        size = self.size(entry)
+        if (cells := self.cells(path)) is not None:
+            size = sum(len(line.text) for line in cells)
+        elif is_notebook(path) and size > _MAX_BROKEN_NOTEBOOK_BYTES:
+            raise Unreadable(f"{path!r} is not a valid notebook of format 4; repair it, and save it with Jupyter")
+        if size > (MAX_EDITED_FILE_BYTES if path in self.edited else MAX_FILE_BYTES):
+            raise Unreadable(f"{path!r} is too large to read ({count(size, 'byte')})")
         content = self.content(entry)
-        if b"\0" in content:
+        if is_binary(path, content):
             raise Unreadable(f"{path!r} is binary")
         return content
+
+
+def _decoded(content: bytes) -> str:
+    """No encoding is guessed. Bytes that are not UTF-8 become escapes, so that an edit to them still shows."""
+    return content.decode("utf-8-sig", "backslashreplace")
+
+
+def _unless_changed(entry: Entry, content: bytes | None) -> bytes:
+    if content is None:
+        raise Unreadable(f"{entry.path!r} has changed since this run began; start a new one")
+    return content

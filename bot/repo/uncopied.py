@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from bot.data import Data
@@ -20,16 +21,20 @@ class Uncopied(Data):
 
     def read(self, root: Path) -> bytes | None:
         """Reads the real content from the working tree. Gives None if the file has changed since the snapshot."""
-        file = root / os.fsdecode(bytes.fromhex(self.file))
-        try:
-            content = file.read_bytes() if file.is_file() and file.stat().st_size == self.size else None
-        except OSError:
-            return None
-        if content is None:
+        if (content := self.start(root, self.size)) is None:
             return None
         digest = _hasher(self.size, len(self.sha))()
         digest.update(content)
         return content if digest.hexdigest() == self.sha else None
+
+    def start(self, root: Path, size: int) -> bytes | None:
+        """Reads the first bytes. Gives None if the file is gone, or has another size."""
+        file = root / os.fsdecode(bytes.fromhex(self.file))
+        with suppress(OSError):
+            if file.is_file() and file.stat().st_size == self.size:
+                with file.open("rb") as stream:
+                    return stream.read(size)
+        return None
 
 
 def sha_of(file: Path, size: int, digits: int) -> str:

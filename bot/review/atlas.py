@@ -7,11 +7,10 @@ from functools import cached_property, lru_cache
 
 from bot.repo.definitions import may_define
 from bot.repo.index import build_index
-from bot.repo.languages import family_of, is_prose, is_test
+from bot.repo.languages import family_of, is_prose, is_test, module_path
 from bot.repo.outline import Definition
 from bot.repo.source import Source
 from bot.repo.tree import Tree, Unreadable
-from bot.review.exemptions import has_exempt_name
 from bot.review.leads import Leads, snake_case
 
 MAX_OPENED_CHARS = 3_000_000
@@ -21,8 +20,9 @@ _MOST_DEFINITIONS = 2
 
 
 class Atlas:
-    def __init__(self, tree: Tree, leads: Mapping[str, Sequence[Leads]]) -> None:
-        """`leads` are those of each changed file's pieces."""
+    def __init__(self, tree: Tree, leads: Mapping[str, Sequence[Leads]], vendor_folders: tuple[str, ...] = ()) -> None:
+        """`leads` are those of each changed file's pieces. Nothing in `vendor_folders` is looked at."""
+        self._vendor_folders = vendor_folders
         self._tree, self._changed = tree, set(leads)
         every = {
             name
@@ -93,7 +93,7 @@ class Atlas:
         paths = [
             path
             for path in self._tree.entries
-            if family_of(path) in families and not is_prose(path) and not has_exempt_name(path)
+            if family_of(path) in families and not is_prose(path) and not path.startswith(self._vendor_folders)
         ]
         return sorted(paths, key=lambda path: (is_test(path), -sum(folder in folders for folder in _folders(path))))
 
@@ -109,5 +109,4 @@ def _folders(path: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(path: str) -> str:
-    folder, name = posixpath.split(posixpath.splitext(path)[0])
-    return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name
+    return posixpath.basename(module_path(path))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from bot.data import Data
 from bot.repo.languages import is_prose, is_test
 from bot.review.exemptions import is_source
-from bot.review.pieces import BUNDLE_CHARS, Piece, size_of
+from bot.review.pieces import BUNDLE_CHARS, Piece, alike_moves, size_of
 from bot.review.subject import Subject
 from bot.review.survey import Survey
 
@@ -23,9 +23,7 @@ class Bundle(Data):
 
 
 def bundle(survey: Survey) -> list[Bundle]:
-    sizes = {
-        piece: size_of(piece.rows(survey.subject)) + _HEADING_CHARS for own in survey.pieces.values() for piece in own
-    }
+    sizes = _sizes(survey)
     families = {
         head: [piece for path in paths for piece in survey.pieces[path]] for head, paths in _families(survey).items()
     }
@@ -46,6 +44,18 @@ def bundle(survey: Survey) -> list[Bundle]:
             room -= sizes[piece]
         wanted += neighbours.get(head, [])
     return [Bundle(pieces=pieces) for pieces in bundles]
+
+
+def _sizes(survey: Survey) -> dict[Piece, int]:
+    subject = survey.subject
+    told = {path for _, *others in alike_moves(subject, list(survey.pieces)).values() for path in others}
+    sizes = {}
+    for path, pieces in survey.pieces.items():
+        facts = len(subject.facts(path)) + len(path)
+        for piece in pieces:
+            rows = piece.rows(subject)
+            sizes[piece] = size_of(rows) + max(facts, _HEADING_CHARS) if rows else 1 if path in told else facts
+    return sizes
 
 
 def _families(survey: Survey) -> dict[str, list[str]]:

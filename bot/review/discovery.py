@@ -1,17 +1,23 @@
-"""Sorts the changed files: to be reviewed, skipped for a reason, or source that cannot be read."""
+"""Sorts the changed files: to be read, to be told to a reviewer as facts, skipped for a reason, or unreadable."""
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.data import Data
 from bot.repo.change import Change, ChangedFile
-from bot.repo.languages import is_code
-from bot.repo.tree import LINK, MAX_FILE_BYTES, Entry, Tree, Unreadable
-from bot.review.exemptions import GENERATED, LOCK, Exemptions, is_source, may_be_bulk_data
+from bot.repo.content import is_binary, is_drawing, is_table, is_text_in_disguise, pointed_to
+from bot.repo.languages import is_code, is_named_as_text, is_notebook, suffix_of
+from bot.repo.patch import patch_of
+from bot.repo.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Entry, Tree, Unreadable
+from bot.review.exemptions import GENERATED, LOCK, Exemptions, is_source
 
 BULK_CHARS = 100_000
-BULK = "bulk data"
+MAX_LINE_CHARS = 200_000
+BULK, BINARY, POINTER, CREDENTIALS = "bulk data", "binary", "Git LFS pointer", "credentials file, never read"
+NESTED = "another repository, with work that this one does not hold; run dagflow inside it"
+_EXEMPT_IT = "on the default branch, mark it linguist-generated or ignore it in the config"
+_TOO_LARGE = f"over 2 MB; split it, or, {_EXEMPT_IT}"
 
 
 class FileAccount(Data):
@@ -20,96 +26,200 @@ class FileAccount(Data):
     reason: str | None = None
 
 
+@dataclass(frozen=True)
+class FactsOnly(ChangedFile):
+    """A changed file with no lines to read on either side. A reviewer is told what happened to it."""
+
+    whole: ChangedFile
+
+    @property
+    def sides(self) -> list[Entry]:
+        return self.whole.sides
+
+    @property
+    def how(self) -> str:
+        return self.whole.how
+
+
 @dataclass
 class Discovery:
     reviewable: dict[str, ChangedFile] = field(default_factory=dict)
+    """Each has only those sides whose lines can be read."""
     left_out: dict[str, FileAccount] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    """What the account of files should add about some that are reviewed."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """For a file whose content is skipped, but whose new name or mode is reviewed, the reason for the skip."""
+    _analyzable: set[str] = field(default_factory=set)
 
     def is_analyzable(self, path: str) -> bool:
-        """No reviewer reads a lock file, but a conflict marker in one is still worth knowing about."""
-        return path in self.reviewable or self.left_out[path].reason in (LOCK, GENERATED, BULK)
+        """Tells whether parsers may check this file. No reviewer reads a lock file, but it should still parse."""
+        return path in self._analyzable
+
+
+class _Unreviewable(Exception):
+    """A file should be read and cannot be. The message gives the cause and the remedy."""
 
 
 def discover(change: Change, exemptions: Exemptions) -> Discovery:
-    found = Discovery()
-    sides = (
-        (tree, entry)
-        for file in change.files.values()
-        for tree, entry in ((change.base, file.old), (change.head, file.new))
-    )
-    change.git.have_at_hand(
-        {entry.sha: tree.size(entry) for tree, entry in sides if entry and entry.is_file and is_source(entry)}
-    )
+    sorter, found = _Sorter(change, exemptions), Discovery()
+    places = {path: exemptions.by_place(file) for path, file in change.files.items()}
+    entries = (entry for path, file in change.files.items() if not places[path] for entry in file.sides)
+    change.git.have_at_hand({entry.sha: change.head.size(entry) for entry in entries if entry.is_file})
     for path, file in change.files.items():
-        if file.old and file.new and not file.new.is_file and _is_text(change.base, file.old):
-            file = ChangedFile(file.old, None)  # What a link replaces is read as deleted.
-        reason = _nothing_to_read(change, file) or exemptions.reason(file)
-        if account := _skipped(file, reason) if reason else _unreadable(change, file):
-            found.left_out[path] = account
-        else:
-            # What replaces a link, a binary or a giant is read as a new file.
-            readable_before = file.old and _is_text(change.base, file.old)
-            found.reviewable[path] = file if readable_before else ChangedFile(None, file.new)
-    change.compare(list(found.reviewable.values()))
-    for path, file in list(found.reviewable.items()):
-        if may_be_bulk_data(file.sides[-1]) and _changed_chars(change, file) > BULK_CHARS:
-            found.left_out[path] = _skipped(found.reviewable.pop(path), BULK)
+        reason = places[path]
+        try:
+            shown, reason = (None, reason) if reason else sorter.sort(file)
+            if reason in (None, LOCK, GENERATED, BULK) and sorter.has_new_text(file):
+                found._analyzable.add(path)
+        except (_Unreviewable, Unreadable) as cause:
+            found.left_out[path] = FileAccount(path=path, status="unreviewed", reason=str(cause))
+            continue
+        if not shown:
+            found.left_out[path] = FileAccount(path=path, status="skipped", reason=reason)
+            continue
+        found.reviewable[path] = shown
+        if reason:
+            found.unread[path] = reason
+        if remark := _remark(change, shown, reason):
+            found.remarks[path] = remark
+    change.compare(
+        [file for file in found.reviewable.values() if (file.old or file.new) and not is_notebook(file.path)]
+    )
     return found
 
 
-def _nothing_to_read(change: Change, file: ChangedFile) -> str | None:
-    last = file.sides[-1]
-    if not last.is_file:
-        return "symbolic link" if last.mode == LINK else "submodule"
-    if change.head.is_secret(file.path) and not is_code(file.path):
-        return "credentials file, never read"
-    if file.old and file.new and file.old.sha == file.new.sha:
-        return "only its mode changed" if file.old.path == file.new.path else f"{file.how}, with no edits"
-    if len(file.sides) == 1 and (change.head if file.new else change.base).size(last) == 0:
-        return "empty file"
+def _remark(change: Change, file: ChangedFile, unread: str | None) -> str | None:
+    if isinstance(file, FactsOnly):
+        return f"{file.how}; its content was not read: {unread}" if unread else f"{file.how}, with no lines to read"
+    if file.new and not change.head.source(file.path).form.is_utf8:
+        return "not UTF-8, so no fix is suggested for it"
     return None
 
 
-def _unreadable(change: Change, file: ChangedFile) -> FileAccount | None:
-    tree, entry = change.head if file.new else change.base, file.sides[-1]
-    if _is_text(tree, entry):
+@dataclass(frozen=True)
+class _Sorter:
+    change: Change
+    exemptions: Exemptions
+
+    def sort(self, file: ChangedFile) -> tuple[ChangedFile | None, str | None]:
+        """Gives what a reviewer is shown, if anything, and the reason why the content is not part of that."""
+        old, new, facts = file.old, file.new, FactsOnly(None, None, file)
+        if new and file.path in self.change.span.nested:
+            return facts if old and old != new else None, NESTED
+        if not new or not new.is_file or (not old and self.change.head.size(new) == 0):
+            # What a link or a submodule replaces is read as deleted.
+            deleted = ChangedFile(old, None)
+            return deleted if old and self._is_worth_reading(deleted, old) else facts, None
+        if old and old.is_file and old.sha == new.sha and not self._takes_on_a_role(old, new):
+            return facts, None
+        if not (reason := self._reason_to_skip(file, new)):
+            text = self._text_sides(old, new)
+            if not (reason := self._reason_in_the_edit(text, new)):
+                return text, None
+        return facts if old and (file.is_moved or old.mode != new.mode) else None, reason
+
+    def has_new_text(self, file: ChangedFile) -> bool:
+        new = file.new
+        return bool(new and new.is_file and self.change.head.is_text(new))
+
+    def _is_worth_reading(self, deleted: ChangedFile, old: Entry) -> bool:
+        base = self.change.base
+        if not base.is_text(old) or self.exemptions.by_origin(deleted):
+            return False
+        return 0 < base.size(old) <= BULK_CHARS or (base.size(old) > 0 and is_source(old))
+
+    def _takes_on_a_role(self, old: Entry, new: Entry) -> bool:
+        """Tells whether a new name makes source of bytes that could not be read under the old one."""
+        if suffix_of(old.path) == suffix_of(new.path) or not is_named_as_text(new.path):
+            return False
+        return is_notebook(old.path) or not self.change.head.is_text(new)
+
+    def _reason_to_skip(self, file: ChangedFile, new: Entry) -> str | None:
+        head = self.change.head
+        if head.is_secret(new.path):
+            if is_code(new.path):
+                raise _Unreviewable("it was a credentials file, so it is never read")
+            return CREDENTIALS
+        if reason := self.exemptions.by_origin(file):
+            return reason
+        return None if head.is_text(new) else self._reason_in_the_content(file, new)
+
+    def _reason_in_the_content(self, file: ChangedFile, new: Entry) -> str:
+        """For a file that has no lines to show."""
+        head = self.change.head
+        was_text = file.old is not None and _was_text(self.change.base, file.old)
+        if head.is_pointer(new):
+            if file.old and was_text and not self._only_moved_to_lfs(file.old, new):
+                raise _Unreviewable(f"text became a Git LFS pointer; keep it in git, or, {_EXEMPT_IT}")
+            return POINTER
+        sample = head.sample(new)
+        if head.size(new) > MAX_FILE_BYTES and not is_binary(new.path, sample):
+            if reason := self._as_bulk(file, new):
+                return reason
+            if not is_notebook(new.path):
+                raise _Unreviewable(_TOO_LARGE)
+        if is_notebook(new.path) and not is_binary(new.path, sample):
+            head.source(new.path)  # It says why it cannot be read.
+        if was_text or is_named_as_text(new.path) or is_text_in_disguise(new.path, sample):
+            raise _Unreviewable(f"has NUL bytes; save it as UTF-8 text, or, {_EXEMPT_IT}")
+        return BINARY
+
+    def _only_moved_to_lfs(self, old: Entry, new: Entry) -> bool:
+        stored = pointed_to(self.change.content(new))
+        return not is_source(new) and hashlib.sha256(self.change.content(old)).hexdigest() == stored
+
+    def _text_sides(self, old: Entry | None, new: Entry) -> ChangedFile:
+        """What replaces a link, a binary or another kind of file is read as a new file."""
+        base, head = self.change.base, self.change.head
+        if not old or not base.is_text(old):
+            return ChangedFile(None, new)
+        if is_notebook(old.path) or is_notebook(new.path):
+            both_or_neither = (base.source(old.path).cells is None) == (head.source(new.path).cells is None)
+            return ChangedFile(old if both_or_neither else None, new)
+        return ChangedFile(old, new)
+
+    def _reason_in_the_edit(self, text: ChangedFile, new: Entry) -> str | None:
+        """Looks at the size of the edit. Most files are too small for it to matter."""
+        if is_notebook(new.path) and self.change.head.source(new.path).cells is not None:
+            lengths = [len(row.text) for row in patch_of(self.change, text) if row.changed]
+            if not lengths:
+                return "a notebook in which only outputs or metadata changed"
+        elif sum(self.change.head.size(entry) for entry in text.sides) > BULK_CHARS:
+            lengths = self._lengths_of_changed_lines(text)
+        else:
+            return None
+        if sum(lengths) > BULK_CHARS and (reason := self._as_bulk(text, new)):
+            return reason
+        if sum(lengths) > MAX_FILE_BYTES and self.change.head.size(new) > MAX_FILE_BYTES:
+            raise _Unreviewable(_TOO_LARGE)
+        if max(lengths, default=0) > MAX_LINE_CHARS:
+            raise _Unreviewable(f"has a line of over {MAX_LINE_CHARS:,} characters; break it up, or, {_EXEMPT_IT}")
         return None
-    if tree.is_secret(entry.path):
-        return FileAccount(path=file.path, status="unreviewed", reason="it was a credentials file, so it is never read")
-    too_large = tree.size(entry) > MAX_FILE_BYTES
-    if file.new and (is_source(entry) or (not too_large and _is_meant_as_text(change, file))):
-        cause = "over 2 MB; split it, or ignore it in the config" if too_large else "has NUL bytes; save it as UTF-8"
-        return FileAccount(path=file.path, status="unreviewed", reason=cause)
-    if too_large:
-        return _skipped(file, BULK if may_be_bulk_data(entry) else "binary or bulk data, over 2 MB")
-    return _skipped(file, "binary")
+
+    def _lengths_of_changed_lines(self, file: ChangedFile) -> list[int]:
+        old, new = (self.change.content(entry).split(b"\n") if entry else [] for entry in (file.old, file.new))
+        return [
+            len(line) + 1
+            for hunk in self.change.hunks(file)
+            for lines, numbers in ((old, hunk.removed), (new, hunk.added))
+            for line in lines[numbers.start - 1 : numbers.stop - 1]
+        ]
+
+    def _as_bulk(self, file: ChangedFile, new: Entry) -> str | None:
+        """A file that was small, or was something else, cannot be padded until nobody reads it."""
+        base, head, old = self.change.base, self.change.head, file.old
+        if new.mode == EXECUTABLE or is_source(new):
+            return None
+        if is_table(new.path, head.sample(new)):
+            was_bulk = old and old.is_file and base.size(old) > BULK_CHARS and is_table(old.path, base.sample(old))
+            return BULK if not old or was_bulk or not _was_text(base, old) else None
+        is_image = head.size(new) <= MAX_EDITED_FILE_BYTES and is_drawing(new.path, head.content(new))
+        return "image" if is_image else None
 
 
-def _is_meant_as_text(change: Change, file: ChangedFile) -> bool:
-    """A script must not escape review by holding a NUL byte."""
-    content = change.content(file.sides[-1])
-    if may_be_bulk_data(file.sides[-1]):
+def _was_text(base: Tree, old: Entry) -> bool:
+    """Tells whether a file was text of any size."""
+    if not old.is_file or base.size(old) == 0 or base.is_pointer(old):
         return False
-    was_text = file.old is not None and _is_text(change.base, file.old)
-    return was_text or content.startswith((b"#!", BOM_UTF16_LE, BOM_UTF16_BE))
-
-
-def _is_text(tree: Tree, entry: Entry) -> bool:
-    try:
-        tree.readable(entry.path)
-    except Unreadable:
-        return False
-    return True
-
-
-def _changed_chars(change: Change, file: ChangedFile) -> int:
-    total = 0
-    for hunk in change.hunks(file):
-        for tree, entry, lines in ((change.base, file.old, hunk.removed), (change.head, file.new, hunk.added)):
-            if entry:
-                total += sum(len(line) + 1 for line in tree.source(entry.path).between(lines.start, lines.stop - 1))
-    return total
-
-
-def _skipped(file: ChangedFile, reason: str) -> FileAccount:
-    return FileAccount(path=file.path, status="skipped", reason=reason)
+    return base.is_text(old) or (base.size(old) > MAX_FILE_BYTES and not is_binary(old.path, base.sample(old)))

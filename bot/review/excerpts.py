@@ -6,15 +6,18 @@ from bot.data import clip
 from bot.repo.change import Side
 from bot.repo.patch import Row
 from bot.review.findings import Claim
-from bot.review.grounding import side_of, source_of
+from bot.review.grounding import side_of, text_of
+from bot.review.pieces import mentions_of
 from bot.review.subject import Subject, one_line
 
 NEARBY_ROWS = 80
 NEARBY_LINES = 25
+MAX_LINE_CHARS = 500
 
 
 def code_around(subject: Subject, claim: Claim) -> str:
-    renamed = {file.old.path: path for path, file in subject.discovery.reviewable.items() if file.old}
+    files = subject.change.files
+    renamed = {file.old.path: path for path, file in files.items() if file.old}
     places = [
         (claim.path, side_of(subject.change, claim.path), claim.start_line),
         *((renamed.get(q.path, q.path) if q.side == "base" else q.path, q.side, q.line) for q in claim.evidence),
@@ -22,14 +25,27 @@ def code_around(subject: Subject, claim: Claim) -> str:
     shown: dict[str, set[Row]] = {}
     sections = []
     for path, side, line in places:
+        is_first = path not in shown
         if not any(_is_at(row, side, line) for row in shown.setdefault(path, set())):
-            state, rows = _from_patch(subject, path, side, line) or _from_file(subject, path, side, line)
+            heading, rows = _from_patch(subject, path, side, line) or _from_file(subject, path, side, line)
             stretches = [list(run) for known, run in groupby(rows, key=shown[path].__contains__) if not known]
             shown[path].update(rows)
-            sections += [f"=== {one_line(path)} ({state})"] if stretches else []
+            sections += [f"=== {heading}"] if stretches or (is_first and path in files) else []
             for stretch in stretches:
-                sections += [*(clip(str(row), 500) for row in stretch), "…"]
+                sections += [*(_shortened(row, claim) for row in stretch), "…"]
+            sections += mentions_of(subject, path) if is_first else []
     return "\n".join(sections)
+
+
+def _shortened(row: Row, claim: Claim) -> str:
+    """Cuts a long line down to the part that the claim quotes."""
+    if len(row.text) > MAX_LINE_CHARS:
+        for quoted in (line.strip() for quote in claim.evidence for line in quote.quote.split("\n")):
+            if quoted and (at := row.text.find(quoted)) >= 0:
+                start = max(at - MAX_LINE_CHARS // 2, 0)
+                text = clip(row.text[start:], min(len(quoted), 20 * MAX_LINE_CHARS) + MAX_LINE_CHARS)
+                return str(row._replace(text=f"…{text}" if start else text))
+    return str(row._replace(text=clip(row.text, MAX_LINE_CHARS)))
 
 
 def _is_at(row: Row, side: Side, line: int) -> bool:
@@ -45,13 +61,15 @@ def _from_patch(subject: Subject, path: str, side: Side, line: int) -> tuple[str
     start = max([at - NEARBY_ROWS, 0, *(gap + 1 for gap in gaps if gap < at)])
     stop = min([at + NEARBY_ROWS, *(gap for gap in gaps if gap > at)])
     more = any(row.changed for row in (*patch[:start], *patch[stop:]))
-    return subject.change.files[path].how + ("; its diff has more than this" if more else ""), patch[start:stop]
+    return subject.heading(path)[:-1] + ("; its diff has more than this)" if more else ")"), patch[start:stop]
 
 
 def _from_file(subject: Subject, path: str, side: Side, line: int) -> tuple[str, list[Row]]:
     """A line of base that is in no hunk was not removed, so head shows it too."""
-    source = source_of(subject.change, path) if side == "head" or path not in subject.change.files else None
-    first = max(line - NEARBY_LINES, 1)
-    lines = source.between(first, line + NEARBY_LINES) if source else []
-    state = "changed elsewhere" if path in subject.change.files else "not changed"
-    return state, [Row(" ", number, text, number) for number, text in enumerate(lines, first)]
+    change = subject.change
+    source = text_of(change, path) if side == "head" or path not in change.files else None
+    numbers = source.numbers(line - NEARBY_LINES, line + NEARBY_LINES) if source else []
+    rows = [Row(" ", number, source.lines[number - 1], number) for number in numbers if source]
+    if path not in change.files:
+        return f"{one_line(path)} (not changed)", rows
+    return subject.heading(path)[:-1] + ("; changed elsewhere)" if subject.patch(path) else ")"), rows

@@ -1,35 +1,33 @@
-"""Which files need no reviewer. Every rule comes from base, so a change cannot exempt itself."""
+"""Decides which files need no reviewer, from what the change could not have chosen: the policy, and base."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
+from bot.repo.attributes import attributes_of
 from bot.repo.change import Change, ChangedFile
-from bot.repo.languages import is_code, suffix_of
-from bot.repo.tree import EXECUTABLE, MAX_FILE_BYTES, Entry, Tree
+from bot.repo.languages import is_code, is_notebook, is_prose
+from bot.repo.packages import has_the_form_of_a_lock, stands_beside_its_manifest
+from bot.repo.tree import EXECUTABLE, Entry, Tree
 
 IGNORED, VENDORED, GENERATED, LOCK = "ignored by config", "vendored", "generated", "lock file"
 
-_BY_NAME = {
-    reason: GitIgnoreSpec.from_lines(patterns.split())
-    for reason, patterns in {
-        LOCK: """*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json
-                 go.sum go.work.sum Package.resolved .terraform.lock.hcl pylock.toml""",
-        VENDORED: "node_modules/ bower_components/ vendor/ _vendor/ vendored/ third_party/ third-party/ site-packages/",
-        GENERATED: """*.min.js *.min.css *.js.map *.css.map *.generated.*
-                      *_pb2.py *_pb2.pyi *_pb2_grpc.py *.pb.go *.pb.cc *.pb.h""",
-    }.items()
-}
-_EXEMPT_NAME = re.compile(r"(^|/)(node_modules|_?vendor(ed)?|third[_-]party)/|\.min\.|[.-]lock\b|\.pb\.|_pb2")
 _ATTRIBUTES = {VENDORED: "linguist-vendored", GENERATED: "linguist-generated"}
-_GENERATED_HEADER = re.compile(rb"^\s*(#|//|/?\*|--|<!--).{0,100}(@generated|[Gg]enerated .{0,150}DO NOT EDIT)", re.M)
-_DATA_SUFFIXES = frozenset(
-    """
-    csv tsv json jsonl ndjson geojson xml svg txt log dat snap po har
-    """.split()
+_HEADER_BYTES = 8_000
+_LEADING_COMMENTS = re.compile(
+    rb"(?:\xef\xbb\xbf|\s|<\?php|<\?xml[^>]*>|/\*.*?\*/|<!--.*?-->|(?://|--|#(?!\s*(?:define|if|include|\[)))[^\n]*)*+",
+    re.DOTALL,
 )
+# A header starts a line of the comment. A sentence that only mentions one, as a generator's own may, does not count.
+_GENERATED = re.compile(
+    rb"^[ \t]*(?:#+|//+|/?\*+!?|--|<!--)?[ \t]*(?:DO NOT (?:EDIT|MODIFY)\W{1,5})?"
+    rb"(?:(?:this )?(?:file|code) (?:is |was |has been )?)?(?:automatically |auto-? ?)?"
+    rb"(?:(?P<sure>@generated\b|<auto-?generated)|generated\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DO_NOT_EDIT = re.compile(rb"(?:do not|don't) (?:manually )?(?:edit|modify)", re.IGNORECASE)
 _STEERS_A_BUILD = GitIgnoreSpec.from_lines(
     [".github/**/*.y*ml", ".dagflow/", "package.json", "pom.xml", "CMakeLists.txt", "requirements*.txt"]
 )
@@ -39,66 +37,66 @@ class Exemptions:
     def __init__(self, change: Change, ignore: Sequence[str]) -> None:
         self._change = change
         self._ignored = GitIgnoreSpec.from_lines(ignore)
-        self._attribute_rules = list(_attribute_rules(change.tip))
 
-    def reason(self, file: ChangedFile) -> str | None:
-        """A file that is moved and edited must be exempt under both its names."""
-        reasons = [self._reason_for(entry.path, file) for entry in file.sides]
+    def by_place(self, file: ChangedFile) -> str | None:
+        """Gives the reason why nothing at this path is reviewed. A moved file must be exempt under both its names."""
+        reasons = [self._reason_at(path) for path in dict.fromkeys(entry.path for entry in file.sides)]
         return reasons[-1] if all(reasons) else None
 
-    def _reason_for(self, path: str, file: ChangedFile) -> str | None:
-        if self._ignored.match_file(path):
-            return IGNORED
-        for reason, names in _BY_NAME.items():
-            declared = self._declared(path, _ATTRIBUTES[reason]) if reason in _ATTRIBUTES else None
-            if declared is None:
-                declared = names.match_file(path) or (reason == GENERATED and self._had_generated_header(file))
-            if declared:
-                return reason
+    def by_origin(self, file: ChangedFile) -> str | None:
+        """Gives the reason why a program is known to write this file's lines."""
+        change = self._change
+        if not all(entry.is_file for entry in file.sides) or self._declared(file.path, GENERATED) is False:
+            return None
+        # A file that the merge base lacks may be on the default branch, as every file is in an audit.
+        tree = change.base if file.old else change.tip
+        before = file.old or tree.entries.get(file.path)
+        if not file.is_moved and (
+            stands_beside_its_manifest(file.path, tree.entries) or (file.new and self._is_first_lock(file.new))
+        ):
+            return LOCK
+        if before and not _STEERS_A_BUILD.match_file(file.path) and _has_header(tree, before):
+            return GENERATED if not file.new or _has_header(change.head, file.new) else None
         return None
 
-    def _had_generated_header(self, file: ChangedFile) -> bool:
-        base = self._change.base
-        if (
-            not file.old
-            or not is_code(file.old.path)
-            or not file.old.is_file
-            or base.size(file.old) > 10 * MAX_FILE_BYTES
-        ):
-            return False
-        return bool(_GENERATED_HEADER.search(base.git.blob(file.old.sha)[:1000]))
+    def _is_first_lock(self, entry: Entry) -> bool:
+        head = self._change.head
+        return (
+            entry.path not in self._change.base.entries
+            and stands_beside_its_manifest(entry.path, head.entries)
+            and (entry.mode != EXECUTABLE or not head.is_text(entry))
+            and has_the_form_of_a_lock(entry.path, head.sample(entry))
+        )
 
-    def _declared(self, path: str, attribute: str) -> bool | None:
-        meanings = {attribute: True, f"{attribute}=true": True, f"{attribute}=false": False, f"-{attribute}": False}
-        said = [
-            meanings[word]
-            for folder, pattern, words in self._attribute_rules
-            if path.startswith(folder) and pattern.match_file(path.removeprefix(folder))
-            for word in words
-            if word in meanings
-        ]
-        return said[-1] if said else None
+    def _reason_at(self, path: str) -> str | None:
+        if self._ignored.match_file(path):
+            return IGNORED
+        vendored = self._declared(path, VENDORED)
+        if vendored or (vendored is None and path.startswith(self._change.vendor_folders)):
+            return VENDORED
+        return GENERATED if self._declared(path, GENERATED) else None
 
+    def _declared(self, path: str, reason: str) -> bool | None:
+        return self._attributes.get((path, _ATTRIBUTES[reason]))
 
-def _attribute_rules(tree: Tree) -> Iterator[tuple[str, GitIgnoreSpec, list[str]]]:
-    """Outer folders first. git before 2.40 cannot check attributes as of a commit, so they are read here."""
-    for path in sorted((path for path in tree.entries if f"/{path}".endswith("/.gitattributes")), key=len):
-        for line in (tree.raw(path) or b"").decode("utf-8-sig", "replace").splitlines():
-            if "linguist-" in line:
-                pattern, *words = line.split()
-                with suppress(ValueError):  # git also passes over a pattern that it cannot read.
-                    yield path.removesuffix(".gitattributes"), GitIgnoreSpec.from_lines([pattern]), words
+    @cached_property
+    def _attributes(self) -> dict[tuple[str, str], bool]:
+        paths = {entry.path for file in self._change.files.values() for entry in file.sides}
+        return attributes_of(self._change.tip, list(paths), list(_ATTRIBUTES.values()))
 
 
-def has_exempt_name(path: str) -> bool:
-    """A quick test for the whole tree, which asks for no attributes."""
-    return bool(_EXEMPT_NAME.search(path))
+def _has_header(tree: Tree, entry: Entry) -> bool:
+    """Tells whether the comments at the very top of a file say that a generator wrote it."""
+    if not entry.is_file or tree.is_secret(entry.path):
+        return False
+    start = tree.sample(entry)[:_HEADER_BYTES]
+    if is_prose(entry.path) and not start.lstrip().startswith(b"<!--"):
+        return False  # There, `#` starts a heading.
+    leading = _LEADING_COMMENTS.match(start)
+    comments = leading[0] if leading else b""
+    return any(found["sure"] or _DO_NOT_EDIT.search(comments) for found in _GENERATED.finditer(comments))
 
 
 def is_source(entry: Entry) -> bool:
-    """Whether leaving it unread leaves the review incomplete."""
-    return is_code(entry.path) or _STEERS_A_BUILD.match_file(entry.path)
-
-
-def may_be_bulk_data(entry: Entry) -> bool:
-    return suffix_of(entry.path) in _DATA_SUFFIXES and entry.mode != EXECUTABLE and not is_source(entry)
+    """Tells whether a file's name marks it as a program, or as something that steers a build."""
+    return is_code(entry.path) or is_notebook(entry.path) or _STEERS_A_BUILD.match_file(entry.path)

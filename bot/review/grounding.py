@@ -8,8 +8,9 @@ from itertools import product
 from typing import NamedTuple, TypeVar
 
 from bot.data import Data, Json, clip
-from bot.repo.change import Change, Side
+from bot.repo.change import Change, ChangedFile, Side
 from bot.repo.credentials import MASK
+from bot.repo.facts import facts_as_source
 from bot.repo.source import Source
 from bot.repo.tools import path_at
 from bot.repo.tree import Unreadable
@@ -59,7 +60,7 @@ def ground_evidence(change: Change, quotes: Sequence[Evidence]) -> tuple[list[Ev
 
 def ground(change: Change, claim: Claim) -> Grounded:
     evidence, problems = ground_evidence(change, claim.evidence)
-    path = path_at(change, claim.path, "head")
+    path = _present_name(change, path_at(change, claim.path, "head"))
     source = source_of(change, path)
     if not evidence:
         problems.append("it quotes no code")
@@ -77,19 +78,47 @@ def ground(change: Change, claim: Claim) -> Grounded:
         )
         total = max(len(source.lines), 1)
         # A suggestion replaces lines, so it is kept only where we are sure which.
-        if not exact or end > total or suggestion == "\n".join(source.between(start, end)):
+        quotes_a_line = any(source.find(quote.quote, quote.line) for quote in evidence if quote.path == path)
+        if (
+            not (exact and source.verbatim and quotes_a_line)
+            or end > total
+            or suggestion == "\n".join(source.between(start, end))
+        ):
             suggestion = None
         start, end = min(max(start, 1), total), min(max(end, 1), total)
     repaired = {"path": path, "start_line": start, "end_line": end, "evidence": evidence, "suggestion": suggestion}
     return Grounded(claim.model_copy(update=repaired), problems)
 
 
+def _present_name(change: Change, path: str) -> str:
+    """A claim about a rename may name the file by its old path."""
+    if path in change.files or path in change.head.entries:
+        return path
+    return next((file.path for file in change.files.values() if file.old and file.old.path == path), path)
+
+
 def side_of(change: Change, path: str) -> Side:
     """The side that a finding's own line numbers refer to: head, unless the file was deleted."""
-    return "base" if (file := change.files.get(path)) and not (file.new and file.new.is_file) else "head"
+    file = change.files.get(path)
+    return "base" if file and file.old and (not file.new or (file.old.is_file and not file.new.is_file)) else "head"
 
 
 def source_of(change: Change, path: str, side: Side | None = None) -> Source | None:
+    """Gives a file's lines. For one that has none, such as a link, the facts about it stand as line 1."""
+    source = text_of(change, path, side)
+    if side or (source and source.lines):
+        return source
+    file = change.files.get(path)
+    # What a check found at some line of a new or edited file is not about the facts.
+    has_hidden_lines = file and file.new and file.new.is_file and not source and not _is_moved_or_marked(file)
+    return None if has_hidden_lines else facts_as_source(change, path) or source
+
+
+def _is_moved_or_marked(file: ChangedFile) -> bool:
+    return bool(file.old and file.new and (file.is_moved or file.old.mode != file.new.mode))
+
+
+def text_of(change: Change, path: str, side: Side | None = None) -> Source | None:
     side = side or side_of(change, path)
     try:
         return change.tree(side).source(path_at(change, path, side))
@@ -141,6 +170,12 @@ def _locate(change: Change, evidence: Evidence, side: Side) -> Evidence | None:
             real = "\n".join(source.between(lines.start, lines[:MAX_QUOTE_LINES][-1]))
             shown = quote.strip("\n") if quote.strip("\n") in real or len(real) > 4 * len(quote) + 200 else real
             return Evidence(path=source.path, line=lines.start, quote=shown, side=found_at)
+    path = _present_name(change, path_at(change, evidence.path, "head"))
+    facts = facts_as_source(change, path)
+    # A prompt may have added a remark to the heading.
+    if facts and (facts.find(evidence.quote, 1) or f"{facts.text.removeprefix('=== ')[:-1]};" in evidence.quote):
+        # The whole heading is kept, so that the quote no longer holds once any fact in it has changed.
+        return Evidence(path=path, line=1, quote=facts.text.removeprefix("=== "), side=side_of(change, path))
     return None
 
 

@@ -30,7 +30,7 @@ def outline(subject: Subject, bundles: Sequence[Bundle]) -> str:
             groups.setdefault(piece.path, number)
     text = ""
     for path, number in groups.items():
-        if is_code(path) and len(text) <= MAX_CHARS + 1:
+        if is_code(path) and subject.patch(path) and len(text) <= MAX_CHARS + 1:
             text += "\n".join(["", f"=== {one_line(path)} (reviewer {number})", *_declarations(subject, path)])
     return clip(text[1:], MAX_CHARS) or "(No declaration changed. Go by the list of files.)"
 
@@ -67,5 +67,6 @@ def gist(subject: Subject) -> str:
     paths = sorted(subject.discovery.reviewable, key=is_test)[:_GIST_FILES]
     edits = (unnumbered([row for row in subject.patch(path) if row.changed][:200]) for path in paths)
     return "\n".join(
-        f"{one_line(path)}:\n{clip(edit, _GIST_CHARS // len(paths))}" for path, edit in zip(paths, edits, strict=True)
+        f"{subject.heading(path)}:\n{clip(edit, _GIST_CHARS // len(paths))}"
+        for path, edit in zip(paths, edits, strict=True)
     )

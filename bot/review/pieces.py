@@ -1,11 +1,13 @@
 """A piece is a run of rows from one file's patch: the unit that is bundled, read, remembered and accounted for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.data import Data, clip
 from bot.repo.patch import Row
+from bot.review.listing import GROUPED_FILES, folder_move
 from bot.review.subject import Subject, one_line
 
 BUNDLE_CHARS = 48_000
@@ -59,7 +61,25 @@ def halves(pieces: Sequence[Piece]) -> list[list[Piece]]:
 
 
 def render(subject: Subject, pieces: Sequence[Piece]) -> str:
-    return "\n\n".join(_file(subject, path, list(own)) for path, own in groupby(pieces, key=lambda piece: piece.path))
+    moves = alike_moves(subject, [piece.path for piece in pieces])
+    told = {path for _, *others in moves.values() for path in others}
+    firsts = {paths[0]: (move, len(paths) - 1) for move, paths in moves.items()}
+    parts = []
+    for path, own in groupby((piece for piece in pieces if piece.path not in told), key=lambda piece: piece.path):
+        parts.append(_file(subject, path, list(own)))
+        if path in firsts:
+            move, others = firsts[path]
+            parts[-1] += f"\n{others:,} more files are {move} in the same way, and no line was found to name them."
+    return "\n\n".join(parts)
+
+
+def alike_moves(subject: Subject, paths: Sequence[str]) -> dict[str, list[str]]:
+    """Groups the files that only move with their folder, so that one can stand for many."""
+    groups = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        if (move := folder_move(subject.change.files[path])) and not subject.left_behind(path):
+            groups[move].append(path)
+    return {move: paths for move, paths in groups.items() if len(paths) >= GROUPED_FILES}
 
 
 def _file(subject: Subject, path: str, pieces: list[Piece]) -> str:
@@ -70,23 +90,30 @@ def _file(subject: Subject, path: str, pieces: list[Piece]) -> str:
         lines += rows if piece.start == shown_to or rows[:1] == ["…"] else ["…", *rows]
         shown_to = piece.stop
     whole = sum(piece.stop - piece.start for piece in pieces) == len(subject.patch(path))
-    state = state_of(subject, path) + ("" if whole else "; part of a long diff, whose other parts are reviewed apart")
+    part = "" if whole else "; part of a long diff, whose other parts are reviewed apart"
+    if unread := subject.discovery.unread.get(path):
+        part += f"; its content is not shown: {unread}"
+    if pieces[0].start == 0:
+        lines += mentions_of(subject, path)
     if also := pieces[0].also:
         others = clip(one_line(", ".join(also)), 6_000)
         lines.append(
             f"The very same lines are changed in {len(also)} more files. Check any where they may not fit: {others}"
         )
-    return "\n".join([f"=== {one_line(f'{path} ({state})')}", *lines])
+    return "\n".join([f"=== {subject.heading(path)[:-1]}{part})", *lines])
+
+
+def mentions_of(subject: Subject, path: str) -> list[str]:
+    """Shows the lines that seem to rely on where a file was."""
+    lines = [f"In {one_line(holder)}:\n{row}" for holder, row in subject.left_behind(path)]
+    return (
+        ["These lines at head may still rely on its old path. A program found them by name.", *lines] if lines else []
+    )
 
 
 def state_of(subject: Subject, path: str) -> str:
-    file = subject.discovery.reviewable[path]
-    notes = [file.how]
-    if file.old and file.new and file.old.mode != file.new.mode:
-        notes.append(f"mode {file.old.mode[3:]} became {file.new.mode[3:]}")
-    if not subject.patch(path):
-        notes.append("only its line endings changed")
-    return "; ".join(notes)
+    """Gives what a review of the file depends on, apart from its rows."""
+    return subject.facts(path)
 
 
 def _imports(subject: Subject, path: str, rows: Sequence[Row]) -> list[str]:

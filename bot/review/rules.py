@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
 
+from bot.repo.packages import vendor_folders
 from bot.repo.tree import Tree, Unreadable
-from bot.review.exemptions import has_exempt_name
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
 
@@ -36,7 +36,8 @@ class Rulebook:
     def __init__(self, tip: Tree, changed: Sequence[str]) -> None:
         self.notes: list[str] = []
         folders = {path[: at + 1] for path in changed for at, character in enumerate(path) if character == "/"}
-        paths = [path for path in tip.entries if is_rule_file(path) and not has_exempt_name(path)]
+        vendored = vendor_folders(tip.entries)
+        paths = [path for path in tip.entries if is_rule_file(path) and not path.startswith(vendored)]
         paths = [p for p in paths if p.startswith(FOLDER) or "/" not in p or f"{posixpath.dirname(p)}/" in folders]
         # What was written for reviews comes first, so that it is the last to be cut.
         paths.sort(key=lambda path: (-1 if path.startswith(FOLDER) else GUIDES.index(posixpath.basename(path)), path))

@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.data import clip, count, digest
+from bot.data import clip, digest
 from bot.repo.change import Change
+from bot.repo.facts import description_of
+from bot.repo.facts import one_line as one_line
 from bot.repo.outline import Definition
 from bot.repo.patch import Row, patch_of
 from bot.review.diagnostic import Analyzer
-from bot.review.discovery import Discovery, discover
+from bot.review.discovery import Discovery, FactsOnly, discover
 from bot.review.exemptions import Exemptions
 from bot.review.findings import Earlier
+from bot.review.listing import list_files
+from bot.review.mentions import Mention, left_behind
 from bot.review.rules import Rulebook
 from bot.review.sarif import Imported
 
 MAX_DESCRIPTION_CHARS = 6_000
-MAX_LISTED_FILES = 400
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Subject:
         self.change, self.extras = change, extras or Extras()
         self._ignore = ignore
         self._patches: dict[str, list[Row]] = {}
+        self._headings: dict[str, str] = {}
 
     @cached_property
     def discovery(self) -> Discovery:
@@ -58,18 +62,39 @@ class Subject:
 
     @cached_property
     def file_list(self) -> str:
-        rows = []
-        for path, file in list(self.change.files.items())[:MAX_LISTED_FILES]:
-            account = self.discovery.left_out.get(path)
-            note = f"{file.how}; not shown: {account.reason}" if account else file.how
-            rows.append(f"- {one_line(f'{path} ({note})')}")
-        more = len(self.change.files) - len(rows)
-        return "\n".join(rows + ([f"- and {count(more, 'more file')}"] if more else []))
+        return list_files(self.change, self.discovery)
+
+    def heading(self, path: str) -> str:
+        """Gives the name of a changed file with the facts about it."""
+        if path not in self._headings:
+            self._headings[path] = description_of(self.change, self.change.files[path])
+        return self._headings[path]
+
+    def left_behind(self, path: str) -> list[tuple[str, Row]]:
+        """Gives the lines, each with its file, that seem to rely on where this file was before the change."""
+        lines = ((each, self.change.head.source(each.path).lines) for each in self._mentions.get(path, []))
+        return [
+            (each.path, Row(" ", each.line, clip(text, 300), each.line))
+            for each, own in lines
+            if (text := own[each.line - 1])  # The outputs of a notebook are blank.
+        ]
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Mention]]:
+        files = ((self.change.files[path], shown) for path, shown in self.discovery.reviewable.items())
+        return left_behind(
+            self.change, [file for file, shown in files if file.is_moved or isinstance(shown, FactsOnly)]
+        )
+
+    def facts(self, path: str) -> str:
+        """Gives all that a reviewer is told of a file apart from its patch, without line numbers."""
+        mentions = (f"{holder}: {row.text}" for holder, row in self.left_behind(path))
+        return "\n".join([self.heading(path).removeprefix(one_line(path)), *mentions])
 
     @cached_property
     def fingerprint(self) -> str:
-        """Differs when any patch does, but not when lines only move."""
-        return digest([(path, unnumbered(self.patch(path))) for path in self.discovery.reviewable])
+        """Differs when any patch or fact does, but not when lines only move."""
+        return digest([(path, self.facts(path), unnumbered(self.patch(path))) for path in self.discovery.reviewable])
 
     def functions_changed(self, path: str) -> list[Definition]:
         if not self.discovery.reviewable[path].new:
@@ -85,7 +110,3 @@ class Subject:
 
 def unnumbered(rows: Sequence[Row]) -> str:
     return "\n".join(row.sign + row.text for row in rows)
-
-
-def one_line(text: str) -> str:
-    return text.replace("\n", "\\n").replace("\r", "\\r")

@@ -89,13 +89,9 @@ def test_text_in_any_form_is_reviewed_and_the_rest_is_listed_with_a_reason(buggy
 
     ran = dagflow.review("--head", "HEAD")
 
-    assert ran.reasons == {
-        **dict.fromkeys(["calc.py", "latin.py", "windows.py", "feed.py"]),
-        "logo.png": "binary",
-        "link": "symbolic link",
-        "lib": "submodule",
-        "pkg/__init__.py": "empty file",
-    }
+    text, facts = ["calc.py", "latin.py", "windows.py", "feed.py"], ["link", "lib", "pkg/__init__.py"]
+    assert ran.files == {**dict.fromkeys(text + facts, "reviewed"), "logo.png": "skipped"}
+    assert ran.reasons["logo.png"] == "binary"
     assert "+1| first = 1\n+2| second = 2" in model.calls[0].own
     assert "+4| c = 3" in model.calls[0].own
     assert ran.code == 0
@@ -108,7 +104,7 @@ def test_only_the_edits_of_a_renamed_file_are_reviewed(repo, dagflow, model):
 
     ran = dagflow.review()
 
-    assert ran.reasons == {"moved.py": "renamed from same.py, with no edits", "renamed.py": None}
+    assert ran.files == {"moved.py": "reviewed", "renamed.py": "reviewed"}
     assert [line[:4] for line in model.calls[0].diff.split("\n") if line.startswith(("+", "-"))] == ["-11|", "+11|"]
 
 
@@ -116,7 +112,7 @@ def test_a_change_of_line_endings_is_named_and_not_shown_as_a_rewrite(repo, dagf
     repo.commit({"calc.py": CALC.replace("\n", "\r\n")})
 
     assert dagflow.review().files == {"calc.py": "reviewed"}
-    assert model.calls[0].diff == "=== calc.py (modified; only its line endings changed)"
+    assert model.calls[0].diff == "=== calc.py (modified; its line endings changed from LF to CRLF)"
 
 
 def test_one_huge_data_file_is_skipped_and_the_source_around_it_is_reviewed(repo, dagflow, model):
@@ -131,10 +127,6 @@ def test_one_huge_data_file_is_skipped_and_the_source_around_it_is_reviewed(repo
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("package-lock.json", "lock file"),
-        ("web/yarn.lock", "lock file"),
-        ("vendor/lib/a.go", "vendored"),
-        ("static/app.min.js", "generated"),
         ("deploy/.env.production", "credentials file, never read"),
         (".env-prod", "credentials file, never read"),
         ("secrets.prod.yml.bak", "credentials file, never read"),

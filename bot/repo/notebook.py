@@ -1,0 +1,73 @@
+"""Finds the source of a Jupyter notebook's cells, and the line of the file on which each line of it stands."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+CELL_MARK = "# %% "
+LINE_BREAK = " ⏎ "
+"""Stands between lines of source that share one line of the file."""
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],]')
+
+
+class CellLine(NamedTuple):
+    number: int
+    text: str
+
+
+def cell_lines(text: str) -> list[CellLine] | None:
+    """Gives a mark for each cell, then its source. Gives None if the text is not a notebook."""
+    try:
+        notebook = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        return None
+    cells = notebook.get("cells") if isinstance(notebook, dict) else None
+    if not isinstance(cells, list) or not all(isinstance(cell, dict) for cell in cells):
+        return None
+    lines: list[CellLine] = []
+    unfinished = None
+    for place, number, token in _strings(text):
+        match place:
+            case ["cells", int(), "cell_type"]:
+                lines.append(CellLine(number, f"{CELL_MARK}[{' '.join(_decoded(token).split())}]"))
+                unfinished = None
+            case ["cells", int(cell), "source"] | ["cells", int(cell), "source", int()]:
+                *whole, rest = re.split(r"\r\n|\r|\n", _decoded(token))
+                parts = [*whole, rest] if rest else whole
+                if parts and unfinished == cell:  # Jupyter joins the strings, so this one goes on with the last line.
+                    lines[-1] = CellLine(lines[-1].number, lines[-1].text + parts.pop(0))
+                lines += [CellLine(number, part) for part in parts]
+                unfinished = cell if rest else None if whole else unfinished
+    return lines
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """With a key given twice, what is shown here could differ from what Jupyter runs."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
+
+
+def _decoded(token: str) -> str:
+    """JSON can hold half of a character, which cannot be written out again."""
+    return str(json.loads(token)).encode(errors="backslashreplace").decode()
+
+
+def _strings(text: str) -> Iterator[tuple[list[str | int | None], int, str]]:
+    """Gives each string value of valid JSON, with the keys and indexes that lead to it, and its line."""
+    place: list[str | int | None] = []  # None is an object whose next key is due.
+    number, counted = 1, 0
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        if token in ("{", "["):
+            place.append(None if token == "{" else 0)
+        elif token in ("}", "]"):
+            place.pop()
+        elif token == ",":
+            place[-1] = place[-1] + 1 if isinstance(place[-1], int) else None
+        elif place[-1] is None:
+            place[-1] = json.loads(token)
+        else:
+            number, counted = number + text.count("\n", counted, found.start()), found.end()
+            yield place, number, token
