@@ -48,6 +48,7 @@ class Git:
         self._cli = gitpython.Git(inside)
         self._cli.update_environment(**named)
         self._lock = threading.Lock()
+        self._reader: gitpython.Git.AutoInterrupt | None = None
         self._at_hand: dict[str, bytes] = {}
         self.credentials: Callable[[], Mapping[str, str]] = dict
         """The environment that lets one fetch through."""
@@ -102,7 +103,22 @@ class Git:
 
     def blob(self, sha: str) -> bytes:
         with self._lock:
-            return self._at_hand.get(sha) or self._cli.get_object_data(sha)[3]
+            return self._at_hand.get(sha) or self._read_object(sha)
+
+    def _read_object(self, sha: str) -> bytes:
+        """Asks a process that is kept for the next object. GitPython's own reader refuses SHA-256 ids."""
+        self._reader = self._reader or self._cli.execute(
+            ["git", "cat-file", "--batch"], as_process=True, istream=subprocess.PIPE
+        )
+        process = self._reader.proc
+        assert process and process.stdin and process.stdout
+        process.stdin.write(f"{sha}\n".encode())
+        process.stdin.flush()
+        if len(header := process.stdout.readline().split()) != 3:
+            raise _missing(sha)
+        content = process.stdout.read(int(header[2]))
+        process.stdout.read(1)
+        return bytes(content)
 
     def have_at_hand(self, sizes: Mapping[str, int]) -> None:
         """Reads small blobs in one go, which is far quicker than asking for each in turn."""
@@ -131,12 +147,16 @@ class Git:
     def sizes(self, shas: list[str]) -> dict[str, int]:
         listed = self.text("cat-file", "--batch-check=%(objectsize)", feed="\n".join(shas).encode()).splitlines()
         if missing := [line for line in listed if not line.isdigit()]:
-            raise UsageError(f"The repository lacks an object ({missing[0]}). Run 'git fetch', or 'git fsck'.")
+            raise _missing(missing[0])
         return dict(zip(shas, map(int, listed), strict=True))
 
     def close(self) -> None:
-        self._cli.clear_cache()
+        self._reader = None
         self._at_hand.clear()
+
+
+def _missing(name: str) -> UsageError:
+    return UsageError(f"The repository lacks an object ({name}). Run 'git fetch', or 'git fsck'.")
 
 
 def path_name(raw: bytes) -> str:
