@@ -44,12 +44,12 @@ class Mirrors:
         with _locked(self._mirror(url).with_suffix(".fetch"), fcntl.LOCK_EX):
             yield
 
-    def trim(self, most_bytes: float) -> None:
-        """Removes the least recently used until the rest fit. One that is in use stays."""
+    def trim(self, most_bytes: float, unused_since: float = 0) -> None:
+        """Removes the least recently used until the rest fit, and those not used since that time. One in use stays."""
         total = 0
         for ready in sorted(self._folder.glob("*/ready"), key=lambda ready: -ready.stat().st_mtime):
             total += (size := _size(ready.parent))
-            if total > most_bytes:
+            if total > most_bytes or ready.stat().st_mtime < unused_since:
                 with (
                     suppress(BlockingIOError),
                     _locked(ready.parent.with_suffix(".used"), fcntl.LOCK_EX | fcntl.LOCK_NB),
