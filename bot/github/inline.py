@@ -8,7 +8,7 @@ from bot.github.api import Address
 from bot.loop.state import Anchor, Tracked
 from bot.repo.change import Change
 from bot.review.findings import Finding
-from bot.review.grounding import side_of, source_of
+from bot.review.grounding import side_of, text_of
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.render.markdown import folded, language_of, proof_of, when_of
 
@@ -40,7 +40,7 @@ def lines_in_the_diff(change: Change, paths: Sequence[str]) -> dict[str, list[ra
     }
     found = {}
     for path, hunks in (change.diff(list(files.values()), "--diff-algorithm=myers") if files else {}).items():
-        source = source_of(change, path)
+        source = text_of(change, path)
         changed = [hunk.added if side_of(change, path) == "head" else hunk.removed for hunk in hunks]
         found[path] = _shown(changed, len(source.lines) if source else 0)
     return found
