@@ -48,7 +48,7 @@ def _unlike(spec, schema, value, where):
             f for key in value.keys() & known.keys() for f in _unlike(spec, known[key], value[key], f"{where}.{key}")
         ]
     # The spec leaves out that a deleted fork or author is null.
-    if value is None and (schema.get("nullable") or where.endswith(("head.repo", "7.user"))):
+    if value is None and (schema.get("nullable") or where.endswith(("head.repo", "head_repository", "7.user"))):
         return []
     simple = {key: schema[key] for key in ("type", "enum", "maxLength") if key in schema}
     return [f"{where}: {error.message}" for error in jsonschema.Draft202012Validator(simple).iter_errors(value)]

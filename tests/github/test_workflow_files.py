@@ -1,0 +1,54 @@
+"""`init` writes the two workflows, and `doctor` names whatever would keep them from gating a merge."""
+
+import pytest
+
+FIRST, SECOND = ".github/workflows/dagflow.yml", ".github/workflows/dagflow-forks.yml"
+
+
+@pytest.fixture
+def examine(repo, dagflow, model):
+    dagflow("init", "--action", "acme/dagflow@abc123")
+    return lambda: {check["name"]: check for check in dagflow("doctor", "--format", "json").json["checks"]}
+
+
+def test_doctor_says_what_a_fork_controls_and_misses_the_second_workflow(repo, examine):
+    forks = examine()["forks"]
+    assert forks["status"] == "ok"
+    assert "imitate the name of the check. Require a code owner's review of .github/workflows/" in forks["detail"]
+
+    repo.write({SECOND: None})
+    assert "'dagflow init' writes one" in examine()["forks"]["detail"]
+
+
+def test_doctor_names_each_fault_of_the_two_workflows(repo, examine):
+    faults = [
+        (FIRST, " edited,", "", "workflow", "Add the type 'edited'"),
+        (FIRST, "  review:", "  Dagflow:", "workflow", "Rename the job 'dagflow'"),
+        (FIRST, "name: dagflow", "name: Review", "forks", "Add 'Review' to the workflows of 'workflow_run'"),
+        (FIRST, "with:\n", "with:\n          state-key: a\n", "forks", "the input 'state-key'"),
+        (SECOND, "[completed]", "[requested, completed]", "forks", "the one type 'completed'"),
+        (SECOND, "statuses: write", "checks: write", "forks", "'statuses: write' to the permissions of the job"),
+        (SECOND, "pull-requests: read", "", "forks", "'pull-requests: read' to the permissions of the job 'find'"),
+        (SECOND, "group: dagflow-", "group: forks-", "forks", "Name its concurrency group as in"),
+        (SECOND, "abc123", "def456", "forks", "Use the same version"),
+    ]
+    for path, old, new, _, _ in faults:
+        repo.write({path: (repo.root / path).read_text().replace(old, new)})
+
+    checks = examine()
+
+    for *_, name, remedy in faults:
+        assert remedy in checks[name]["detail"]
+        assert checks[name]["status"] == "failed"
+
+
+def test_init_upgrades_a_workflow_that_made_check_runs(repo, dagflow, examine):
+    repo.write({FIRST: (repo.root / FIRST).read_text().replace("statuses: write", "checks: write"), SECOND: None})
+
+    kept = dagflow("init", "--action", "acme/dagflow@abc123")
+    assert f"Wrote {SECOND}" in kept.out
+    assert "add 'statuses: write'" in kept.out
+
+    dagflow("init", "--force", "--action", "acme/dagflow@abc123")
+    assert [examine()[name]["status"] for name in ("workflow", "forks")] == ["ok", "ok"]
+    assert "checks: write" in (repo.root / FIRST).read_text()
