@@ -102,7 +102,9 @@ def test_what_is_made_up_or_no_secret_is_not_reported(repo, dagflow, model):
             "    return highs_options.primal_feasibility_tolerance, mark_live_blocks_from_entry_point\n",
             ".env.production": "A_PASSWORD=${A}\nB_PASSWORD=changeme\nC_TOKEN=<your token>\nD_PASSWORD=\n"
             f"NEXT_PUBLIC_API_KEY={drawn(1)}\nE_PASSWORD=ENC({drawn(2)})\nPASSWORD_FILE=/run/secrets/db1\n",
-            ".env": "DB_PASSWORD=postgres\nURL=postgres://shop:shop_2024@localhost/shop\nJWT_SECRET=dev-secret-123\n",
+            ".env": "DB_PASSWORD=postgres\nURL=postgres://shop:shop_2024@localhost/shop\nJWT_SECRET=dev-secret-123\n"
+            "REDIS_PASSWORD=devpassword123\nADMIN_PASSWORD=Password123!\n",
+            "prod/secrets.yaml": "kind: ExternalSecret\nspec:\n  data:\n  - secretKey: username\n",
             ".env.example": f"API_KEY={drawn(3)}\nGITHUB=gh{'p_'}{'x' * 36}\n",
             ".npmrc": "//registry.example.com/:_authToken=${NPM_TOKEN}\n",
             "aws.py": f"use('AK{'IA'}IOSFODNN7EXAMPLE', 'gh{'p_'}{string.ascii_lowercase}0123456789')\n",
@@ -118,7 +120,8 @@ def test_what_is_made_up_or_no_secret_is_not_reported(repo, dagflow, model):
 
 def test_what_may_be_harmless_is_shown_and_does_not_block(repo, dagflow, model):
     files = {path: f"use('{token(path)}')\n" for path in ("tests/a.js", "docs/a.js", "examples/a.js", "README.md")}
-    repo.commit(files := files | {"a.py": f"API_KEY = '{drawn(1)}'\n", ".env.development": f"API_KEY={drawn(2)}\n"})
+    files |= {path: f"API_KEY = '{drawn(path)}'\n" for path in ("a.py", ".env.development", "examples/.env")}
+    repo.commit(files := files | {".env.production": "SECRET_MANAGER_PROJECT=acme-482913-eu1\n"})
 
     ran = dagflow.review()
 

@@ -20,7 +20,7 @@ _SETTING = re.compile(
 )
 _NETRC = re.compile(r"\b(password)\s+(\S+)")
 _PGPASS = re.compile(r"(?m)^(?!#)(?:[^:\n]*:){4}(\S+)")
-_SCALAR = re.compile(r"""(?s)(?:[&!]\S*\s+)*(?:[|>][^\n]*\n\s*(.*?)\s*|"(.*)"|'(.*)'|(.*))""")
+_SCALAR = re.compile(r"""(?s)(?:[&!]\S*\s+)*(?:[|>][^\n]*\n\s*+(.*\S|)\s*|"(.*)"|'(.*)'|(.*))""")
 _ATTRIBUTE = re.compile(r"""\s+([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _DEEPEST = 100
 

@@ -26,7 +26,7 @@ from bot.repo.outline import MAX_PARSED_CHARS
 _XML = frozenset("xml config plist csproj props resx xaml pubxml".split())
 _SETTINGS = frozenset("properties ini cfg toml cnf".split())
 _EMBEDDED = re.compile(
-    r"(?ms)^[ \t]*```(?P<language>\w+)[^\n]*\n(?P<block>.*?)```|<script\b[^>]*>(?P<script>.*?)</script>"
+    r"(?ms)^[ \t]*```(?P<language>\w+)[^\n]*\n(?P<block>.*?)```|<script\b[^<>]*>(?P<script>(?:(?!<script).)*?)</script>"
 )
 _EMBEDS = frozenset("md mdx vue svelte astro html".split())
 _SUFFIXES = {"python": "py", "javascript": "js", "typescript": "ts", "ruby": "rb", "rust": "rs", "csharp": "cs"}
@@ -57,8 +57,9 @@ def values_in_file(path: str, text: str) -> list[Binding]:
     is_manifest = suffix_of(name) in ("yml", "yaml") and bool(_KUBERNETES_SECRET.search(text))
     is_sensitive = is_sensitive_file(path)
     parsed = sorted(_parsed(name, text, None if is_sensitive or is_manifest else names))
+    is_source = bool(syntax.language_of(name)) or (is_code(name) and not is_shell(name))
     starts, found = [each.start for each in parsed], list(parsed)
-    for name_at, guess in assigned_values(text, names, code=is_code(name) and not is_shell(name)):
+    for name_at, guess in assigned_values(text, names, code=is_source):
         # The parser knows better whose value a literal is. Patterns still look inside strings and comments.
         place = bisect(starts, guess.end - 1) - 1
         if place < 0 or parsed[place].end <= guess.start or parsed[place].start <= name_at:
@@ -68,8 +69,8 @@ def values_in_file(path: str, text: str) -> list[Binding]:
     found += [default for each in found if each.strength or is_sensitive for default in _defaults(text, each)]
     secrets = [*protocol_values(text), *(each for each in found if _is_secret(text, each))]
     if is_sensitive or is_manifest:
-        blocks = [(0, len(text))] if is_sensitive else _secret_data(text)
-        inside = (each for each in found if any(start <= each.start < end for start, end in blocks))
+        bounds = [0] if is_sensitive else _secret_data(text)
+        inside = (each for each in found if bisect(bounds, each.start) % 2)
         lines = (line for each in inside for line in _line_by_line(text, each))
         secrets += _not_harmless(path, text, lines)
     if is_sensitive:
@@ -113,11 +114,11 @@ def _defaults(text: str, found: Binding) -> Iterator[Binding]:
             yield Binding(*default.span(default.lastindex or 0), found.name, found.limit)
 
 
-def _secret_data(text: str) -> list[tuple[int, int]]:
-    """Gives the places of the data of each Kubernetes Secret."""
+def _secret_data(text: str) -> list[int]:
+    """Gives the offsets at which the data of each Kubernetes Secret start and end."""
     data = re.compile(r"(?m)^(?:data|stringData):.*(?:\n(?:[ \t#{].*|\r?$))*")
     documents = (each for each in re.finditer(r"(?s).+?(?:\n---|\Z)", text) if _KUBERNETES_SECRET.search(each[0]))
-    return [block.span() for document in documents for block in data.finditer(text, *document.span())]
+    return [at for document in documents for block in data.finditer(text, *document.span()) for at in block.span()]
 
 
 def _line_by_line(text: str, found: Binding) -> Iterator[Binding]:

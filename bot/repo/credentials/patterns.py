@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from bot.repo.credentials.values import Binding, Strength, strength_of
+from bot.repo.credentials.values import Binding
 
-URL_PASSWORD = "password in an address"
+URL_PASSWORD = "address password"
 
 _PROTOCOLS = [
     (re.compile(form, re.ASCII), name)
@@ -60,8 +60,10 @@ def _assigns(name: str, before: str, found: re.Match[str]) -> bool:
         return name.startswith(("set", "with")) and found.string[found.end() : found.end() + 1] == ")"
     if found["default"]:
         return bool(re.search(r"""(?i)(env|get|fetch|setdefault|define)\(["']$""", before))
+    if before.endswith(":") and found["sign"] == ":":  # A part of a name such as arn:aws:secret:name
+        return False
     is_fallback = (found["sign"] or "").strip() in ("||", "??")
-    is_prose = name.lower() == "pass" and strength_of(name) == Strength.PASSWORD and found["sign"] != "="
+    is_prose = name.lower() == "pass" and found["sign"] != "="
     return bool(found["quote"]) or not (is_fallback or is_prose)
 
 

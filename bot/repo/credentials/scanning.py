@@ -7,13 +7,23 @@ from base64 import b64decode
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from bot.repo.credentials.files import is_example, is_sensitive_file, is_translation
 from bot.repo.credentials.named import values_in_file
-from bot.repo.credentials.patterns import URL_PASSWORD
+from bot.repo.credentials.patterns import URL_PASSWORD, protocol_values
+from bot.repo.credentials.syntax import UNJUDGED
 from bot.repo.credentials.tokens import PRIVATE_KEY, Token, tokens_in
-from bot.repo.credentials.values import Binding, Strength, is_prose_value, is_random, is_reference, words_of
+from bot.repo.credentials.values import (
+    Binding,
+    Strength,
+    ends_in_a_secret,
+    is_prose_value,
+    is_random,
+    is_reference,
+    secret_names,
+)
 from bot.repo.languages import is_prose, is_test
 
 _WINDOW_CHARS, _OVERLAP_CHARS = 4_000_000, 25_000
@@ -23,7 +33,8 @@ _ILLUSTRATES = re.compile(
     r"|(^|/)ci/[^/]*values\.ya?ml$"  # Helm's tests of a chart
 )
 _PRODUCTION = re.compile(r"(?i)(^|[/._-])(prod|production|prd|live|staging)([/._-]|$)")
-_DEVELOPMENT = re.compile(r"(?i)(^|[/._-])(dev|development|devcontainer|test|testing|ci|e2e|demo|docker)([/._-]|$)")
+_DEVELOPMENT = re.compile(r"(?i)(^|[/._-])(dev|development|devcontainer|demo|docker)([/._-]|$)")
+_TESTING = re.compile(r"(?i)[._-](test|testing|ci|e2e)\b|/ci\b")
 _MADE_UP = re.compile(
     r"(?i)example|sample|dummy|fake|your|xxxxx|redact|placeholder|change.?(me|it|this)|replace|insert|insecure"
     r"|not.?(a.?)?(real|secret)|\*\*\*|\.\.\.|…|(?-i:[Tt]est|TEST|TODO)"
@@ -31,17 +42,28 @@ _MADE_UP = re.compile(
 _ENCRYPTED = re.compile(
     r"(?i)ENC[(\[]|\{cipher\}|encrypted:|\$ANSIBLE_VAULT|vault:|arn:|\$(2[aby]?|argon2\w*|\d)\$|pbkdf2"
 )
-_SHIPPED = re.compile(r"(?i)public|publishable|^(vite|react_app|vue_app|gatsby)_")
-_DEFAULT_WORDS = frozenset(
-    """
-    password passwd pass pwd pw secret token key api here my the a db database user admin root guest app local localhost
-    dev development default postgres postgresql mysql mariadb redis mongo rabbitmq minio minioadmin elastic foo bar baz
-    empty none unset tbd set me in env x
-    """.split()
+_DOCUMENTED = re.compile(r"EXAMPLE|16C7e42F292c6912E771|Eby8vdM02xNOcqFlqUwJ|C2y6yDjf5/R\+ob0N8A7C")
+"""The example keys of AWS and GitHub, and the fixed keys of Azure's emulators."""
+_GRANTS_NOTHING = re.compile(
+    r"(?i)public|publishable|^(vite|react_app|vue_app|gatsby)_|(change|next|page|request|continuation|client)_?token"
+)
+_DEFAULT = re.compile(
+    r"(?i)(?:"
+    + "|".join(
+        """
+        password passwd pass pwd pw secret token key api here my the a database db user admin root guest app localhost
+        local development dev default postgresql postgres mysql mariadb redis mongo rabbitmq minio elastic foo bar baz
+        empty none unset tbd set me in env x p[a@]ssw0rd
+        """.split()
+    )
+    + r"|[\W_\d]){0,12}"
 )
 _LOCAL_HOST = re.compile(
     r"@(tcp\()?(localhost|127\.|0\.0\.0\.0|\[::1\]|[\w.-]*(example|\.local\b|\.test\b|docker)|[\w-]+(?![\w.-]))"
 )
+_FOR_DEVELOPMENT = re.compile(r"(?i)(^|[_-])(dev|local)")
+_PASSWORD = re.compile(r"(?i)pass|pw")
+_UNBROKEN = re.compile(r"[^\s\"'`]{16,}")
 _BASE62 = string.digits + string.ascii_uppercase + string.ascii_lowercase
 
 
@@ -71,27 +93,43 @@ def secrets_in(path: str, content: bytes) -> Iterator[Secret]:
         line += text.count("\n", done, start + _WINDOW_CHARS)
 
 
-def _judged(path: str, text: str, is_binary: bool) -> Iterator[tuple[int, str, str, bool]]:
+class _Found(NamedTuple):
+    at: int
+    value: str
+    kind: str
+    is_sure: bool
+
+
+def _judged(path: str, text: str, is_binary: bool) -> Iterator[_Found]:
     illustrates = is_test(path) or is_prose(path) or bool(_ILLUSTRATES.search(path))
-    inside_a_token, named = bytearray(len(text)), dict[int, tuple[int, str, str, bool]]()
+    is_taken = bytearray(len(text))
     for token in tokens_in(text, is_binary=is_binary):
-        inside_a_token[token.start : token.end] = b"\1" * (token.end - token.start)
+        is_taken[token.start : token.end] = b"\1" * (token.end - token.start)
         if (has_checksum := _has_valid_checksum(token.value)) or not _is_made_up_token(token):
             is_in_a_link = re.search(r"(Credential|AccessKeyId)=$", text[max(token.start - 12, 0) : token.start])
             is_sure = has_checksum or (token.grants_access and not illustrates and not is_in_a_link)
-            yield token.start, token.value, token.kind, is_sure
-    if is_binary or illustrates or is_example(path) or is_translation(path):
+            yield _Found(token.start, token.value, token.kind, is_sure)
+    if is_binary or not _may_hold_a_named_secret(path, text, illustrates):
         return
     for found in values_in_file(path, text):
         value = found.whole or text[found.start : found.end]
-        if found.name and not any(inside_a_token[found.start : found.end]) and _could_be_real(found, value):
-            is_sure = _is_sure(path, text, found, value)
+        if not any(is_taken[found.start : found.end]) and _could_be_real(found, value):
+            is_sure = not illustrates and _is_sure(path, text, found, value)
             if is_sure or _is_likely(path, found, value):
-                kind = "a password" if found.strength == Strength.PASSWORD else "a key or a token"
-                named[found.start] = max(
-                    (found.start, value, kind, is_sure), named.get(found.start, (0, "", "", False))
-                )
-    yield from named.values()
+                is_taken[found.start : found.end] = b"\1" * (found.end - found.start)
+                is_password = found.strength == Strength.PASSWORD and _PASSWORD.search(found.name)
+                yield _Found(found.start, value, "a password" if is_password else "a key or a token", is_sure)
+
+
+def _may_hold_a_named_secret(path: str, text: str, illustrates: bool) -> bool:
+    """Saves parsing a file in which no named value would be reported."""
+    if is_example(path) or is_translation(path):
+        return False
+    if is_sensitive_file(path) or illustrates:
+        return is_sensitive_file(path)
+    after_names = (part for _, end in secret_names(text) for part in _UNBROKEN.findall(text, end, end + 400))
+    in_protocols = (text[found.start : found.end] for found in protocol_values(text))
+    return bool(_PRODUCTION.search(path)) or any(map(is_random, chain(after_names, in_protocols)))
 
 
 def _has_valid_checksum(token: str) -> bool:
@@ -106,7 +144,11 @@ def _is_made_up_token(token: Token) -> bool:
     if token.kind == PRIVATE_KEY:
         return len(set(token.value)) < 20
     body = token.value[:60].replace("_test_", "_", 1)
-    return bool(_MADE_UP.search(body)) or "EXAMPLE" in token.value or len(set(_without_sequences(token.value)[4:])) < 9
+    return (
+        bool(_MADE_UP.search(body))
+        or bool(_DOCUMENTED.search(token.value))
+        or len(set(_without_sequences(token.value)[4:])) < 9
+    )
 
 
 def _without_sequences(value: str) -> str:
@@ -121,40 +163,42 @@ def _without_sequences(value: str) -> str:
 
 def _could_be_real(found: Binding, value: str) -> bool:
     """Rules out placeholders, well-known defaults, encrypted values and keys that are meant to be shipped."""
-    if len(value) > _LONGEST_VALUE or "\n" in value or is_reference(value) or _SHIPPED.search(found.name):
+    if found.name in ("", UNJUDGED) or _GRANTS_NOTHING.search(found.name):
+        return False
+    if len(value) > _LONGEST_VALUE or "\n" in value or is_reference(value) or _DOCUMENTED.search(value):
         return False
     with suppress(ValueError):  # As in a Kubernetes Secret
         value = decoded if (decoded := b64decode(value, validate=True).decode("ascii").strip()).isprintable() else value
     if _MADE_UP.search(value) or _ENCRYPTED.match(value) or len(set(_without_sequences(value))) < 4:
         return False
-    is_default = _DEFAULT_WORDS.issuperset(words_of(value.replace("0", "o").replace("@", "a")))
-    return len(re.findall(r"\d", value)) > 6 or not is_default
+    return len(re.findall(r"\d", value)) > 6 or not _DEFAULT.fullmatch(value)
 
 
 def _is_sure(path: str, text: str, found: Binding, value: str) -> bool:
     """Tells whether a named value is beyond doubt a secret in use, by the file that it is in and by its form."""
-    if _DEVELOPMENT.search(path) or (found.strength == Strength.HINT and not found.name.endswith("_auth")):
-        return False
     is_production, is_sensitive = bool(_PRODUCTION.search(path)), is_sensitive_file(path)
-    if is_sensitive and is_production:
-        return not is_prose_value(value) or value.islower()
+    is_password = found.strength == Strength.PASSWORD and bool(_PASSWORD.search(found.name))
+    if not ends_in_a_secret(found.name) or (found.strength == Strength.HINT and not found.name.endswith("_auth")):
+        return False
+    if is_production and is_sensitive:
+        return _is_mixed(value) or (is_password and (value.islower() or not is_prose_value(value)))
+    if not is_production and (_DEVELOPMENT.search(path) or _TESTING.search(path) or _FOR_DEVELOPMENT.search(value)):
+        return False
+    is_hard_to_guess = is_random(value) or ((is_sensitive or is_production) and _is_mixed(value, classes=3))
     if found.name == URL_PASSWORD:
-        is_deployed = is_production or is_sensitive
-        return not _LOCAL_HOST.match(text, found.end) and (is_random(value) or (is_deployed and _is_strong(value)))
-    return _is_strong(value) and (
-        is_sensitive or (is_production and found.strength == Strength.PASSWORD and is_random(value))
-    )
+        return is_hard_to_guess and not _LOCAL_HOST.match(text, found.end)
+    return is_hard_to_guess and (is_sensitive or (is_production and is_password))
 
 
 def _is_likely(path: str, found: Binding, value: str) -> bool:
-    if found.strength == Strength.HINT and not is_sensitive_file(path):
+    if _TESTING.search(path) or (found.strength == Strength.HINT and not is_sensitive_file(path)):
         return False
-    if re.search(r"(?i)[._-](test|ci)\b|/ci\b", path):
-        return False
-    return is_random(value) or (_is_strong(value) and bool(is_sensitive_file(path) or _PRODUCTION.search(path)))
+    is_deployed = is_sensitive_file(path) or bool(_PRODUCTION.search(path))
+    return is_random(value) or (is_deployed and _is_mixed(value) and not _FOR_DEVELOPMENT.search(value))
 
 
-def _is_strong(value: str) -> bool:
-    """Tells whether someone took care to make a value hard to guess, as nobody does for a local default."""
-    classes = sum(bool(re.search(each, value)) for each in ("[a-z]", "[A-Z]", r"\d", r"[^\w\s.:/-]"))
-    return is_random(value) or (" " not in value and len(value) >= (8 if classes > 2 else 12) and classes >= 2)
+def _is_mixed(value: str, classes: int = 2) -> bool:
+    """Tells whether a value mixes small letters, capitals, digits and symbols, as a local default seldom does."""
+    used = sum(bool(re.search(each, value)) for each in ("[a-z]", "[A-Z]", r"\d", r"[^\w\s.:/-]"))
+    is_long = len(value) >= (8 if used > 2 else 12)
+    return is_random(value) or (is_long and used >= classes and " " not in value and not value.isalpha())

@@ -10,6 +10,9 @@ from ast_grep_py import SgNode, SgRoot
 from bot.repo.credentials.values import Binding, Strength, could_be_secret, strength_of, words_of
 from bot.repo.languages import grammar_of, suffix_of
 
+UNJUDGED = "unjudged secret"
+"""The name of a literal for which there was no time."""
+
 _WEB = "string template_string"
 _C = "string_literal raw_string_literal preproc_arg"
 _LITERALS = {
@@ -65,9 +68,7 @@ _WRAPPER = re.compile(
 )
 _READS = re.compile(r"(?i)env|get(?!bytes)|fetch|read|load|lookup|find|config|setting|property|require|prompt|input")
 _WRITES = re.compile(r"(?i)^(set|put|add|with|define|or(else|$)|unwrap_?or|coalesce|ifnull|string$)|default|header")
-_CONVERTS = re.compile(
-    r"(?i)byte|str(ing)?$|char|code|^from$|^of$|^some$|secret|^into$|owned|^new$|^trim|^strip|^freeze"
-)
+_CONVERTS = re.compile(r"(?i)byte|str(ing)?$|char|code|^from$|^of$|^some$|secret|^into$|owned|^trim|^strip|^freeze")
 _EQUALS = re.compile(r"(?i)equal|cmp$|compare|^eql?$")
 _STANDS_FOR_ITS_OWNER = frozenset(["value", "default", "defaultvalue", "fallback"])
 _NAMING_KEY = re.compile(r"""(?i)\b(?:name|key|env)["']?\s*(?::|=>?)\s*["']([\w.-]+)["']""")
@@ -105,7 +106,7 @@ def literals_in(text: str, language: str, names: Sequence[tuple[int, int]] | Non
         span = at + quoted.start(2), at + quoted.end(2)
         if time.thread_time() > deadline:
             # Finding a node's parent is slow in code that is nested thousands deep. What is not judged is hidden.
-            yield Binding(*span, "secret", Strength.KEY)
+            yield Binding(*span, UNJUDGED, Strength.KEY)
         elif (parent := node.parent()) and parent.kind() != "ERROR" and parent.field("key") != node:
             joined = _joined(node)
             whole = "".join(re.findall(r"""["']([^"']*)["']""", joined.text())) if joined != node else ""
@@ -221,7 +222,8 @@ def _argument_names(node: SgNode, arguments: SgNode, limit: Strength, steps: int
         is_setter = words[:1] in (["set"], ["with"]) or (words == ["password"] and callee != function)
         if is_setter or not _READS.search(function):
             yield function, limit if is_setter and len(given) == 1 else min(limit, Strength.HINT)
-            passes_it_on = _CONVERTS.search(function) or (_WRITES.search(function) and len(given) == 1)
+            converts = _CONVERTS.search(callee.removesuffix("::new") if function == "new" else function)
+            passes_it_on = converts or (_WRITES.search(function) and len(given) == 1)
             yield from _names_of(call, limit if passes_it_on else min(limit, Strength.HINT), steps)
 
 

@@ -72,15 +72,20 @@ _ABOUT = frozenset(
 )
 _PUBLIC = frozenset("public pub publishable site cache sort primary foreign partition idempotency".split())
 
-TEMPLATE = re.compile(r"\$?\{\{.{0,500}?\}\}|\{%.{0,500}?%\}|<%.{0,500}?%>|[$#]\{[^{}\n]{0,200}\}|\$\([^()\n]{0,200}\)")
+TEMPLATE = re.compile(
+    r"\$?\{\{(?:(?!\{\{).){0,500}?\}\}|[{<]%[^%\n]{0,500}%[}>]|[$#]\{[^{}\n]{0,200}\}|\$\([^()\n]{0,200}\)"
+)
 _REFERENCE = re.compile(
     r"\$\(?[A-Za-z_]+\)?$|\$[A-Z][A-Z_\d]+$|%\w+%$|@[\w.]+@$|__\w+__$|%\(|%env\(|<.*>$|~?\.{0,2}(/[a-z_.-]+)+$"
-    r"|.*(\{[\w. ]*\}|\$\{|#\{|\$\(|\\\(|\{\{|<%|://|\[masked\])"
+    r"|.*(://|\[masked\])"
 )
+_INTERPOLATION = re.compile(r"\{\w*\}|\{ ?[a-z_][\w.]*[ !:\[(}]|\$\{|#\{\w|\$\([\w.]+[ )]|\\\([\w.]+\)|\{\{|<%[= ]")
 _NAME = re.compile(r"[a-z_.:/-]+|[A-Z_-]+|[a-z]*([A-Z][a-z]+[_.-]?)+")
 _KEYWORD = re.compile(
-    r"(?i)string|required|optional|inherit|nullable|hidden|boolean|object|function|number|undefined|true|false|null|none|\W+"
+    r"(?i)string|required|optional|inherit|nullable|hidden|boolean|object|function|number|undefined|true|false|null"
+    r"|none|\W+|\d+(\.\d+){2,}|utf-?\d+|ascii|latin-?1|base64"
 )
+_REGEX = re.compile(r"\\[dws]|\(\?|\[[^\]]*\w-\w")
 _SENTENCE = re.compile(r"(?i)\b(is|are|be|must|the|your|an?|to|not|at|of|for|please|enter|cannot)\b|[.:?…] ?$")
 
 
@@ -127,6 +132,12 @@ def strength_of(name: str) -> Strength:
     return Strength.HINT if is_hint and _PUBLIC.isdisjoint(words) else Strength.NONE
 
 
+def ends_in_a_secret(name: str) -> bool:
+    """Tells `github_token` from `token_issuer`, which only has to do with a secret."""
+    words = [word for word in words_of(name) if word not in _QUALIFIES] or [""]
+    return words[-1] in ("key", "auth") or bool(_KEY.search(words[-1]) or _PASSWORD.search(words[-1]))
+
+
 def _names_a_secret(word: str) -> bool:
     return bool(_KEY.search(word) or (len(word) > 4 and _PASSWORD.search(word)))
 
@@ -151,7 +162,9 @@ def secret_names(text: str) -> Iterator[tuple[int, int]]:
 
 def is_reference(value: str) -> bool:
     """Tells whether a value only says where the secret comes from: a variable, a template, a path or an address."""
-    return bool(_REFERENCE.match(value[:500]))
+    if _INTERPOLATION.search(value) and not re.search(r"[\n/]", value):
+        return not any(map(is_random, re.findall(r"[A-Za-z\d]{20,}", value)))
+    return bool(_REFERENCE.match(value[:500]) or _INTERPOLATION.search(value))
 
 
 def is_prose_value(value: str) -> bool:
@@ -167,12 +180,14 @@ def could_be_secret(value: str, strength: Strength) -> bool:
     """Tells whether a literal under a name of this strength is the secret, and not a name, a label or a message."""
     if not strength or len(value) < 4 or is_reference(value) or _KEYWORD.fullmatch(value):
         return False
-    if is_random(value):
-        return True
     if strength == Strength.PASSWORD:
-        return not _is_about_a_password(value)
-    if strength == Strength.HINT or len(value) < 12 or re.search(r"\s", value):
+        return is_random(value) or not _is_about_a_password(value)
+    if strength == Strength.HINT:
+        return bool(re.search(r"[A-Za-z\d]{12}", value)) and is_random(value) and not _REGEX.search(value)
+    if len(value) < 12 or _REGEX.search(value):
         return False
+    if is_random(value) or re.search(r"\s", value):
+        return is_random(value)
     is_one_long_word = len(value) >= 20 and value.isalpha() and (value.islower() or value.isupper())
     return is_one_long_word or not (
         _NAME.fullmatch(value) or re.fullmatch(r"([A-Za-z]+\d?[_.:/-])+[A-Za-z]+\d?", value)
