@@ -1,6 +1,5 @@
 """What an analyzer is given, and what it gives back."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -29,13 +28,4 @@ class Diagnostic:
 
 
 Analyzer = Callable[[Mapping[str, bytes]], Iterable[Diagnostic]]
-"""Checks files, given by path. It is asked about head first, and then about base for the files that it faulted."""
-
-_BROKEN_ON_PURPOSE = re.compile(
-    r"(^|/)(_*fixtures?_*|test-?data|test_data|__snapshots__|(tests?|testing)/(.*/)?(data|cases|samples|examples?\w*|resources))/"
-    r"|\{\{|(^|/)(tests?|testing)/.*(invalid|malformed|broken|bad)[^/]*$"
-)
-
-
-def is_broken_on_purpose(path: str) -> bool:
-    return bool(_BROKEN_ON_PURPOSE.search(path))
+"""Checks files, given by path. It is asked about head, then about base for the faulted files and their neighbours."""

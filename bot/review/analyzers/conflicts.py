@@ -128,9 +128,8 @@ def _doubt(inspection: Inspection, path: str, conflict: _Conflict, is_text: bool
     discovery = inspection.subject.discovery
     is_large = file.new is not None and change.head.size(file.new) > MAX_FILE_BYTES
     # Lock files, generated files and bulk data are left to parsers alone. Nobody writes an example into them.
-    is_written_by_a_tool = (
-        conflict.is_closed if is_large else path in discovery.left_out and discovery.is_analyzable(path)
-    )
+    is_left_to_parsers = suffix_of(path) == "lock" or (path in discovery.left_out and discovery.is_analyzable(path))
+    is_written_by_a_tool = is_left_to_parsers or (is_large and conflict.is_closed)
     if is_text is False or is_merged or (is_written_by_a_tool and not is_prose(path)):
         return ""
     return "No side of the conflict is text that base has, so a merge may not have written it."

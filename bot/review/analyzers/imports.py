@@ -11,13 +11,13 @@ from bot.repo.change import Change, ChangedFile, Side
 from bot.repo.definitions import lines_naming
 from bot.repo.languages import is_prose
 from bot.repo.search import files_matching
+from bot.repo.source import Source
 from bot.repo.tree import MAX_FILE_BYTES, Tree
 from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
 from bot.review.analyzers.python import parse, python_text
 from bot.review.diagnostic import Diagnostic
 from bot.review.findings import Evidence
 from bot.review.grounding import source_of
-from bot.review.subject import Subject
 
 MAX_IMPORTERS = 500
 _WORDS_A_SEARCH = 1_000
@@ -46,7 +46,7 @@ class _Import(NamedTuple):
 def find(inspection: Inspection) -> Iterator[Suspicion]:
     change = inspection.change
     removals: dict[tuple[str, str | None], list[_Removal]] = {}
-    for removal in _removals(inspection.subject):
+    for removal in _removals(inspection):
         removals.setdefault((_module(change.base, removal.path), removal.name), []).append(removal)
     for path, tree in _importers(inspection, list(removals)):
         broken = [
@@ -86,14 +86,14 @@ def _importers(inspection: Inspection, removed: list[tuple[str, str | None]]) ->
             inspection.unchecked.add(path)
 
 
-def _removals(subject: Subject) -> Iterator[_Removal]:
-    change, head = subject.change, subject.change.head
+def _removals(inspection: Inspection) -> Iterator[_Removal]:
+    change, head, reviewable = inspection.change, inspection.change.head, inspection.subject.discovery.reviewable
     for file in change.files.values():
         if not (file.old and file.old.is_file and file.old.path.endswith(".py")):
             continue
         path, stem = file.old.path, _stem(file.old.path)
         if path in head.entries:
-            yield from _removed_names(subject, path, stem) if path in subject.discovery.reviewable else ()
+            yield from _removed_names(inspection, path, stem) if path in reviewable else ()
         elif not _keeps_its_name(change, file) and not any(
             p.startswith((f"{stem}/", f"{stem}.py")) for p in head.entries
         ):
@@ -111,13 +111,14 @@ def _stem(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__")
 
 
-def _removed_names(subject: Subject, path: str, stem: str) -> Iterator[_Removal]:
-    change, file = subject.change, subject.discovery.reviewable[path]
-    before, source = source_of(change, path, "base"), source_of(change, path, "head")
-    if not (file.old and file.new and before and source and subject.discovery.is_analyzable(path)):
+def _removed_names(inspection: Inspection, path: str, stem: str) -> Iterator[_Removal]:
+    change, file = inspection.change, inspection.subject.discovery.reviewable[path]
+    before, now = inspection.text(change.base, file.old), inspection.text(change.head, file.new)
+    if before is None or now is None:
         return
-    for line in (line for hunk in change.hunks(file) for line in hunk.removed if line <= len(before.lines)):
-        if found := _TOP_LEVEL.match(before.lines[line - 1]):
+    lines, source = python_text(before).split("\n"), Source(path, python_text(now))
+    for line in (line for hunk in change.hunks(file) for line in hunk.removed if line <= len(lines)):
+        if found := _TOP_LEVEL.match(lines[line - 1]):
             name = found[1] or found[2]
             # If the word still stands anywhere in the file, it may be bound in a way that we do not follow.
             if lines_naming(source, name, 1) or _is_submodule(change.head, stem, name):
@@ -195,9 +196,10 @@ def _may_be_built(inspection: Inspection, removal: _Removal, package_text: str) 
     """Whether something other than a Python file may now provide a module that was deleted."""
     change, stem = inspection.change, _stem(removal.path)
     name = posixpath.basename(stem)
-    if removal.path in inspection.subject.discovery.left_out or any(
-        p.startswith(f"{stem}.") for p in change.head.entries
-    ):
+    # A deleted file whose lines no reviewer is shown was generated, vendored or ignored.
+    shown = inspection.subject.discovery.reviewable.get(removal.path)
+    was_generated = removal.path in change.files and not (shown and shown.old)
+    if was_generated or any(path.startswith(f"{stem}.") for path in change.head.entries):
         return True
     if re.search(rf"\b{re.escape(name)}\b", package_text) or "import *" in package_text:
         return True

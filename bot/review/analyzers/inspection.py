@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bot.data import clip, count
 from bot.repo.change import ChangedFile
+from bot.repo.content import is_binary, pointed_to
 from bot.repo.languages import is_test
 from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree, Unreadable
 from bot.review.diagnostic import Diagnostic
@@ -32,14 +33,14 @@ class Inspection:
         self.notes: list[str] = []
 
     def text(self, tree: Tree, entry: Entry | None, largest: int = MAX_FILE_BYTES) -> bytes | None:
-        """Gives a text file's unmasked bytes, or None if it is absent, binary, too large or unreadable."""
+        """Gives a text file's unmasked bytes, or None if it is absent, binary, in Git LFS, too large or unreadable."""
         if not entry or not entry.is_file or tree.size(entry) > largest:
             return None
         try:
             content = tree.content(entry)
         except Unreadable:
             return None
-        return None if b"\0" in content else content
+        return None if is_binary(entry.path, content) or pointed_to(content) else content
 
     def texts(self, tree: Tree, entries: Iterable[Entry | None]) -> Mapping[str, bytes]:
         present = [entry for entry in entries if entry]
