@@ -127,7 +127,8 @@ class _Placer:
         )
 
     def _missed(self, result: Imported, place: Place, changed: list[str]) -> _Outcome:
-        if skipped := [path for path in changed if path in self._subject.discovery.left_out]:
+        discovery = self._subject.discovery
+        if skipped := [path for path in changed if path in discovery.left_out or path in discovery.unread]:
             return _Outcome(result, _Fate.SKIPPED, skipped[0])
         if changed and place.start_line < 1:
             return _Outcome(result, _Fate.NO_LINE, f"{result.rule} in {changed[0]}".strip())

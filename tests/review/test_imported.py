@@ -79,7 +79,7 @@ def test_a_guess_between_files_is_said_to_the_user_and_the_verifier(repo, review
 
 
 def test_every_result_is_counted_with_its_reason(repo, review):
-    repo.on_main({"yarn.lock": "a\n", "old.py": "a = 1\n"})
+    repo.on_main({"package.json": "{}", "yarn.lock": "a\n", "old.py": "a = 1\n"})
     repo.commit({"a/x.py": "a = 1\n", "b/x.py": "b = 1\n", "yarn.lock": "b\n", "old.py": "a = 2\n"})
 
     report = review(
