@@ -27,7 +27,7 @@ def main() -> None:
         "scale": scale.main,
         "features": features.main,
         "engine": engine.main,
-        "rounds": action.main,
+        "rounds": lambda: action.main(releases),
         "app": app.main,
     }
     parser.add_argument("--only", choices=parts, action="append")

@@ -4,8 +4,8 @@ import statistics
 from pathlib import Path
 from typing import Self
 
-from benchmarks.changes import git, repository_for
-from benchmarks.common import CACHE, DAGFLOW, TUNED, Sample, access_to, copy_of, heading, measure, row
+from benchmarks.changes import Release, git, repository_for
+from benchmarks.common import CACHE, DAGFLOW, Sample, access_to, copy_of, heading, measure, row
 from bot.data import Json
 from tests.support.github import NUMBER, GitHub, Server
 from tests.support.model import Model
@@ -46,14 +46,14 @@ class PullRequest:
         return measure([DAGFLOW, "action"], folder, env | access_to(self.model))
 
     def edit_one_line(self, path: str) -> bool:
-        """Appends a comment to the middle one of the lines that the change adds to a Python file."""
+        """Adds a space to the middle one of the lines that the change adds to a file. That counts as any edit does."""
         diff = git(self.root, "diff", "--unified=0", "main...HEAD", "--", path).split("\n")
         added = [line[1:] for line in diff if line.startswith("+") and not line.startswith("+++") and line[1:].strip()]
         text = (self.root / path).read_text()
         unique = [line for line in added if text.count(f"\n{line}\n") == 1 and not line.endswith("\\")]
         if unique:
             line = unique[len(unique) // 2]
-            (self.root / path).write_text(text.replace(f"\n{line}\n", f"\n{line}  # edited\n"))
+            (self.root / path).write_text(text.replace(f"\n{line}\n", f"\n{line} \n"))
             git(self.root, "commit", "--all", "-m", "Edit one line")
         return bool(unique)
 
@@ -65,11 +65,11 @@ class PullRequest:
         git(self.root, "rebase", "main", "change")
 
 
-def main() -> None:
+def main(releases: list[Release]) -> None:
     heading(
         "Change", "GitHub calls", "One-line commits", "Input: median, worst", "Model calls after a rebase, a repeat"
     )
-    for release in TUNED:
+    for release in releases:
         with copy_of(repository_for(release, CACHE)) as root, PullRequest(root) as pull:
             _, calls, whole = pull.round()
             changed = git(root, "diff", "--name-only", "--diff-filter=AM", "main", "--", "*.py").split()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from textwrap import indent
 
 from bot.data import as_text, clip, count
 from bot.engine.events import Outcome
@@ -12,7 +13,7 @@ from bot.loop.standing import outcome_of, override_in_force, report_of, why_wait
 from bot.loop.state import Act, Gate, Loop, Tracked
 from bot.review.findings import Finding
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import HEADINGS, file_list, folded, reproduced
+from bot.review.render.markdown import HEADINGS, file_list, folded, language_of, reproduced
 from bot.review.report import Report
 
 MAX_BYTES = 24_000
@@ -122,17 +123,23 @@ class Summary:
         if found and not (self.loop.current and self.loop.current.result):
             yield "Still open from the last round:"
         if found:
-            lines = [self._finding(each, explained=number < detail.explained) for number, each in enumerate(found)]
+            lines = [
+                self._finding(each, explained=number < detail.explained, in_full=detail is _EVER_LESS[0])
+                for number, each in enumerate(found)
+            ]
             yield _cut(lines, detail.findings)
 
-    def _finding(self, tracked: Tracked, *, explained: bool) -> str:
-        finding = tracked.finding
+    def _finding(self, tracked: Tracked, *, explained: bool, in_full: bool) -> str:
+        """Writes one list item. A finding that has no inline comment stands here in full, if there is room."""
+        finding, is_inline = tracked.finding, bool(tracked.thread_shows or tracked.anchor)
         lines = [self._line(finding, tracked.sha)]
         if explained:
-            is_inline = tracked.thread_shows or tracked.anchor
             fix = f" **Fix:** {inline(finding.recommendation)}" if finding.recommendation and not is_inline else ""
-            lines.append(inline(clip(finding.explanation, 300 if is_inline else 1_000)) + fix)
-        return "\\\n  ".join(filter(None, lines))
+            lines.append(inline(clip(finding.explanation, 300 if is_inline else 3_000 if in_full else 1_000)) + fix)
+        item = "\\\n  ".join(filter(None, lines))
+        if in_full and finding.suggestion and not is_inline:
+            return f"{item}\n{indent(block(finding.suggestion, language_of(finding.path)), '  ', lambda line: True)}"
+        return item
 
     def _line(self, finding: Finding, sha: str) -> str:
         where = link(self.address, sha, finding.path, finding.start_line, finding.end_line)

@@ -67,6 +67,8 @@ def update_gates(loop: Loop, now: datetime, *, outsider: bool) -> bool:
         if decision := approval(OVERRIDE, _OVERRIDE.format(doubts if loop.unsettled else "")):
             earlier = loop.overridden.unsettled if loop.overridden else []
             loop.override = Override(**dict(decision), target=loop.target, unsettled=[*earlier, *loop.unsettled])
+            if current:  # A round that ended in an error is not tried again, unless someone asks for it.
+                current.goes_on = False
 
     _show(loop, sorted([*workflows_gates, *unanswered], key=lambda gate: gate.node in WAIVERS))
     return admitted

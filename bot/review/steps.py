@@ -16,12 +16,12 @@ from bot.review.analyzers import analyze
 from bot.review.analyzers.credentials import find_secrets
 from bot.review.bundles import Bundle, bundle
 from bot.review.carrying import carried_findings
+from bot.review.edits import edits_in
 from bot.review.findings import Claim, Severity
 from bot.review.grounding import ground, source_of
 from bot.review.identity import with_earlier_ids
 from bot.review.imported import import_results
 from bot.review.overview import gist, outline
-from bot.review.relations import edits_in
 from bot.review.reverts import render_reverts
 from bot.review.survey import Survey
 from bot.spec.model import Node, is_transform, uses_transform, walk
@@ -122,10 +122,8 @@ def _with_reverts(survey: Survey, bundles: Sequence[Bundle]) -> list[Json]:
     if not bundles and survey.reverts and survey.subject.change.files:
         bundles = [Bundle(pieces=[])]
     for revert in survey.reverts if bundles else ():
-        related = relations.related_to(
-            edits_in(revert.path, revert.rows, source_of(survey.subject.change, revert.path))
-        )
-        paths = {revert.path, *(edit.path for edit in related)}
+        edits = edits_in(revert.path, revert.rows, source_of(survey.subject.change, revert.path))
+        paths = {revert.path, *relations.files_related_to(edits)}
         shares = [sum(piece.path in paths for piece in each.pieces) for each in bundles]
         given[shares.index(max(shares))].append(revert)
     return [
