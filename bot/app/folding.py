@@ -41,7 +41,7 @@ def fold_review(job: Job, state: RunState, report: Report, loop: Loop, current: 
     # A file that can never be read is the change's fault, and money that ran out is no fault at all.
     failed = [task for task in tasks if task.status is Status.FAILED and not task.is_optional]
     if not failed and not state.open_gates:
-        loop.last_read = Commits(base=report.base, head=report.head)
+        loop.last_read = Commits(base=report.base, head=report.head, uncopied=change.span.uncopied)
     if not failed or report.over_budget or any(DAY_IS_SPENT in str(task.reason) for task in failed):
         loop.failure_streak = 0
     return new

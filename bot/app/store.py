@@ -149,7 +149,10 @@ def flush(database: Engine) -> None:
     `PRAGMA synchronous`, so that other threads can use the one connection during the wait.
     """
     if database.dialect.name == "sqlite":
-        flush_file(Path(f"{os.path.realpath(database.url.database or '')}-wal"))
+        try:
+            flush_file(Path(f"{os.path.realpath(database.url.database or '')}-wal"))
+        except OSError as error:
+            raise DatabaseError("fsync", None, error) from error
 
 
 def flush_file(path: Path) -> None:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from bot.data import Data, Json, clip
 from bot.engine.verdicts import SEVERITIES
 from bot.repo.change import Side
+from bot.repo.uncopied import Uncopied
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
@@ -138,6 +139,8 @@ class Commits(Data):
 
     base: str
     head: str
+    uncopied: dict[str, Uncopied] = Field(default_factory=dict, exclude_if=lambda files: not files)
+    """The files of the working tree for which `head` has only a placeholder."""
 
 
 class Earlier(Data):

@@ -179,12 +179,12 @@ def _account(state: RunState, subject: Subject) -> Iterator[FileAccount]:
         if missed or not pieces[path] or len(rows) < len(subject.patch(path)):
             yield FileAccount(path=path, status="unreviewed", reason=missed or "no reviewer was given it")
         elif all(piece["status"] == "reused" for piece in pieces[path]):
-            yield FileAccount(path=path, status="reused", reason="unchanged since an earlier review")
+            reasons = ("unchanged since an earlier review", subject.discovery.remarks.get(path))
+            yield FileAccount(path=path, status="reused", reason="; ".join(filter(None, reasons)))
         else:
             shown = pieces[path][0]["path"]
-            yield FileAccount(
-                path=path, status="reviewed", reason=None if shown == path else f"the same edit as in {shown}"
-            )
+            remark = subject.discovery.remarks.get(path) if shown == path else f"the same edit as in {shown}"
+            yield FileAccount(path=path, status="reviewed", reason=remark)
 
 
 def _pieces_of(task: Task) -> list[Json]:

@@ -82,7 +82,7 @@ class Steps:
         }
 
     def import_results(self) -> Json:
-        return import_results(self.survey.subject)
+        return import_results(self.survey.subject, self.block_on)
 
     def carry(self) -> Json:
         return {"findings": self._carried}

@@ -52,7 +52,8 @@ class Survey:
 
     @cached_property
     def atlas(self) -> Atlas:
-        return Atlas(self.subject.change.head, {path: self._leads_in(path) for path in self.pieces})
+        change = self.subject.change
+        return Atlas(change.head, {path: self._leads_in(path) for path in self.pieces}, change.vendor_folders)
 
     @cached_property
     def relations(self) -> Relations:
