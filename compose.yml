@@ -1,4 +1,4 @@
-# dagflow on Postgres, with two more workers. Put the variables that are named below in a file called .env.
+# dagflow on Postgres, with two more workers. Put the settings in a file called .env, beside this one.
 x-dagflow: &dagflow
   build: .
   restart: unless-stopped
@@ -6,13 +6,18 @@ x-dagflow: &dagflow
   depends_on:
     postgres:
       condition: service_healthy
-  environment:
-    ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:?}
+  env_file: # Every variable in it reaches dagflow.
+    - path: .env
+      required: false
+  environment: # These may also come from the shell, or from --env-file.
+    ANTHROPIC_API_KEY: # Bedrock and Vertex need none.
     DAGFLOW_APP_ID: ${DAGFLOW_APP_ID:?}
     DAGFLOW_PRIVATE_KEY: ${DAGFLOW_PRIVATE_KEY:?}
     DAGFLOW_WEBHOOK_SECRET: ${DAGFLOW_WEBHOOK_SECRET:?}
     DAGFLOW_OWNERS: ${DAGFLOW_OWNERS:?}
-    DAGFLOW_DATABASE_URL: postgresql://dagflow:${POSTGRES_PASSWORD:?}@postgres/dagflow
+    DAGFLOW_DATABASE_URL: ${DAGFLOW_DATABASE_URL:-postgresql://dagflow:${POSTGRES_PASSWORD:?}@postgres/dagflow}
+    DAGFLOW_DAILY_USD:
+    DAGFLOW_MAX_USD:
 
 services:
   serve:
