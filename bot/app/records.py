@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from bot.app.store import Store
 from bot.data import digest
@@ -14,6 +15,11 @@ from bot.spec.model import writes
 _POLL_SECONDS = 0.1
 
 
+def pruned_list(store: Store) -> Path:
+    """The file that lists the runs whose journals were removed. Its time is that of the last pruning."""
+    return store.objects.parent / "pruned"
+
+
 class Records:
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -23,6 +29,8 @@ class Records:
     def load(self, run: str) -> RunState:
         if state := self._reader.load(run):
             return state
+        if (pruned := pruned_list(self.store)).exists() and run in pruned.read_text().split():
+            raise UsageError(f"Run {run} had ended, and its journal was pruned to keep {pruned.parent} small.")
         recent = self._reader.recent(5)
         raise UsageError(f"There is no run '{run}'. {suggestion(run, recent) if recent else 'No run was made yet.'}")
 

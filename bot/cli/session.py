@@ -18,12 +18,17 @@ if TYPE_CHECKING:
 @contextmanager
 def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["Runs"]:
     from bot.app.models import preload_sdk
+    from bot.app.pruning import pruning_afterwards
     from bot.app.runs import Runs
 
     settings = read_settings()
     if asks_a_model and settings.has_model:
         preload_sdk()
-    with open_store(settings) as store, nullcontext(lambda state: None) if quiet else progress() as show:
+    with (
+        open_store(settings) as store,
+        pruning_afterwards(store),
+        nullcontext(lambda state: None) if quiet else progress() as show,
+    ):
 
         def watch(state: RunState) -> None:
             if state.last.kind is Kind.GATE_DECIDED:  # A person's decision is on the disk before anything acts on it.

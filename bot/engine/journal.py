@@ -4,10 +4,29 @@ import json
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import dataclass
 
-from sqlalchemy import JSON, Column, Double, Engine, Integer, MetaData, String, Table, delete, insert, select
+from sqlalchemy import (
+    JSON,
+    Column,
+    ColumnElement,
+    Double,
+    Engine,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    and_,
+    case,
+    cast,
+    delete,
+    func,
+    insert,
+    select,
+)
 from sqlalchemy.exc import DatabaseError
 
 from bot.data import Json
@@ -27,6 +46,21 @@ _EVENTS = Table(
     Column("task", String, nullable=False),
     Column("data", JSON, nullable=False),
 )
+
+
+@dataclass(frozen=True)
+class RunSize:
+    """What can be told of a run without loading it."""
+
+    id: str
+    size: int
+    used: float
+    """The time of its last event."""
+    has_stopped: bool
+    was_held: bool
+    """Whether it ever waited for a person."""
+    is_local: bool
+    """Whether its context names a directory."""
 
 
 class Journal:
@@ -71,6 +105,27 @@ class Journal:
         old = select(_EVENTS.c.run).where(_EVENTS.c.seq == 1, _EVENTS.c.at < before)
         with self._database.begin() as connection:
             connection.execute(delete(_EVENTS).where(_EVENTS.c.run.in_(old)))
+
+    def sizes(self) -> list[RunSize]:
+        event = _EVENTS.c
+
+        def last(*conditions: ColumnElement[bool]) -> ColumnElement[int]:
+            return func.max(case((and_(*conditions), event.seq), else_=0))
+
+        columns = (
+            func.sum(func.length(cast(event.data, Text))),
+            func.max(event.at),
+            last(event.kind == Kind.RUN_STOPPED) == func.max(event.seq),
+            last(event.kind.in_([Kind.GATE_OPENED, Kind.TASK_HELD])) > 0,
+            last(event.seq == 1, event.data[("context", "directory")].as_string().is_not(None)) > 0,
+        )
+        with self._database.begin() as connection:
+            return [RunSize(*row) for row in connection.execute(select(event.run, *columns).group_by(event.run))]
+
+    def remove(self, runs: Iterable[str]) -> None:
+        for run in runs:
+            with self._database.begin() as connection:
+                connection.execute(delete(_EVENTS).where(_EVENTS.c.run == run))
 
     def _append(self, event: Event) -> Event:
         """Straight to the driver: this is most of what a node costs, and SQLAlchemy's layers would double it."""
