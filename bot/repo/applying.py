@@ -20,6 +20,8 @@ from bot.repo.tree import EXECUTABLE, Entry
 RECEIPTS = "applied"
 """A folder in the object store. It names the blobs that dagflow wrote, which are nobody's uncommitted work."""
 _MOST_PROBLEMS = 10
+_PLACEHOLDER = b"dagflow keeps no copy of this file.\n"
+"""A draft can hold one if the run has applied a patch before, since it then goes on from a new snapshot."""
 
 
 class _Obstacle(Exception):
@@ -95,6 +97,8 @@ def _write_for(git: Git, file: ChangedFile) -> _Write | None:
         raise _Obstacle(_difference(git, file.old, now))
     if file.old and not _is_kept(git, file.old):
         raise _Obstacle("has uncommitted work. Commit it, or keep it with 'git add'")
+    if file.new and git.blob(file.new.sha).startswith(_PLACEHOLDER):
+        raise _Obstacle("was changed during the run, and dagflow has no copy of it. Start again")
     _require_it_to_be_replaceable(target)
     after = form(git, file.new) if file.new else b""
     if file.new and not _is_stored_as(git, file.new, after):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.repo.change import Change
-from bot.repo.credentials import MASK, is_credentials_file
+from bot.repo.credentials import MASK, is_private_file
 from bot.repo.git import GitError
 from bot.repo.tree import MAX_FILE_BYTES, Unreadable
 
@@ -34,10 +34,10 @@ def _contents(
     given = {argument: re.split("[:=]", argument)[-1] for argument in arguments}
     # `grep` puts a file's name before each of its lines.
     margins = {line.partition(":")[0] for text in streams for line in text.split("\n") if ":" in line[:_LONGEST_MARGIN]}
-    paths = set(filter(is_credentials_file, {*given.values(), *margins}))
+    paths = set(filter(is_private_file, {*given.values(), *margins}))
     if change and Path(arguments[0]).name == "git":
         for tree in (change.tree("base"), change.tree("head")):
-            for path in filter(tree.is_secret, tree.entries):
+            for path in (path for path in tree.entries if path in tree.withheld or is_private_file(path)):
                 paths.add(path)
                 with suppress(Unreadable):
                     yield tree.raw(path) or b""
@@ -58,7 +58,7 @@ def _without_diffs(lines: Sequence[str]) -> Iterator[str]:
         if plain[:1] not in " +-@\\":
             is_secret = is_in_hunks = False
         elif not is_in_hunks and (header := _DIFF_OF.match(plain)):
-            is_secret = is_secret or is_credentials_file(header[1])
+            is_secret = is_secret or is_private_file(header[1])
         is_in_hunks = is_in_hunks or plain.startswith("@@")
         yield f"{plain[0]}{MASK}" if is_secret and is_in_hunks and plain else line
 

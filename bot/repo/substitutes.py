@@ -20,6 +20,8 @@ _MARK = re.compile("|".join(map(re.escape, _MARKS)))
 def editable_text(tree: Tree, path: str, mask: Masker) -> str:
     """Returns a file's real text. Raises Failure unless agents see that same text, apart from masks."""
     shown = tree.source(path)
+    if tree.uncopied(tree.entries[path]):
+        raise Failure(f"{path!r} has uncommitted work of which dagflow keeps no copy. Leave it to a person")
     try:
         text = (tree.raw(path) or b"").decode()
     except UnicodeError as error:

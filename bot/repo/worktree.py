@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bot.repo.credentials import is_credentials_file
+from bot.repo.credentials import is_private_file
 from bot.repo.git import Git, path_name
 from bot.repo.tree import Entry, Tree, Unreadable
 
@@ -91,7 +91,7 @@ def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset
     }
     git.run("read-tree", commit, env=env)
     paths = git.run("ls-files", "-z", env=env).split(b"\0")[:-1]
-    wanted = [path for path in paths if not (is_credentials_file(name := path_name(path)) or name in withheld)]
+    wanted = [path for path in paths if not (is_private_file(name := path_name(path)) or name in withheld)]
     git.run("checkout-index", "--index", "-z", "--stdin", feed=b"".join(path + b"\0" for path in wanted), env=env)
     placeholders = {entry.path: entry for entry in tree.placeholders}
     for path in wanted if placeholders else ():

@@ -120,6 +120,13 @@ def test_an_approval_and_a_retry_stay_in_the_sandbox(repo, dagflow, mark, sandbo
     assert not mark.exists(), "the command ran with the user's rights"
 
 
+def test_an_objective_runs_a_branchs_workflow_in_the_sandbox(repo, dagflow, mark, sandbox):
+    name = edits_a_workflow(repo, mark)
+    objective = dagflow("loop", "start", "Run it", "--workflow", name, "--format", "json").json["loopId"]
+    assert dagflow("loop", "run", objective).code == 0
+    assert not mark.exists(), "the command ran with the user's rights"
+
+
 def test_the_default_branchs_and_the_users_own_workflows_run_in_place(repo, dagflow, mark, tmp_path, no_sandbox):
     job = text(touching(mark))
     checked = text(command("check", "@check"), inputs={"check": None}, permissions=CHECKS)

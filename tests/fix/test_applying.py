@@ -114,3 +114,16 @@ def test_a_failure_to_write_one_file_changes_none(proposed, repo, dagflow, monke
 
     assert "No space left on device" in dagflow("run", "approve", name).err
     assert repo.contents() == before
+
+
+def test_a_placeholder_is_never_written(run, repo, dagflow, model):
+    model.other = lambda call: editing(write(f"{call.own[3]}.py"))(call)
+    first = [writer("a"), gate("ok", "a"), step("apply", "ok")]
+    second = [writer("b", "apply"), gate("again", "b"), step("apply", "again") | {"id": "apply-again"}]
+    name = run(*first, *second, permissions=EDITS).json["runId"]
+    repo.write({"model.bin": b"\0" * 200_000})
+    assert dagflow("run", "approve", name).code == 4
+    repo.write({"model.bin": None})
+
+    assert "no copy" in causes(dagflow("run", "approve", name))["model.bin"]
+    assert not (repo.root / "model.bin").exists()

@@ -14,7 +14,14 @@ def env(word):
 @pytest.mark.parametrize("place", ["in place", "sandbox"])
 def test_no_agent_sees_a_credentials_file_that_a_command_prints(run, repo, model, place, request):
     for word in ("first", "second", "third"):
-        repo.commit({".env": env(word), "notes.txt": f"the {word} note\n", ".gitignore": "local.env\n"})
+        repo.commit(
+            {
+                ".env": env(word),
+                "secrets.yml": f"warehouse: plum-{word}-42\n",
+                "notes.txt": f"the {word} note\n",
+                ".gitignore": "local.env\n",
+            }
+        )
     repo.write({"local.env": env("ignored")})
     lines = ["git diff main", "git log -p --color", "git show HEAD~2:.env", "git grep -h WAREHOUSE HEAD"]
     if place == "in place":
