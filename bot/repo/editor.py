@@ -11,7 +11,7 @@ from bot.data import Json
 from bot.errors import Failure
 from bot.repo import drafts
 from bot.repo.change import Change
-from bot.repo.credentials import MASK, is_credentials_file
+from bot.repo.credentials import MASK, is_private_file
 from bot.repo.substitutes import editable_text, refuse_substitutes
 from bot.repo.tools import RepoTools, Tool, definitions_of, tool_for
 from bot.repo.tree import MAX_FILE_BYTES
@@ -37,7 +37,7 @@ class Bounds:
             return "give a plain path from the root of the repository, with no '..' and no '.git'"
         if len(path) > 1_000 or any(len(step.encode()) > 200 for step in steps):
             return "its name is too long"
-        if is_credentials_file(path):
+        if is_private_file(path):
             return "it is a credentials file"
         allowed, forbidden = self.edits.allowed_paths or [], self.edits.forbidden_paths or []
         if steps[0].lower() in PROTECTED:
@@ -156,7 +156,7 @@ class Editor:
     def _new_text(self, tool: _Writing, path: str) -> str | None:
         """Every write passes here. Raises Failure if it would lose, alter or reveal what the model cannot see."""
         head, mask = self.change.head, self.change.mask
-        old = editable_text(head, path, mask) if path in head.entries else None
+        old = editable_text(head, path) if path in head.entries else None
         shown = "" if old is None else f"{head.source(path).text}\n"
         text = tool.result(old, shown)
         if mask.in_file(path, tool.added) != tool.added:

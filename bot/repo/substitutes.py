@@ -1,36 +1,37 @@
 """Keeps what a writer was shown in place of real content out of what it writes.
 
-A model sees a mask for a credential, U+FFFD for bytes that are not UTF-8, and a notebook's cells for its JSON.
+A model sees a mask for a credential, escapes or U+FFFD for bytes that are not UTF-8, and a notebook as cells.
 """
 
 import re
 from contextlib import suppress
 
-from bot.data import clip, from_json
+from bot.data import from_json
 from bot.errors import Failure
-from bot.repo.credentials import MASK, Masker
+from bot.repo.content import is_binary, pointed_to
+from bot.repo.credentials import MASK
 from bot.repo.git import GitError, path_name
-from bot.repo.source import Source
-from bot.repo.tree import Tree, Unreadable
+from bot.repo.languages import is_notebook
+from bot.repo.source import Form
+from bot.repo.tree import MAX_FILE_BYTES, Tree, Unreadable
 
 _MARKS = {MASK: "a credential that is hidden from you", "\ufffd": "bytes that are not UTF-8"}
 _MARK = re.compile("|".join(map(re.escape, _MARKS)))
+_ESCAPED_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
 
 
-def editable_text(tree: Tree, path: str, mask: Masker) -> str:
+def editable_text(tree: Tree, path: str) -> str:
     """Returns a file's real text. Raises Failure unless agents see that same text, apart from masks."""
-    shown = tree.source(path)
-    if tree.uncopied(tree.entries[path]):
-        raise Failure(f"{path!r} has uncommitted work of which dagflow keeps no copy. Leave it to a person")
-    try:
-        text = (tree.raw(path) or b"").decode()
-    except UnicodeError as error:
-        raise Failure(f"{path!r} is not UTF-8, so it cannot be edited safely. Leave it to a person") from error
-    if text.startswith("version https://git-lfs."):
-        raise Failure(f"{path!r} is kept in Git LFS, and you see only its pointer. Leave it to a person")
-    if shown.lines != Source(path, mask.in_file(path, text.removeprefix("\ufeff"))).lines:
-        raise Failure(f"you see a view of {path!r} and not its text, so it cannot be edited. Leave it to a person")
-    return text
+    shown, content = tree.source(path), tree.raw(path) or b""
+    causes = {
+        "is not UTF-8": not shown.form.is_utf8,
+        "is shown to you as a view, and not as its text": not shown.verbatim,
+        "is kept in Git LFS, and you see only its pointer": pointed_to(content),
+        "has uncommitted work of which dagflow keeps no copy": tree.uncopied(tree.entries[path]),
+    }
+    if cause := next((cause for cause, applies in causes.items() if applies), None):
+        raise Failure(f"{path!r} {cause}, so it cannot be edited safely. Leave it to a person")
+    return content.decode()
 
 
 def refuse_substitutes(start: Tree, path: str, old: str, new: str) -> None:
@@ -38,9 +39,12 @@ def refuse_substitutes(start: Tree, path: str, old: str, new: str) -> None:
 
     A mark is taken as ordinary text if it rewords one that the file had, or if its line is real text elsewhere.
     """
-    if path.lower().endswith(".ipynb") and not _is_json_object(new):
+    if is_notebook(path) and not _is_json_object(new):
         raise Failure("a notebook is JSON, and you see only its cells. Leave it to a person")
     had = {line.strip() for line in old.split("\n")}
+    escaped = {line.strip() for line in new.split("\n") if _ESCAPED_BYTE.search(line)} - had
+    if escaped and (original := _shown_with_escapes(start, escaped)):
+        raise Failure(f"that text is from {original!r}, which is not UTF-8, and would be garbled. Leave it out")
     for mark, meaning in _MARKS.items():
         has_more = new.count(mark) > old.count(mark)
         for line in dict.fromkeys(line.strip() for line in new.split("\n") if mark in line):
@@ -48,10 +52,22 @@ def refuse_substitutes(start: Tree, path: str, old: str, new: str) -> None:
                 continue
             is_real = _is_real_text(start, line)
             if is_real is False or (is_real is None and has_more and line not in had):
+                # The line is not quoted, since it may hold a real credential too.
+                number = new[: new.index(line)].count("\n") + 1
                 raise Failure(
-                    f"{path!r} was not written: in {clip(line, 100)!r}, {mark} stands for {meaning}, and the real "
+                    f"{path!r} was not written: in line {number}, {mark} stands for {meaning}, and the real "
                     "value would be lost. Leave that line in its file, edit around it, and say so in your answer"
                 )
+
+
+def _shown_with_escapes(tree: Tree, lines: set[str]) -> str | None:
+    """Returns a file that is not UTF-8 and is shown with one of these lines. In other text, an escape is just code."""
+    for path, content in tree.stream(list(tree.entries), MAX_FILE_BYTES):
+        if not (is_binary(path, content) or Form.of(content).is_utf8):
+            with suppress(Unreadable):
+                if any(line in tree.source(path).text for line in lines):
+                    return path
+    return None
 
 
 def _is_real_text(tree: Tree, line: str) -> bool | None:

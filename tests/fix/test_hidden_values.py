@@ -1,6 +1,7 @@
 """A writer never writes what it was shown in place of real content, and never drops what it could not see."""
 
 import json
+import random
 
 import pytest
 
@@ -13,12 +14,13 @@ SHOWN = DB.replace(SECRET, "[masked]")
 LITERAL = 'LABEL = "[masked]"\nWIDTH = 1\n'
 CELL = {"cell_type": "code", "metadata": {}, "execution_count": 1, "outputs": [], "source": ["total = 1\n"]}
 NOTEBOOK = json.dumps({"cells": [CELL], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}, indent=1)
+GBK = "// 你好\nclass Old {}\n".encode("gbk")
 FILES = {
     "db.py": DB,
     "label.py": LITERAL,
     "both.py": LITERAL.replace("LABEL", "MARK") + DB,
     "notes.md": SHOWN,
-    "Old.java": "// 你好\nclass Old {}\n".encode("gbk"),
+    "Old.java": GBK,
     "plot.ipynb": NOTEBOOK,
     "table.csv": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n",
 }
@@ -62,8 +64,11 @@ def test_no_move_copy_split_or_rewrite_writes_a_mask_or_loses_a_value(applied, r
         "a letter of both the mask and the value": (everywhere("a", "b", "db.py"), "alter a credential"),
         "an edit of another encoding": (edit("Old", "New", "Old.java"), "not UTF-8"),
         "a deletion of another encoding": (delete("Old.java"), "not UTF-8"),
-        "a copy of another encoding": (write("New.java", "// \ufffd\ufffd\nclass New {}\n"), "not UTF-8"),
-        "cells in place of a notebook": (write("plot.ipynb", "total = 2\n"), "Leave it to a person"),
+        "a copy of another encoding": (write("New.java", GBK.decode(errors="backslashreplace")), "not UTF-8"),
+        "a copy of a command's output": (write("New.java", GBK.decode(errors="replace")), "not UTF-8"),
+        "an edit of a private file": (write("secrets.yml", "a: b\n"), "a credentials file"),
+        "cells in place of a notebook": (write("plot.ipynb", "total = 2\n"), "as a view"),
+        "an edit of a cell": (edit("total = 1", "total = 2", "plot.ipynb"), "as a view"),
         "a rewrite of a pointer": (write("table.csv", "a,b\n"), "only its pointer"),
         "cells as a new notebook": (write("copy.ipynb", "total = 1\n"), "a notebook is JSON"),
     }
@@ -78,6 +83,7 @@ def test_no_move_copy_split_or_rewrite_writes_a_mask_or_loses_a_value(applied, r
 
 def test_the_text_of_the_mask_is_ordinary_where_a_file_really_holds_it(applied, repo):
     told = applied(
+        write("escapes.py", 'BOM = b"\\xff\\xfe"\n'),
         write("moved.py", LITERAL),
         delete("label.py"),
         edit('LABEL = "[masked]"', 'NAME = "[masked]"', "moved.py"),
@@ -91,3 +97,19 @@ def test_the_text_of_the_mask_is_ordinary_where_a_file_really_holds_it(applied, 
     assert (repo.root / "moved.py").read_text() == 'NAME = "[masked]"  # Shown.\nWIDTH = 2\n'
     assert (repo.root / "both.py").read_text() == FILES["both.py"].replace("MARK", "SIGN")
     assert (repo.root / "db.py").read_text() == DB.replace('"db"', '"database"')
+
+
+def test_random_edits_of_what_is_shown_never_touch_the_value(applied, repo, model):
+    chance = random.Random(1)
+
+    def passage():
+        start = chance.randrange(len(SHOWN))
+        return SHOWN[start : start + chance.randint(1, 12)]
+
+    applied(*(everywhere(passage(), passage(), "db.py") for _ in range(60)), write("done.py"))
+
+    after = (repo.root / "db.py").read_text()
+    assert after != DB, "no edit was accepted"
+    assert after.count(SECRET) == 1
+    assert "[masked]" not in after
+    assert SECRET not in model.everything_sent

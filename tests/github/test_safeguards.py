@@ -1,4 +1,4 @@
-"""An approval covers one patch, and money is counted before it is spent."""
+"""An approval covers one patch, a patch holds no mask, and money is counted before it is spent."""
 
 import json
 import os
@@ -55,3 +55,16 @@ def test_a_job_that_is_killed_during_a_call_has_counted_all_that_it_spent(config
     model.before_reply = lambda call: Refusal(400)
     runner.pushed({"other.py": "x = 1\n"})
     assert max(map(float, re.findall(r"\$(\d+\.\d+)", github.summary))) >= spent
+
+
+def test_a_pushed_patch_holds_no_mask_and_loses_no_value(configure, runner, github, model, buggy):
+    github.scopes["contents"] = "write"
+    buggy.on_main({"db.py": 'DB_PASSWORD = "Zx81dummyQq77"\n'})
+    configure(json.dumps(document(writer("edit"), gate("ok", "edit"), step("apply", "ok"), permissions=EDITS)), FILE)
+    move = [write("moved.py", 'DB_PASSWORD = "[masked]"\n'), ("delete", {"path": "db.py"})]
+    model.other, head = editing(*move, write("new.py")), github.head
+
+    runner.told("/dagflow run job")
+    runner.told(f"/dagflow approve {github.gates['ok']}")
+
+    assert github.bare.git("diff", "--name-only", head, github.branch) == "new.py"
