@@ -38,7 +38,12 @@ def is_text_in_disguise(path: str, sample: bytes) -> bool:
     first_line, found, _ = text.partition("\n")
     if not suffix_of(path) and found and first_line.strip() and first_line.expandtabs().rstrip().isprintable():
         return True
-    return b"\0" in sample and not _NOT_TEXT.search(text) and text.count("\0") <= 0.8 * len(text)
+    nuls, others = text.count("\0"), len(_NOT_TEXT.findall(text))
+    is_utf16_or_32 = 0.3 * len(text) <= nuls <= 0.8 * len(text) and not others and "\0" * 8 not in text
+    # A binary format has its first NUL in a header. Text with a stray one has whole lines before it.
+    start = text.partition("\0")[0]
+    has_a_stray_one = "\n" in start and not _NOT_TEXT.search(start[:16]) and nuls + others <= 0.1 * len(text)
+    return nuls > 0 and (is_utf16_or_32 or has_a_stray_one)
 
 
 def is_table(path: str, sample: bytes) -> bool:

@@ -68,5 +68,7 @@ def _form(old: Source | None, new: Source) -> Iterator[str]:
         yield "it is not UTF-8, so some bytes are shown as escapes"
     if old and old.form.line_ends != new.form.line_ends and old.form.line_ends and new.form.line_ends:
         yield f"its line endings changed from {old.form.line_ends} to {new.form.line_ends}"
+    elif old and old.form.crlf_lines != new.form.crlf_lines and old.lines == new.lines:
+        yield "some of its line endings changed"
     if old and old.form.has_bom != new.form.has_bom:
         yield f"a byte-order mark was {'added' if new.form.has_bom else 'removed'}"

@@ -47,7 +47,6 @@ _LOCKS = {
     "pylock.toml": _Lock("pyproject.toml requirements*", rb".{0,500}lock-version = "),
     "pixi.lock": _Lock("pixi.toml pyproject.toml", rb"version: \d"),
     "Pipfile.lock": _Lock("Pipfile", rb'\s*\{\s*"_meta"'),
-    "Gemfile.lock": _Lock("Gemfile", _RUBY),
     "gems.locked": _Lock("gems.rb", _RUBY),
     "composer.lock": _Lock("composer.json", rb'\s*\{.{0,500}"content-hash"'),
     "Podfile.lock": _Lock("Podfile", rb"PODS:"),
@@ -85,9 +84,9 @@ def vendor_folders(paths: Collection[str]) -> tuple[str, ...]:
 def stands_beside_its_manifest(path: str, paths: Collection[str]) -> bool:
     """Tells whether `paths` has a lock file at `path`, and the manifest that it is made from."""
     name = posixpath.basename(path)
-    if name not in _LOCKS or path not in paths:
+    if not (lock := _lock_named(name)) or path not in paths:
         return False
-    folder, manifests = path.removesuffix(name), _LOCKS[name].manifests.split()
+    folder, manifests = path.removesuffix(name), lock.manifests.split()
     beside = (each.removeprefix(folder) for each in paths if each.startswith(folder) and "/" not in each[len(folder) :])
     return any(folder + each in paths for each in manifests) or any(
         fnmatchcase(each, manifest) for each in beside for manifest in manifests
@@ -95,5 +94,11 @@ def stands_beside_its_manifest(path: str, paths: Collection[str]) -> bool:
 
 
 def has_the_form_of_a_lock(path: str, sample: bytes) -> bool:
-    """For a path that `stands_beside_its_manifest`."""
-    return bool(re.match(_LOCKS[posixpath.basename(path)].form, sample, re.DOTALL))
+    lock = _lock_named(posixpath.basename(path))
+    return bool(lock and re.match(lock.form, sample, re.DOTALL))
+
+
+def _lock_named(name: str) -> _Lock | None:
+    if name.endswith(".lock") and "gemfile" in name.lower():  # Bundler locks a Gemfile of any name.
+        return _Lock(name.removesuffix(".lock"), _RUBY)
+    return _LOCKS.get(name)

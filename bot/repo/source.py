@@ -23,6 +23,7 @@ class Form(NamedTuple):
     is_utf8: bool = True
     has_bom: bool = False
     line_ends: str = ""
+    crlf_lines: int = 0
 
     @classmethod
     def of(cls, content: bytes) -> "Form":
@@ -32,7 +33,7 @@ class Form(NamedTuple):
             is_utf8 = False
         crlf, every = content.count(b"\r\n"), content.count(b"\n")
         line_ends = "" if not every else "LF" if not crlf else "CRLF" if crlf == every else "a mix of LF and CRLF"
-        return cls(is_utf8, content.startswith(codecs.BOM_UTF8), line_ends)
+        return cls(is_utf8, content.startswith(codecs.BOM_UTF8), line_ends, crlf)
 
 
 _PLAIN = Form()

@@ -17,6 +17,7 @@ _LONGEST_LINE = 2_000
 _WORD = re.compile(r"\w+", re.ASCII)
 _PATH = re.compile(r"[\w.\\/:-]+")
 _RELATIVE = re.compile(r"(?<![\w./])\.\.?/[\w./-]+")
+_QUOTED = re.compile(r"['\"]([^'\"]+)['\"]")
 _SEPARATORS = re.compile(r"[.\\/:]+")
 _IMPORT = re.compile(r"\s*(?:pub |export )?(?:import|from|use|using|mod)\s|.*\b(?:require\w*|import|from) ?\(?['\"]")
 _KEYWORDS = frozenset("import from use using mod pub export static require require_relative".split())
@@ -38,9 +39,15 @@ def left_behind(change: Change, files: Sequence[ChangedFile]) -> dict[str, list[
     found = {file.path: list(_own_paths_broken(file, before, now))[:MOST_FOR_A_FILE] for file in files}
     for mention, line, word in _lines_with(change, set(gone)) if gone else ():
         for changed, old in gone[word]:
-            if len(found[changed]) < MOST_FOR_A_FILE and now.leads_to(line, mention.path, old):
+            if len(found[changed]) < MOST_FOR_A_FILE and now.leads_to(_without(line, changed, old), mention.path, old):
                 found[changed].append(mention)
     return {path: list(dict.fromkeys(mentions)) for path, mentions in found.items()}
+
+
+def _without(line: str, new: str, old: str) -> str:
+    """Takes a file's new name out of a line if the old name is part of it, as `ci.yml` is of `ci.yml.off`."""
+    name, old_name = posixpath.basename(new), posixpath.basename(old)
+    return line.replace(name, " ") if old_name in name and old_name != name else line
 
 
 def _lines_with(change: Change, words: set[str]) -> Iterator[tuple[Mention, str, str]]:
@@ -94,7 +101,9 @@ class _Names:
         mentions = [(_parts(token), old, is_a_word) for token in tokens]
         if is_code(old) and family_of(old) != "go":  # Go imports folders, never files.
             is_import = family_of(holder) == family_of(old) and bool(_IMPORT.match(line))
-            words = [word for token in tokens for word in _parts(token) if word not in _KEYWORDS]
+            # Where an import has its module in quotes, the other words are what it takes from there.
+            named = _PATH.findall(_RELATIVE.sub(" ", " ".join(_QUOTED.findall(line)) or line))
+            words = [word for token in named for word in _parts(token) if word not in _KEYWORDS]
             mentions += [(_parts(token), module_path(old), True) for token in tokens]
             mentions += [(words, module_path(old), False)] if is_import else []
         return any(self._fits_best(parts, name, holder, needs_folder=needs) for parts, name, needs in mentions)

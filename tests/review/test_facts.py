@@ -82,7 +82,11 @@ def test_a_reviewer_sees_the_lines_that_a_move_leaves_behind_and_no_others(repo,
         "shop/cart.py": "import importlib\n\ntax = importlib.import_module('shop.tax')\nrate = tax\n",
         "Makefile": "build:\n\tbin/build\n",
     }
-    others = {"api/util.js": "// Other.\n", "api/fine.js": "import './util';\n", "web/base.js": "// Base.\n"}
+    others = {
+        "api/util.js": "// Other.\n",
+        "api/fine.js": "import './util';\n",
+        "web/base.js": "import { util } from './helpers';\n",
+    }
     repo.on_main(old | users | others | {"other/logo.png": b"\0"})
     new = ["web/helpers.js", "web/pages/page.js", "img/mark.png", "money/tax.py", "bin/make"]
     repo.commit(dict.fromkeys(old) | dict(zip(new, old.values(), strict=True)) | {"ok.py": "from money import tax\n"})

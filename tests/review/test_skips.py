@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import random
+import tarfile
 import zipfile
 
 from tests.support.repos import CALC, UNGUARDED, claim, findings, module, quote
@@ -118,7 +119,11 @@ def test_names_hide_neither_callers_nor_rules(repo, dagflow, model):
 def test_assets_are_skipped_by_their_content_and_pass(repo, dagflow, model):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as packed:
         packed.writestr("a.txt", "text " * 100)
+    with tarfile.open(fileobj=(tape := io.BytesIO()), mode="w") as packed:
+        (member := tarfile.TarInfo("calc.py")).size = 100 * len(CALC)
+        packed.addfile(member, io.BytesIO(100 * CALC.encode()))
     files = {
+        "a.tar": tape.getvalue(),
         "a.woff2": b"wOF2\0\1" + NOISE,
         "a.png": b"\x89PNG\r\n\x1a\n\0" + NOISE,
         "a.wasm": b"\0asm\1\0\0\0",
@@ -154,6 +159,7 @@ def test_text_that_cannot_be_read_is_unreviewed_with_the_remedy(repo, dagflow, m
         "page.html": (b"GIF89a\0" + NOISE, "NUL"),
         "deploy": (b"rm -rf build\nexit\n\0" + NOISE[::-1], "NUL"),
         "notes": (b"\x89PNG\0", "NUL"),
+        "app.cr": (CALC + "# \0\1\n", "NUL"),
         "run.sh": (b"\0" + NOISE, "NUL"),
         "calc.py": (pointer(CALC), "LFS pointer"),
         "app.min.js": ("f();" * 60_000, "linguist-generated"),
