@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from bot.repo.credentials import Masker, is_credentials_file
+from bot.repo.credentials import Masker, is_credentials_file, is_private_file
 from bot.repo.git import Git, path_name
 from bot.repo.packages import vendor_folders
 from bot.repo.refs import Span
@@ -92,7 +92,7 @@ class Change:
         # A submodule with uncommitted work differs from base, though its commit is the same.
         dirty = [self.head.entries.get(path) for path in self.span.nested if path not in {f.path for f in files}]
         files += [ChangedFile(entry, entry) for entry in dirty if entry]
-        self.head.withheld |= {file.path for file in files if file.old and is_credentials_file(file.old.path)}
+        self.head.withheld |= {file.path for file in files if _sheds_its_protection(file)}
         return {file.path: file for file in files}
 
     @cached_property
@@ -132,6 +132,13 @@ class Change:
         if not entry:
             return None
         return self.content(entry) if self.head.uncopied(entry) else entry.sha
+
+
+def _sheds_its_protection(file: ChangedFile) -> bool:
+    """Tells whether a file's old name kept its values from being shown, and its new name would not."""
+    if not file.old:
+        return False
+    return is_credentials_file(file.old.path) or (is_private_file(file.old.path) and not is_private_file(file.path))
 
 
 def _hunks(git: Git, pairs: Sequence[tuple[_Version, _Version]], options: Sequence[str]) -> list[list[Hunk]]:

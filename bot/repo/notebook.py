@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 CELL_MARK = "# %% "
@@ -40,6 +41,23 @@ def cell_lines(text: str) -> list[CellLine] | None:
                 lines += [CellLine(number, part) for part in parts]
                 unfinished = cell if rest else None if whole else unfinished
     return lines
+
+
+def masked_cells(lines: Sequence[CellLine], mask: Callable[[str, str], str]) -> list[CellLine]:
+    """Masks code as Python, and prose and shell commands as text. `mask` is given a file suffix and the text."""
+    in_code, masked = True, list[CellLine]()
+
+    def suffix(line: CellLine) -> str:
+        nonlocal in_code
+        if line.text.startswith(f"{CELL_MARK}["):
+            in_code = line.text == f"{CELL_MARK}[code]"
+        in_code = in_code and not line.text.startswith(("%%bash", "%%sh", "%%script", "%%sql", "%%writefile"))
+        return "py" if in_code and not line.text.startswith(("!", "%")) else "txt"
+
+    for kind, group in groupby(lines, key=suffix):
+        numbers, texts = zip(*group, strict=True)
+        masked += map(CellLine, numbers, mask(kind, "\n".join(texts)).split("\n"))
+    return masked
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

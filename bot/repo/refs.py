@@ -40,8 +40,8 @@ class Span(Data):
 def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool = False) -> Span:
     """With no `head`, the working tree, or the index if `staged`, is saved as a commit in our own store."""
     last = _commit(git, head) if head else checked_out(git)
-    base_name = base or ("HEAD" if staged else _default_branch(git, head, last))
-    tip = (not base and _find(git, f"refs/heads/{base_name}")) or _commit(git, base_name)  # Not a tag of that name.
+    ref = base or ("HEAD" if staged else _default_branch(git, head, last))
+    tip, base_name = _commit(git, ref), base or _short(ref)
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
     merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
     start = _merge_base(git, tip, [last, *merging], base_name)
@@ -58,6 +58,10 @@ def resolve_span(git: Git, base: str | None, head: str | None, *, staged: bool =
         head_name=head or ("the index" if staged else "the working tree"),
         description=description,
     )
+
+
+def _short(ref: str) -> str:
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else ref.removeprefix("refs/remotes/")
 
 
 def _find(git: Git, ref: str) -> str | None:
@@ -79,7 +83,10 @@ def checked_out(git: Git) -> str:
 
 
 def _default_branch(git: Git, head: str | None, last: str) -> str:
-    """Guesses the base. A guess that may be the very branch under review is refused."""
+    """Guesses the base, and refuses a guess that may be the very branch under review.
+
+    It gives the full name, for which no tag or branch that is called `main` or `origin/main` can stand in.
+    """
     listed = git.text("for-each-ref", "--format=%(refname)\t%(symref)\t%(HEAD).", "refs/heads", "refs/remotes/origin")
     rows = [line.split("\t") for line in listed.splitlines()]
     local, remote = (
@@ -92,11 +99,11 @@ def _default_branch(git: Git, head: str | None, last: str) -> str:
     only = list(local) if len(local) == 1 and not remote else []
     if not (name := next((each for each in (announced, *_USUAL_BRANCHES, *only) if each in known), None)):
         raise UsageError(f"Cannot tell which branch is the default one. {_REMEDY}")
-    ref = name if name in local else f"origin/{name}"
+    ours, theirs = f"refs/heads/{name}", f"{_ORIGIN}{name}"
+    ref = ours if name in local else theirs
     if name in local and name in remote:
         # A feature branch may start from commits that are on the local default branch only.
-        ahead = name != current and git.maybe("merge-base", "--is-ancestor", f"origin/{name}", f"heads/{name}") == ""
-        ref = name if ahead else f"origin/{name}"
+        ref = ours if name != current and git.maybe("merge-base", "--is-ancestor", theirs, ours) == "" else theirs
     if name in _SURE_BRANCHES or (name == announced and name in _USUAL_BRANCHES):
         return ref
     # A clone's origin/HEAD names whatever branch was checked out in the repository that it was made from.
@@ -105,8 +112,8 @@ def _default_branch(git: Git, head: str | None, last: str) -> str:
     is_on_it = (current if head in (None, "HEAD") else head) == name
     if (is_alone or has_a_rival) and (is_on_it or git.maybe("merge-base", "--is-ancestor", last, ref) == ""):
         raise UsageError(
-            f"The base would be '{ref}', which may be the very branch to review, and not the default one. {_REMEDY} "
-            f"If '{name}' is the default branch, pass --base {ref}."
+            f"The base would be '{_short(ref)}', which may be the very branch to review, and not the default one. "
+            f"{_REMEDY} If '{name}' is the default branch, pass --base {_short(ref)}."
         )
     return ref
 

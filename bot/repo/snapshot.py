@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.errors import UsageError
-from bot.repo.credentials import is_credentials_file
+from bot.repo.credentials import is_private_file
 from bot.repo.git import Git, GitError, path_name
 from bot.repo.tree import MAX_FILE_BYTES
 from bot.repo.uncopied import Uncopied, sha_of
@@ -110,7 +110,7 @@ class _Index:
         self._update(hidden, "--no-skip-worktree")
 
     def _not_to_copy(self, paths: Sequence[bytes]) -> dict[bytes, os.stat_result]:
-        """Picks the credentials files, and the large ones unless Git LFS will turn them into pointers."""
+        """Picks the files that may hold credentials, and the large ones unless Git LFS will turn them into pointers."""
         secret, large = {}, {}
         for path in paths:
             # git itself deals with a file that is gone, or that cannot be opened.
@@ -118,7 +118,7 @@ class _Index:
                 file, name = self._file(path), path_name(path)
                 if not stat.S_ISREG((status := file.lstat()).st_mode):
                     continue
-                if is_credentials_file(name) and file.resolve() == file:
+                if is_private_file(name) and file.resolve() == file:
                     secret[path] = status
                 elif _is_large(file, status.st_size) and file.resolve() == file:
                     large[path] = status

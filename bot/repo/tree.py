@@ -10,7 +10,7 @@ from bot.repo.content import SAMPLE_BYTES, is_binary, pointed_to
 from bot.repo.credentials import Masker, is_credentials_file
 from bot.repo.git import Git, path_name
 from bot.repo.languages import is_notebook
-from bot.repo.notebook import CellLine, cell_lines
+from bot.repo.notebook import CellLine, cell_lines, masked_cells
 from bot.repo.source import Form, Source
 from bot.repo.uncopied import Uncopied
 
@@ -127,8 +127,7 @@ class Tree:
             if (cells := self.cells(path)) is None:
                 source = Source(path, self.mask.in_file(path, _decoded(content)), Form.of(content))
             else:
-                texts = self.mask.in_file(f"{path}.py", "\n".join(line.text for line in cells)).split("\n")
-                masked = [CellLine(line.number, text) for line, text in zip(cells, texts, strict=False)]
+                masked = masked_cells(cells, lambda suffix, text: self.mask.in_file(f"{path}.{suffix}", text))
                 source = Source.of_notebook(path, masked, content.removesuffix(b"\n").count(b"\n") + 1)
             self._sources.setdefault(path, source)  # Another thread may have been quicker.
         return self._sources[path]

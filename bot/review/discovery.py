@@ -7,7 +7,8 @@ from typing import Literal
 from bot.data import Data
 from bot.repo.change import Change, ChangedFile
 from bot.repo.content import is_binary, is_drawing, is_table, is_text_in_disguise, pointed_to
-from bot.repo.languages import is_code, is_named_as_text, is_notebook, suffix_of
+from bot.repo.credentials import is_credentials_file
+from bot.repo.languages import is_named_as_text, is_notebook, suffix_of
 from bot.repo.patch import patch_of
 from bot.repo.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Entry, Tree, Unreadable
 from bot.review.exemptions import GENERATED, LOCK, Exemptions, is_source
@@ -138,8 +139,8 @@ class _Sorter:
     def _reason_to_skip(self, file: ChangedFile, new: Entry) -> str | None:
         head = self.change.head
         if head.is_secret(new.path):
-            if is_code(new.path):
-                raise _Unreviewable("it was a credentials file, so it is never read")
+            if is_named_as_text(new.path) and not is_credentials_file(new.path):
+                raise _Unreviewable("it was a credentials file, so it is never read; delete that in an earlier change")
             return CREDENTIALS
         if reason := self.exemptions.by_origin(file):
             return reason

@@ -68,3 +68,11 @@ def test_uncommitted_work_on_a_default_branch_of_any_name_is_reviewed(buggy, dag
     for repo in (buggy, Repo(tmp_path / "clone")):
         repo.write({"new.py": "x = 1\n"})
         assert list(dagflow.review(cwd=repo.root).files) == ["new.py"]
+
+
+def test_a_branch_that_is_called_like_the_default_one_does_not_stand_in_for_it(buggy, dagflow, model):
+    buggy.git("update-ref", "refs/remotes/origin/main", "main")
+    buggy.git("branch", "--delete", "main")
+    buggy.git("branch", "--move", "origin/main")
+
+    assert dagflow.review().files == {"calc.py": "reviewed"}

@@ -72,3 +72,14 @@ def test_the_lines_shown_are_those_that_jupyter_runs(sources, indent):
 
 def test_a_repeated_key_cannot_hide_source():
     assert cell_lines('{"cells": [{"source": "# ", "source": "steal()"}]}') is None
+
+
+def test_secrets_are_masked_in_every_kind_of_cell(repo, dagflow, model):
+    cells = ['password = (\n    "Zq7hidden4Kd9"\n)\n', "%env DB_PASSWORD=Zq7hidden5Kd9\npassword = read_it\n"]
+    prose = notebook("db_password: Zq7hidden6Kd9\n").replace('"code"', '"markdown"')
+    repo.commit({"a.ipynb": notebook(*cells, "%%bash\nexport DB_PASSWORD=Zq7hidden7Kd9\n"), "b.ipynb": prose})
+
+    dagflow.review()
+
+    assert "password = read_it" in model.everything_sent
+    assert "Zq7hidden" not in model.everything_sent

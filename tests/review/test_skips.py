@@ -206,3 +206,12 @@ def test_a_verifier_sees_the_quoted_part_of_a_long_line(repo, dagflow, model):
 
     assert "before(); steal(); after();" in model.calls[-1].prompt
     assert model.calls[-1].role == "verifier"
+
+
+def test_a_file_of_secrets_under_a_new_name_is_neither_shown_nor_passed(repo, dagflow, model):
+    values = "".join(f"name{number}: hidden-{number}\n" for number in range(20))
+    repo.on_main({"secrets.yml": values})
+    repo.commit({"secrets.yml": None, "deploy.yml": f"{values}run: anything\n", "calc.py": UNGUARDED})
+
+    assert dagflow.review().files == {"calc.py": "reviewed", "deploy.yml": "unreviewed"}
+    assert "hidden-" not in model.everything_sent
