@@ -98,6 +98,11 @@ class Objectives:
         }
         if not due or (name and by_action[due.action] != name):
             due = Criterion("", None, "other")
+        if due.action == "fix" and not loop.blockers:
+            raise UsageError(
+                f"No verifier could settle {', '.join(loop.unsettled)}, which would block if true. Fix it, or if it "
+                f"is no fault: dagflow loop signal {objective.id} dismiss {loop.unsettled[0]}"
+            )
         name = name or by_action[due.action]
         job = self._job(objective, change, name, due, args, unsandboxed=unsandboxed)
         step = Step(number=len(objective.steps) + 1, action=due.action, subject=due.subject, workflow=name, run_id="")

@@ -61,7 +61,8 @@ def _as_json(objective: Objective) -> dict[str, Json]:
         ],
         "open": [each.text for each in listed if not each.evidence],
         "findings": {
-            name: [each.finding.to_json() for each in loop.those(name)] for name in ("open", "fixed", "dismissed")
+            name: [each.finding.to_json() for each in loop.those(name)]
+            for name in ("open", "uncertain", "fixed", "dismissed")
         },
         "rounds": [step.to_json() for step in objective.steps],
         "signals": [each.to_json() for each in objective.signals],

@@ -101,6 +101,8 @@ def _symbols(path: str, changed: Sequence[Row], source: Source | None) -> Iterat
     """Gives the definitions that the rows are in, and those that they declare."""
     for row in changed if is_code(path) else ():
         holders = [each for each in source.definitions_at(row.counts_for) if each.name] if source else []
+        if source and row.sign == "-":  # A definition that was removed just after another was not part of it.
+            holders = [each for each in holders if _indent(source.lines[each.start - 1]) < _indent(row.text)]
         # What a function holds is local to it.
         outer = next((number for number, each in enumerate(holders) if each.is_function), len(holders))
         *_, owner, name = ["", "", *(each.name for each in holders[: outer + 1])]
@@ -112,6 +114,10 @@ def _symbols(path: str, changed: Sequence[Row], source: Source | None) -> Iterat
         if not is_local and (declared := declared_on(row.text)) and declared != name:
             inside = (owner if outer < len(holders) else name) if row.text[:1].isspace() else ""
             yield Symbol(path, declared, "member" if inside else "word", inside)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _uses(text: str, words: set[str]) -> frozenset[tuple[str, Use]]:

@@ -89,7 +89,8 @@ class Survey:
             own = self.atlas.open(piece.path)
             used += [("", own.between(each.start, each.end)) for each in self._leads_of(piece).inside if own]
             rules = subject.rulebook.scoped_to([piece.path])
-            related = self.relations.digest_of(self.relations.edits_of(piece.path, rows))
+            twins = [edit for path in piece.also for edit in self.relations.edits_of(path, subject.patch(path))]
+            related = self.relations.digest_of([*self.relations.edits_of(piece.path, rows), *twins])
             self._keys[piece] = digest(
                 piece.path, piece.also, state_of(subject, piece.path), unnumbered(rows), hidden, used, related, rules
             )

@@ -281,3 +281,14 @@ def test_sarif_does_not_vanish_in_a_workflow_with_no_import_step(buggy, dagflow,
 
     assert ran.code == 3
     assert "no 'import' step" in ran.json["notes"][0]
+
+
+def test_removing_a_function_is_read_again_when_its_caller_comes_back(shop, dagflow, model):
+    first = "def fee():\n    return 1\n"
+    shop.on_main({"billing.py": first + DOLLARS})
+    shop.commit({"billing.py": first, "shop.py": "def buy():\n    return 0\n"})
+    dagflow.review()
+
+    shop.write({"shop.py": SHOP})
+
+    assert dagflow.review().files == {"billing.py": "reviewed"}

@@ -1,4 +1,4 @@
-# dagflow reads this file from the base branch, so an edit takes effect once it is merged. Every key is optional.
+# dagflow reads this file from the default branch, so an edit takes effect once it is merged. Every key is optional.
 
 # Verified findings of this severity or worse fail the check: low, medium, high or critical.
 blockOn: high

@@ -1,0 +1,106 @@
+"""Runs the released commit to store something, and goes on with today's code."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support.app import Deployment
+from tests.support.command import until
+from tests.support.github import GitHub, Server
+from tests.support.github_app import Hub
+from tests.support.nodes import document, gate, sub
+from tests.support.repos import UNGUARDED, findings, module, review_the_guard
+from tests.support.runner import Job, Runner
+
+RELEASED = "9200d8f"
+TOKEN = "gh" + "p_" + "q7Zk3Lm9Xw" * 3 + "Rt5Yu8"
+GUARDED_REVIEW = json.dumps(document(sub("review", uses="pr-review"), gate("ok", "review"), final={"from": "review"}))
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The environment in which `dagflow` is the released one."""
+    command = ["git", "archive", RELEASED, "bot", "profiles"]
+    archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
+    if archive.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs a clone that holds the commit {RELEASED}")
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return {"PYTHONPATH": str(folder)}
+
+
+def dagflow_in(folder, environment, *arguments):
+    command = [sys.executable, "-m", "bot", *arguments]
+    return subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_a_waiting_run_goes_on_and_its_finding_keeps_its_id(released, buggy, dagflow, model):
+    review_the_guard(model)
+    buggy.on_main({".dagflow/workflows/guarded.json": GUARDED_REVIEW, ".dagflow/config.yml": "workflow: guarded"})
+    before = json.loads(dagflow_in(buggy.root, released, "review", "--format", "json").stdout)
+    model.calls.clear()
+
+    after = dagflow("run", "approve", before["runId"], "--format", "json").json
+
+    assert after["output"]["verified"] == before["verified"]
+    assert model.calls == []
+    assert [finding["id"] for finding in dagflow.review().json["verified"]] == [before["verified"][0]["id"]]
+
+
+def test_a_pull_request_keeps_its_gate_its_dismissals_and_its_ids(released, buggy, model, tmp_path, request):
+    review_the_guard(model)
+    buggy.on_main({"data.json": '{"a": 1}\n'})
+    buggy.commit({"deploy.py": f"KEY = '{TOKEN}'\n", "data.json": '{"a": 1\n'})
+    server = Server(tmp_path / "github")
+    request.addfinalizer(server.close)
+    github = GitHub(buggy, server)
+    github.scopes["checks"] = "write"
+    runner = Runner(github, tmp_path)
+
+    def released_job():
+        folder, variables = runner.prepare("pull_request", {"action": "opened", "pull_request": github.pull})
+        return Job(folder, dagflow_in(folder, released | variables, "action").returncode)
+
+    ids = {finding["path"]: finding["id"] for finding in released_job().report["verified"]}
+    assert github.checks, "it was not the released code that ran"
+    github.say(f"/dagflow dismiss {ids.pop('deploy.py')} It is revoked.")
+    released_job()
+    model.calls.clear()
+
+    assert runner.told(f"/dagflow approve {github.gates['accept']}").outcome == "passed"
+    assert github.conclusion == "success"
+    assert model.calls == []
+
+    model.reviewer = findings()
+    job = runner.pushed({"calc.py": f"# Statistics.\n{UNGUARDED}", "more.py": module("more")})
+    assert {finding["path"]: finding["id"] for finding in job.report["verified"]} == ids
+    assert len(github.inline) == 3
+
+
+def test_the_app_finishes_a_job_that_the_released_one_began(released, buggy, model, tmp_path, request):
+    review_the_guard(model)
+    hub = Hub(tmp_path / "github")
+    app, pull = Deployment(hub, tmp_path), hub.open(buggy)
+    request.addfinalizer(hub.close)
+    request.addfinalizer(app.close)
+    verifier, go_on = model.verifier, threading.Event()
+    model.verifier = lambda call: go_on.wait(60) and verifier(call)
+    old = app.serve(**released)
+    hub.pushed(pull, action="opened")
+    until(lambda: model.calls_by("verifier"))
+    old.stop()
+    go_on.set()
+
+    app.serve(DAGFLOW_LOST_SECONDS="1").wait_until_idle()
+
+    assert pull.conclusion == "failure"
+    assert len(pull.inline) == 1
+    assert len(pull.summaries) == 1
