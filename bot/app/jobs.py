@@ -11,6 +11,7 @@ from bot.app.files import read_sarif_files
 from bot.app.fixing import require_findings
 from bot.app.job import Job, edits, is_a_script, is_review
 from bot.app.local_reviews import LocalReviews
+from bot.app.pruning import require_its_files
 from bot.app.settings import Settings
 from bot.app.setup import Setup
 from bot.app.store import Store
@@ -204,6 +205,8 @@ def resumed_job(settings: Settings, store: Store, state: RunState) -> Job:
         raise UsageError(f"Run {state.id} worked in {setup.directory}, which is gone. Put it back, or start a new run.")
     state.workflow = budgeted(state.workflow, settings, state.workflow.limits.max_usd, setup.config)
     change = Change(Git(setup.directory, store.objects), setup.span, Masker(settings.secrets)) if setup.span else None
+    if change:
+        require_its_files(change, state)
     return Job(settings, state.workflow, state.inputs, setup, change)
 
 

@@ -5,6 +5,7 @@ import time
 from contextlib import nullcontext
 
 from bot.app.jobs import ReviewOptions
+from bot.app.pruning import pruning_afterwards
 from bot.app.pull_request.advance import advance_pull_request
 from bot.app.pull_request.connect import connect_to_url
 from bot.app.pull_request.visit import Visit
@@ -26,7 +27,7 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
     settings = read_settings()
     api, token = connect_to_url(settings, url)
     print(f"Reviewing {url}{'' if post else '. Nothing is posted without --post.'}", file=sys.stderr)
-    with open_store(settings) as store:
+    with open_store(settings) as store, pruning_afterwards(store):
         memory = StoredMemory(store.database, api.address.url, since=time.time() if options.full else 0)
         visit = Visit(
             options.profile,

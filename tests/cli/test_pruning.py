@@ -66,6 +66,7 @@ def test_old_snapshots_go_but_not_those_of_a_waiting_run_or_an_open_objective(re
     assert stored(module("objective"))
     assert stored(module("waiting"))
     assert dagflow("run", "status", ended).code == 0
+    assert "they were pruned" in dagflow("run", "retry", ended, "read").err
     assert dagflow("loop", "status", objective).code == 0
     assert dagflow("run", "approve", waiting).code == 0
     assert (repo.root / "deep/new.py").read_text() == module("patch")
