@@ -213,6 +213,14 @@ def test_any_text_under_any_name_keeps_its_lines(path, parts, separator):
     assert Masker().in_file(path, text).count("\n") == text.count("\n")
 
 
+def test_ordinary_text_does_not_wait_for_the_rules_of_rare_providers(monkeypatch):
+    monkeypatch.setattr("bot.repo.credentials.tokens._scanner", lambda: pytest.fail("The rules were loaded."))
+    commit = "3dc84a4a5aaa9b4947da3948afd174a4e4782c63"
+    lines = [f"integrity sha512-{RANDOM}==", f"uses: a/b@{commit}", f"v0.0.0-20260414002931-{commit[:12]}", RANDOM * 2]
+
+    assert tokens_in("\n".join([*lines, *chain(*WHOLE.values())])) == []
+
+
 def test_random_tokens_of_common_and_rare_providers_are_found_whole():
     draw, mixed, hexadecimal = random.Random(1), string.ascii_letters + string.digits, "0123456789abcdef"
     forms = [

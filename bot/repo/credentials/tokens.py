@@ -1,7 +1,7 @@
 """Finds secrets that are known by their own form, whatever they are called: providers' tokens and private keys.
 
-Kingfisher's rules know several hundred providers, but they take seconds to compile. So they are loaded only for a text
-that holds a random word, and the commonest tokens have rules here, which also match a token of an unusual length.
+Kingfisher's rules know some two hundred forms, but they take seconds to compile. So they are loaded only for a word
+that is shaped like a token. The commonest tokens have rules here, which also match a token of an unusual length.
 """
 
 import re
@@ -26,7 +26,7 @@ class Token(NamedTuple):
     value: str
     kind: str
     grants_access: bool = True
-    """False for one that is often public, short-lived or known only from the words around it."""
+    """False for one that is often public or short-lived, or whose form is not distinct."""
 
 
 # Each begins with a literal, which lets the regex engine skip through ordinary code.
@@ -64,17 +64,24 @@ _KEY_MATERIAL = re.compile(
     r"(?:(?<!\\)|(?=[^nr]))[A-Za-z\d+/=]{20,}|(?:(?<=\s)|(?<=\\n))[A-Za-z\d+/=]{2,}(?=(\s|\\n)*\Z)"
 )
 
-_WORD_LETTERS = bytes(120 if re.match(rb"[\w-]", bytes([byte])) else 32 for byte in range(256))
-_LONG_RUN = re.compile(b"x" * 19 + b"x+")
-_WORD_PART = re.compile(r"[\w+/.:~=-]*", re.ASCII)
-_NO_TOKEN = re.compile(r"[a-z_-]+|[A-Z_]+|[\da-f-]+")
-_DIGEST = re.compile(r"(?i)(.*=)?(sha\d+|md5|h1|blake2b)[-:_=]")
-_LONGEST_TOKEN = 600
-_NOT_TAKEN = re.compile(r"private-key$|credential-uri|curl-auth|connection-string|\.jwt|default-credentials")
+_WORD_LETTERS = bytes(120 if re.match(rb"[\w.~-]", bytes([byte])) else 32 for byte in range(256))
+_LONG_RUN = re.compile(b"x" * 23 + b"x+")
+_NO_TOKEN = re.compile(r"[a-z_.-]+|[A-Z_]+|[\da-f-]+")
+_ESCAPE = re.compile(r"\\[nrt]|%[\dA-F]{2}|[\[;]\d\d?m")
+_AFTER_DATA = re.compile(r"(?<=[\w+/]{8}[+/])")
+_TOKEN_SHAPE = re.compile(
+    r"(?!(sha\d+|md5|blake2b)[-_]|v\d+\.\d+\.)"
+    r"(?:(?:[a-z][a-z\d]{0,14}|[A-Z][A-Z\d]{1,11})[_~-]|[a-z][a-z\d]{1,3}\."
+    r"|dapi|ATAT|ABSK|AKCp|EZAK|EAA|GR13|eyJrIjoi|pat(?=\w{14}\.))"
+    r"(?P<rest>[\w.~+/=-]{20,1200}+)(?![\w.~+/=-])",
+    re.ASCII,
+)
+_DENSE = re.compile(r"(?![A-Z]?[a-z]{10}|\d{10})[A-Za-z\d]{10}")
+_NOT_TAKEN = re.compile(r"generic|\.jwt")
 _OFTEN_PUBLIC = re.compile(
     r"pub|client(?!-secret)|twilio|sdk|mobile|browser|project|-id\b|test|sandbox|gcp-api|mapbox|dsn|search|ingest"
 )
-_HAS_A_PREFIX = re.compile(r"[A-Za-z]{3,12}[_-].{32}")
+_LONG_AND_PREFIXED = re.compile(r"[A-Za-z]{3,12}[_-].{32}")
 _LOADING = threading.Lock()
 
 
@@ -119,45 +126,37 @@ def _private_keys(text: str) -> Iterator[Token]:
 
 
 def _other_tokens(text: str, common: Sequence[Token]) -> Iterator[Token]:
-    content = text.encode("ascii", "replace")  # One byte for each character, so that offsets hold.
-    taken = set()
-    for start, end in _random_words(text, content, common):
-        # Some rules ask for the provider's name shortly before the token.
-        offset = max(start - 80, content.rfind(b"\n", max(start - 80, 0), start) + 1)
-        stop = end + len(content[end : end + _LONGEST_TOKEN].partition(b"\n")[0]) + 1
+    for start, word in _words_like_tokens(text, common):
         with _LOADING:
             scanner = _scanner()
-        for found in sorted(scanner.scan(content[offset:stop]), key=lambda each: each.rule_id):
-            at = text.find(found.secret, offset, stop)
-            if at < 0 or at >= end or at + len(found.secret) <= start or at in taken:
-                continue
-            if found.visible and not _NOT_TAKEN.search(found.rule_id) and not _is_in_encoded_data(text, at):
-                taken.add(at)
-                rule = re.split(r"[./]", found.rule_id.removeprefix("veles."))[1]
-                is_distinct = found.confidence == "high" or bool(_HAS_A_PREFIX.match(found.secret))
-                is_sure = is_distinct and not _OFTEN_PUBLIC.search(found.rule_id)
-                needs_no_context = any(each.visible for each in scanner.scan(f"{found.secret}\n"))
-                yield Token(at, at + len(found.secret), found.secret, f"a token ({rule})", is_sure and needs_no_context)
+        matches = (each for each in scanner.scan(f"{word}\n") if each.visible and not _NOT_TAKEN.search(each.rule_id))
+        if found := max(
+            matches, key=lambda each: (len(each.secret), each.confidence == "high", each.rule_id), default=None
+        ):
+            rule, at = re.split(r"[./]", found.rule_id.removeprefix("veles."))[1], word.find(found.secret)
+            is_distinct = found.confidence == "high" or bool(_LONG_AND_PREFIXED.match(found.secret))
+            if at >= 0 and not _INSIDE_A_WORD.match(word, at):
+                span = start + at, start + at + len(found.secret)
+                yield Token(*span, found.secret, f"a token ({rule})", is_distinct and not _OFTEN_PUBLIC.search(rule))
 
 
-def _random_words(text: str, content: bytes, known: Sequence[Token]) -> Iterator[tuple[int, int]]:
-    """Gives the words that could be a token: random, and neither a known token, a digest nor a long run of data."""
-    starts, end = [token.start for token in known], 0
-    for run in _LONG_RUN.finditer(content.translate(_WORD_LETTERS)):
-        if run.start() < end or _NO_TOKEN.fullmatch(text, *run.span()) or not is_random(text[slice(*run.span())]):
+def _words_like_tokens(text: str, known: Sequence[Token]) -> Iterator[tuple[int, str]]:
+    """Gives each word that has a short prefix and a random rest, outside known tokens and encoded data."""
+    starts, done = [token.start for token in known], 0
+    # One byte for each character, so that offsets hold.
+    for run in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_WORD_LETTERS)):
+        start = run.start()
+        if start < done or _NO_TOKEN.fullmatch(text, *run.span()):
             continue
-        if (place := bisect(starts, run.start())) and run.start() < known[place - 1].end:
+        if escape := _ESCAPE.match(text, max(start - 1, 0)):
+            start = escape.end()
+        is_known = (place := bisect(starts, run.end() - 1)) and start < known[place - 1].end
+        if is_known or _AFTER_DATA.match(text, start) or not (word := _TOKEN_SHAPE.match(text, start)):
             continue
-        before = _WORD_PART.match(text[max(run.start() - 200, 0) : run.start()][::-1])
-        after = _WORD_PART.match(text, run.end())
-        assert before and after
-        start, end = run.start() - before.end(), after.end()
-        if end - start <= _LONGEST_TOKEN and not _DIGEST.match(text[start:end]):
-            yield start, end
-
-
-def _is_in_encoded_data(text: str, at: int) -> bool:
-    return bool(_INSIDE_A_WORD.match(text, at) or re.fullmatch(r"[A-Za-z\d+/]{12}[+/]", text[max(at - 13, 0) : at]))
+        rest = word["rest"]
+        if _DENSE.search(rest) and (len(rest) >= 30 or re.search(r"\d", rest)) and is_random(rest):
+            done = word.end()
+            yield start, word[0]
 
 
 @cache
