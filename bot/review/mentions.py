@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bot.repo.change import Change, ChangedFile
-from bot.repo.index import build_index
+from bot.repo.index import MAX_FILE_BYTES, build_index
 from bot.repo.languages import family_of, is_code, is_named_as_text, is_prose, module_path
 from bot.repo.tree import Tree
 
@@ -28,20 +28,42 @@ class Mention(NamedTuple):
     line: int
 
 
+class _Gone:
+    """A path that the change takes away."""
+
+    def __init__(self, changed: str, path: str) -> None:
+        self.changed, self.path = changed, path
+        self.name, self.module = posixpath.basename(path), module_path(path)
+        self.stem = posixpath.basename(self.module)
+        self.family = family_of(path) if is_code(path) and family_of(path) != "go" else None
+        """None if no code imports it by its stem. Go imports folders, never files."""
+        folder = posixpath.dirname(self.module)
+        self._qualified = re.compile(rf"{re.escape(posixpath.basename(folder))}[./:\\]+{re.escape(self.stem)}")
+
+    def may_be_in(self, line: str) -> bool:
+        """A quick test, which spares most lines the full one."""
+        if self.name in line:
+            return True
+        is_relative = f"/{self.stem}" in line and "./" in line
+        return is_relative or bool(self.family and (self._qualified.search(line) or _IMPORT.match(line)))
+
+
 def left_behind(change: Change, files: Sequence[ChangedFile]) -> dict[str, list[Mention]]:
     """Gives, for each of these moved or deleted files, lines at head that seem to rely on where it was."""
     before, now = _Names(change.base), _Names(change.tree("head"))
-    gone: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for file in files:
-        if file.old and file.old.path not in now.tree.entries:
-            for word in sorted(_WORD.findall(posixpath.basename(module_path(file.old.path))), key=len)[-1:]:
-                gone[word].append((file.path, file.old.path))
+    by_word: dict[str, list[_Gone]] = defaultdict(list)
+    for gone in (_Gone(file.path, file.old.path) for file in files if file.old):
+        if gone.path not in now.tree.entries and (words := _WORD.findall(gone.stem)):
+            by_word[max(words, key=len)].append(gone)
     found = {file.path: list(_own_paths_broken(file, before, now))[:MOST_FOR_A_FILE] for file in files}
-    for mention, line, word in _lines_with(change, set(gone)) if gone else ():
-        for changed, old in gone[word]:
-            if len(found[changed]) < MOST_FOR_A_FILE and now.leads_to(_without(line, changed, old), mention.path, old):
-                found[changed].append(mention)
-    return {path: list(dict.fromkeys(mentions)) for path, mentions in found.items()}
+    for mention, line, word in _lines_with(change, set(by_word)) if by_word else ():
+        for gone in (each for each in by_word[word] if each.stem in line and each.may_be_in(line)):
+            own = found[gone.changed]
+            if len(own) < MOST_FOR_A_FILE and now.leads_to(_without(line, gone.changed, gone.path), mention.path, gone):
+                own.append(mention)
+    shown = {each.path for own in found.values() for each in own}
+    shown = {path for path in shown if now.tree.is_text(now.tree.entries[path])}
+    return {path: [each for each in dict.fromkeys(own) if each.path in shown] for path, own in found.items()}
 
 
 def _without(line: str, new: str, old: str) -> str:
@@ -54,16 +76,19 @@ def _lines_with(change: Change, words: set[str]) -> Iterator[tuple[Mention, str,
     """Gives each line at head that holds one of these words, with that word. Code comes first, and prose last."""
     paths = [path for path in change.head.entries if not path.startswith(change.vendor_folders)]
     paths.sort(key=lambda path: (is_prose(path), not is_named_as_text(path), not is_code(path)))
-    holders = {path for own in build_index(change.head, paths, words, {}).files.values() for path in own}
-    for path in filter(holders.__contains__, paths):
-        for number, line in _lines(change.head, path):
-            yield from ((Mention(path, number), line, word) for word in words.intersection(_WORD.findall(line)))
+    holders = defaultdict(list)
+    for word, own in sorted(build_index(change.head, paths, words, {}).files.items()):
+        for path in own:
+            holders[path].append(word)
+    for path, content in change.head.stream([path for path in paths if path in holders], MAX_FILE_BYTES):
+        lines = [] if b"\0" in content else _lines(content)
+        for word in holders[path]:
+            yield from ((Mention(path, number), line, word) for number, line in lines if word in line)
 
 
-def _lines(tree: Tree, path: str) -> Iterator[tuple[int, str]]:
-    if tree.is_text(entry := tree.entries[path]):
-        lines = tree.content(entry).decode(errors="replace").split("\n")
-        yield from ((number, line) for number, line in enumerate(lines, 1) if len(line) < _LONGEST_LINE)
+def _lines(content: bytes) -> list[tuple[int, str]]:
+    lines = enumerate(content.decode(errors="replace").split("\n"), 1)
+    return [(number, line) for number, line in lines if len(line) < _LONGEST_LINE]
 
 
 class _Names:
@@ -87,25 +112,24 @@ class _Names:
             module_path(path) == module for path in self._by_last_part.get(posixpath.basename(module), [])
         )
 
-    def leads_to(self, line: str, holder: str, old: str) -> bool:
-        """Tells whether a line of the file `holder` fits the path `old` better than it fits any file that exists."""
-        for relative in _RELATIVE.findall(line):
+    def leads_to(self, line: str, holder: str, gone: _Gone) -> bool:
+        """Tells whether a line of the file `holder` fits a path that is gone better than any file that exists."""
+        for relative in (each for each in _RELATIVE.findall(line) if gone.stem in each):
             target = _resolved(holder, relative.rstrip("."))
-            if module_path(old) in (target, module_path(target)) and not self.has(target):
+            if gone.module in (target, module_path(target)) and not self.has(target):
                 return True
-            if old in (target, posixpath.normpath(relative)):
+            if gone.path in (target, posixpath.normpath(relative)):
                 return True
-        tokens = _PATH.findall(_RELATIVE.sub(" ", line))
+        tokens = [_parts(token) for token in _PATH.findall(_RELATIVE.sub(" ", line)) if gone.stem in token]
         # A name with no suffix, such as `build`, is also an ordinary word.
-        is_a_word = "/" in old and "." not in posixpath.basename(old)
-        mentions = [(_parts(token), old, is_a_word) for token in tokens]
-        if is_code(old) and family_of(old) != "go":  # Go imports folders, never files.
-            is_import = family_of(holder) == family_of(old) and bool(_IMPORT.match(line))
+        is_a_word = "/" in gone.path and "." not in gone.name
+        mentions = [(parts, gone.path, is_a_word) for parts in tokens if gone.name in line]
+        mentions += [(parts, gone.module, True) for parts in tokens if gone.family]
+        if tokens and gone.family == family_of(holder) and _IMPORT.match(line):
             # Where an import has its module in quotes, the other words are what it takes from there.
             named = _PATH.findall(_RELATIVE.sub(" ", " ".join(_QUOTED.findall(line)) or line))
             words = [word for token in named for word in _parts(token) if word not in _KEYWORDS]
-            mentions += [(_parts(token), module_path(old), True) for token in tokens]
-            mentions += [(words, module_path(old), False)] if is_import else []
+            mentions.append((words, gone.module, False))
         return any(self._fits_best(parts, name, holder, needs_folder=needs) for parts, name, needs in mentions)
 
     def _fits_best(self, parts: list[str], name: str, holder: str, *, needs_folder: bool) -> bool:
@@ -130,8 +154,10 @@ def _fit(parts: list[str], path: str, holder: str) -> int:
 
 def _own_paths_broken(file: ChangedFile, before: _Names, now: _Names) -> Iterator[Mention]:
     """Finds the relative paths in a moved file that led to a file from its old place, and lead to none now."""
-    if file.old and file.new and posixpath.dirname(file.old.path) != posixpath.dirname(file.path):
-        for number, line in _lines(now.tree, file.path):
+    if not (file.old and file.new) or posixpath.dirname(file.old.path) == posixpath.dirname(file.path):
+        return
+    if now.tree.is_text(file.new):
+        for number, line in _lines(now.tree.content(file.new)):
             for relative in _RELATIVE.findall(line):
                 if before.has(_resolved(file.old.path, relative)) and not now.has(_resolved(file.path, relative)):
                     yield Mention(file.path, number)

@@ -17,6 +17,8 @@ class TestRules:
                 "api/REVIEW.md": "IN API",
                 "web/CLAUDE.md": "IN WEB",
                 "vendor/AGENTS.md": "THEIRS",
+                "vendor/modules.txt": "",
+                "go.mod": "module app\n",
                 ".dagflow/rules/sql.md": "\ufeff---\r\npaths: ['*.sql']\r\n---\r\nFOR SQL",
                 ".dagflow/rules/python.md": "---\npaths: api/**/*.py, calc.py\n---\nFOR PYTHON",
             }
