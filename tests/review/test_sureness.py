@@ -1,6 +1,7 @@
 """An analyzer verifies only what it is sure of. The rest is a claim for a verifier, or plainly valid."""
 
 import json
+import sys
 
 import pytest
 from hypothesis import given
@@ -65,6 +66,8 @@ DATA = [
     ("first/jekyll.json", '{"c": 1}', '---\nlayout: null\n---\n{"c": 1}', CLAIM),
     ("first/numbers.json", '{"d": 1}', '{"d": [0x1F, .5, +1, "a\tb"]}', CLAIM),
     ("first/azure.json", '{"e": 1}', '{"e": #{count}#}', CLAIM),
+    ("first/quoted.yml", "f: 1\n", 'f: "{{ include "name" . }}-test"\n', CLAIM),
+    ("first/quoted.json", '{"f": 1}', '{"f": "<%= t("name") %>"}', CLAIM),
     ("new/alerts.yml", None, "a: |\n  {{ range . }}\nb: 1\nc: 1\n d: 2\n", CLAIM),
     ("new/docstring.py", None, '"""\n{{ x }}\n"""\nif x\n', CLAIM),
     ("tests/fixtures/a.json", "[1]", "{on purpose", CLAIM),
@@ -101,6 +104,7 @@ PYTHON = [
     ("testdata/new.py", None, "def f(:\n", CLAIM),
     ("c/japanese.py", "v = 1\n", SHIFT_JIS, NOTHING),
     ("c/latin.py", None, "# coding: latin-1\né = 1\n".encode("latin-1"), NOTHING),
+    ("c/older.py", "t = 1\n", "def f(a: (t := 1)): pass\n", NOTHING if sys.version_info < (3, 14) else SURE),
     ("c/template.py", None, "{% if a %}\nimport b\n{% endif %}\n", NOTHING),
     ("hooks/one.py", "env.a()\n", "env.a()\nenv.b()\n", NOTHING),
     ("hooks/two.py", "env.c()\n", "env.c(1)\n", NOTHING),
@@ -220,6 +224,7 @@ def test_what_a_cap_cuts_is_unchecked_and_cannot_crowd_out_another_folder(repo, 
 
     assert len(found.findings) == MAX_CLAIMS
     assert "z/app.json" in {finding.path for finding in found.findings}
+    assert "The file is new" in found.findings[0].explanation
     assert found.unchecked == {*odd, "helm.yml", "z/app.json", "large.json"}
     assert any("about 11 files" in note for note in found.notes), found.notes
 

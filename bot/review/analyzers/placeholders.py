@@ -10,8 +10,10 @@ from bot.review.diagnostic import Diagnostic
 _QUOTED = re.compile(r"""(?s:\"{3}.*?\"{3}|'{3}.*?'{3})|"[^"\n]*"|'[^'\n]*'|(?<!\S)# .*""")
 _TAG = re.compile(r"(?<!\$)\{\{|\{%|<%|<#|<\?")
 _STATEMENT = re.compile(rf"(?m)^(?:{_TAG.pattern})")
-_VALUE = re.compile(r"[$#%]\{+[^{}\n]{1,200}\}+#?|[$%]\([^()\n]{1,200}\)s?|\$\w+|([@%])[\w.:-]{1,200}\1")
-"""A name between marks, as shells, Maven, CMake and the like replace it."""
+_VALUE = re.compile(
+    r"[$#%]\{+[^{}\n]{1,200}\}+#?|[$%]\([^()\n]{1,200}\)s?|\$\w+|([@%])[\w.:-]{1,200}\1|\{\{.{1,200}?\}\}|<%.{1,200}?%>"
+)
+"""A value between marks, as shells, Maven, Helm and the like replace it. Inside a string it may have quotes."""
 _ODD = re.compile(r"\$(?!\{\{)|[@%<`\\]|\[\[|\(\(|\{\w+\}|(?:^|[:=\[,])\s*+_*+[A-Z][A-Z0-9_]{2,}+\s*+(?:[,\]}]|$)")
 """What the placeholders of other tools are made of, and a slip of the hand rarely is."""
 _WHOLE_LINE = re.compile(r"\s*+(?:[$@%<]|\[\[|#\{|#(?:if|else|end|for|include|define)|_*+[A-Z][A-Z0-9_]{2,}+\s*$)")

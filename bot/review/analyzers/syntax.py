@@ -103,7 +103,7 @@ def _failure(path: str, text: str) -> tuple[int, str] | None:
 def _diagnose(path: str, text: str) -> Diagnostic | None:
     if not (failure := _failure(path, text)):
         return None
-    language, strict, doubt = _PARSERS[suffix_of(path)][0], text, ""
+    language, doubt = _PARSERS[suffix_of(path)][0], ""
     if language == "JSON":
         strict, has_comments = _as_strict_json(text)
         invalid = _invalid(path, language, failure)
@@ -123,7 +123,11 @@ def _diagnose(path: str, text: str) -> Diagnostic | None:
     elif language == "YAML" and not _YAML_SLIPS.search(failure[1]):
         doubt = "Other YAML parsers may allow this."
     invalid = replace(_invalid(path, language, failure), doubt=doubt)
-    return as_template(invalid, strict, lambda filled: not _failure(path, filled)) or invalid
+
+    def parses_leniently(filled: str) -> bool:
+        return not _failure(path, _as_strict_json(filled)[0] if language == "JSON" else filled)
+
+    return as_template(invalid, text, parses_leniently) or invalid
 
 
 def _invalid(path: str, language: str, failure: tuple[int, str]) -> Diagnostic:
