@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.cli.main import execute
+from tests.support.github import NAME, NUMBER, TOKEN
 from tests.support.model import Refusal, Reply
 from tests.support.repos import claim, findings, module, review_the_guard
 
@@ -99,3 +101,17 @@ def test_a_review_that_cannot_start_can_be_overridden(github, runner, configure)
 
     assert github.conclusion == "success"
     assert "no workflow 'missing'" in github.summary
+
+
+def test_a_bug_in_dagflow_can_be_overridden(github, runner, monkeypatch):
+    for name, value in {"GITHUB_TOKEN": TOKEN, "GITHUB_SERVER_URL": github.url}.items():
+        monkeypatch.setenv(name, value)
+    with monkeypatch.context() as broken:
+        broken.setattr("bot.app.pull_request.rounds.fold_review", lambda *_: 1 / 0)
+        assert execute(["review", "--pr", f"{github.url}/{NAME}/pull/{NUMBER}", "--post"]) == 3
+    assert github.conclusion == "failure"
+    assert "a bug in dagflow (ZeroDivisionError)" in github.summary
+
+    approve(runner, github, "override")
+
+    assert github.conclusion == "success"

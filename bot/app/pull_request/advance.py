@@ -58,6 +58,12 @@ def advance_pull_request(settings: Settings, api: PullRequestApi, token: Callabl
     except (KeyboardInterrupt, asyncio.CancelledError):
         job.stand_down()
         raise KeyboardInterrupt from None
+    except GitHubError:
+        raise
+    except Exception as bug:  # It is shown with the gate `override`, so that our own bug never needs an admin.
+        job.record_problem(f"This is a bug in dagflow ({type(bug).__name__}). The job's log has the details.")
+        job.publish()
+        raise
     else:
         job.publish()
     finally:
@@ -131,9 +137,12 @@ class _Advance:
             self.publisher.save(loop)
             raise
         except UsageError as error:
-            loop.problem = self.checkout.mask(str(error))
             self.unreachable = error if isinstance(error, Unreachable) else None
-            update_gates(loop, datetime.now(UTC), outsider=False)
+            self.record_problem(self.checkout.mask(str(error)))
+
+    def record_problem(self, problem: str) -> None:
+        self.loop.problem = problem
+        update_gates(self.loop, datetime.now(UTC), outsider=False)
 
     def publish(self) -> None:
         self.publisher.publish(self.loop)
