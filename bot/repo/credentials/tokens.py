@@ -71,8 +71,8 @@ _ESCAPE = re.compile(r"\\[nrt]|%[\dA-F]{2}|[\[;]\d\d?m")
 _AFTER_DATA = re.compile(r"(?<=[\w+/]{8}[+/])")
 _TOKEN_SHAPE = re.compile(
     r"(?!(sha\d+|md5|blake2b)[-_]|v\d+\.\d+\.)"
-    r"(?:(?:[a-z][a-z\d]{0,14}|[A-Z][A-Z\d]{1,11})[_~-]|[a-z][a-z\d]{1,3}\."
-    r"|dapi|ATAT|ABSK|AKCp|EZAK|EAA|GR13|eyJrIjoi|pat(?=\w{14}\.))"
+    r"(?:(?:[a-z][a-z\d]{0,14}|[A-Z][A-Z\d]{1,11})[_~-]|([a-z][a-z\d]{1,3}|[A-Z]{2}|[a-z]+\d\w+)\."
+    r"|dapi|ATAT|ABSK|AKCp|EZAK|EAA|GR13|eyJrIjoi|pat(?=\w{14}\.)|\w{14}\.atlasv1)"
     r"(?P<rest>[\w.~+/=-]{20,1200}+)(?![\w.~+/=-])",
     re.ASCII,
 )
