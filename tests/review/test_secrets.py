@@ -219,3 +219,17 @@ def test_a_secret_is_found_once_wherever_a_large_file_is_cut(monkeypatch):
         monkeypatch.setattr(scanning, "_WINDOW_CHARS", size)
         found = [(each.line, each.value) for each in scanning.secrets_in("a.txt", content)]
         assert found == [(seed + 1, token(seed)) for seed in range(20)]
+
+
+def test_a_dismissal_stays_with_its_secret_and_passes_to_no_other(repo, dagflow, model):
+    repo.commit({"certs/localhost.key": private_key(1)})
+    (key,) = secrets_of(dagflow.review())
+    assert dagflow("dismiss", key["id"], "It is only for localhost.").code == 0
+    repo.commit({"certs/localhost.key": None, "certs/local.key": "\n" + private_key(1)})
+    assert dagflow.review().code == 0
+    repo.commit({"certs/local.key": private_key(2), ".env": f"GITHUB={token(3)}\n"})
+
+    ran = dagflow.review()
+
+    assert places(ran) == [(".env", 1, "critical"), ("certs/local.key", 1, "critical")]
+    assert ran.code == 1

@@ -8,12 +8,12 @@ from xml.parsers import expat
 
 import yaml
 
-from bot.repo.credentials.values import TEMPLATE, Binding, Strength, strength_of
+from bot.repo.credentials.values import TEMPLATE, Binding, Strength, describes, strength_of
 
 _NAMING_KEYS, _VALUE_KEYS = ("name", "key"), ("value", "default", "string")
 _SETTING = re.compile(
     r"""(?mx) ^[ \t]*(?:[#;][ \t]*)?(?:-[ \t]+|export[ \t]+)?
-    ["']?(?P<name>(?://\S*:|@[\w-]+:)?[\w.\[\]-]+)["']?[ \t]*[=:][ \t]*
+    ["']?(?P<name>(?://\S*:|@[\w-]+:)?[\w.\[\]-]+|(?<=["'])[^"'\n]+(?=["']))["']?[ \t]*[=:][ \t]*
     (?: (?P<quote>"{3}|'{3}|["'])(?P<quoted>(?:\\.|[^\\]){0,5000}?)(?P=quote)
       | (?P<block>[|>][+-]?\r?\n(?P<indent>[ \t]+).*(?:\n(?P=indent).*)*)
       | (?P<bare>(?:\\\r?\n|[^\s]|[ \t]+(?![ \t#]))*) )"""
@@ -73,7 +73,16 @@ class _Collection:
         for each in self.values:
             if each.name in _NAMING_KEYS:
                 owner = text[each.start : each.end]
-            yield each._replace(name=owner) if each.name in _VALUE_KEYS and strength_of(owner) else each
+            if each.name in _VALUE_KEYS and strength_of(owner):
+                yield each._replace(name=owner)
+            elif re.search(r"(?i)(passwords|keys|tokens|secrets)$", self.name) and _is_unnamed(each):
+                yield each._replace(name=self.name, limit=Strength.KEY)
+            else:
+                yield each
+
+
+def _is_unnamed(found: Binding) -> bool:
+    return not (strength_of(found.name) or describes(found.name) or found.name in _NAMING_KEYS)
 
 
 def yaml_values(text: str) -> list[Binding]:

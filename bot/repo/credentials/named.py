@@ -24,7 +24,7 @@ from bot.repo.languages import is_code, is_shell, suffix_of
 from bot.repo.outline import MAX_PARSED_CHARS
 
 _XML = frozenset("xml config plist csproj props resx xaml pubxml".split())
-_SETTINGS = frozenset("properties ini cfg toml cnf".split())
+_SETTINGS = frozenset("properties ini cfg toml cnf tpl".split())
 _EMBEDDED = re.compile(
     r"(?ms)^[ \t]*```(?P<language>\w+)[^\n]*\n(?P<block>.*?)```|<script\b[^<>]*>(?P<script>(?:(?!<script).)*?)</script>"
 )
@@ -150,9 +150,13 @@ def _is_harmless(text: str, found: Binding) -> bool:
         return False
     if "://" in literal:
         return bool(_ADDRESS.fullmatch(literal))  # A password in it is masked by itself.
-    if is_reference(value) or (is_prose_value(literal) and (is_sentence(literal) or not literal.islower())):
+    if is_reference(value) or (is_prose_value(literal) and (is_sentence(literal) or _is_a_heading(literal))):
         return True
     return found.strength == Strength.NONE and not _STRUCTURE.isdisjoint(words_of(found.name)[-1:])
+
+
+def _is_a_heading(prose: str) -> bool:
+    return not prose.islower() and not re.search(r"[A-Za-z]\d", prose)
 
 
 def _unnamed_secrets(path: str, text: str) -> Iterator[Binding]:

@@ -12,6 +12,7 @@ _PROTOCOLS = [
     for form, name in (
         (r"://[^\s:/@'\"]{0,100}:(?!\$\w+@|%s@|%\(|#\{)([^\s/'\"{<]{3,200})@", URL_PASSWORD),
         (r" -(?:u|-user) ['\"]?[\w.@-]{1,60}:([^\s'\"${<]{3,200})", "password"),
+        (r"IDENTIFIED BY '([^'\s$%{<:?][^'\n]{2,200})'", "password"),
         (r"Token ((?=[\w.-]{0,80}\d)[\w.-]{16,})", "token"),
         (r"Bearer ((?=[\w.~+/-]{0,80}\d)[\w.~+/-]{16,}=*)", "token"),
         (r"Basic ((?=[A-Za-z+/]{0,80}[\d=])[A-Za-z0-9+/]{16,}=*)", "token"),
@@ -21,11 +22,12 @@ _GO_ADDRESS = re.compile(r":(?<=\w:)([^\s:/'\"{<$%]{3,100})@(?:tcp|unix)\(", re.
 _ASSIGNMENT = re.compile(
     r"(?:"
     r"""\\?["'\]]{0,2}(?:(?:\s?:\s?&?[\w\[\]]{1,20}| string|\[\d*\])(?=\s?=))?"""  # a quoted key, or a type
-    r"""(?P<sign>[ \t]{0,20}(?::=|=>|=|:|\|\||\?\?)[ \t]{0,20})(?:(?:\(|(?<=[=>])\r?\n)\s{0,40}(?=["']))?"""
+    r"""(?P<sign>[ \t]{0,20}(?:[:?]=|=>|<-|=|:|\|\||\?\?)[ \t]{0,20})(?:(?:\(|(?<=[=>])\r?\n)\s{0,40}(?=["']))?"""
+    r"""(?:[^\s;,]{1,80} (?:\|\||\?[?:]|or) (?=["']))?"""  # what is read before a fallback
     r"""|["']?\s{1,40}value[:=] ?"""  # Kubernetes, and XML attributes
     r"""|(?P<default>["'], ?)(?=["'])|(?P<call>\()(?=["'])|>|(?P<space> ))"""
-    r"""(?:[bru]?(?P<quote>"{3}|\\?["'`])(?P<quoted>[^\n"'`]{6,500}?)(?P=quote)"""
-    r"""|(?P<bare>[^\s"'`;&|<]{6,500})(?=[\s;&|<"']|\Z))"""
+    r"""(?:[bru@$]?(?P<quote>"{3}|\\?["'`])(?P<quoted>[^\n"'`]{6,500}?)(?P=quote)"""
+    r"""|(?P<bare>\d{6,40}(?=[,}])|[^\s"'`;&|<]{6,500}(?=[\s;&|<"']|\Z)))"""
 )
 _SHELL_DEFAULT = re.compile(r":[-=]?(?![?+])([^\s${}]{4,200})\}")
 _CODE = re.compile(r"[(\[]|^[a-z_]+\.\w+,?$")
@@ -53,9 +55,11 @@ def assigned_values(text: str, names: Iterable[tuple[int, int]], *, code: bool) 
 
 
 def _assigns(name: str, before: str, found: re.Match[str]) -> bool:
-    if found["space"]:  # A Dockerfile, C or SQL
+    if found["space"]:  # A Dockerfile, SQL, C, Gradle or a command line
         is_quoted_sql = name == "PASSWORD" and found["quote"] == "'"
-        return before == "ENV " or is_quoted_sql or (before.endswith("#define ") and bool(found["quote"]))
+        is_statement = found["quote"] in ("'", '"') and (before.endswith("#define ") or not before.strip())
+        is_option = name.startswith("--") and not found[0].startswith(" -") and not (found["bare"] or "").isalpha()
+        return before == "ENV " or is_quoted_sql or is_statement or is_option
     if found["call"]:
         return name.startswith(("set", "with")) and found.string[found.end() : found.end() + 1] == ")"
     if found["default"]:
@@ -71,4 +75,6 @@ def _is_literal_in_code(name: str, before: str, found: re.Match[str]) -> bool:
     inside_a_string = before.count('"') % 2 or before.count("'") % 2
     as_in_a_shell = re.fullmatch(r"\s*(export|ENV|ARG) ", before) or name.startswith("--")
     is_setting = inside_a_string or as_in_a_shell or (not before and name.isupper())
-    return bool(found["space"] or (found["sign"] == "=" and is_setting and not _CODE.search(found["bare"])))
+    if found["space"] or found["bare"].isdigit():
+        return True
+    return bool(found["sign"] in ("=", " ?= ") and is_setting and not _CODE.search(found["bare"]))

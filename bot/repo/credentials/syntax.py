@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ast_grep_py import SgNode, SgRoot
 
-from bot.repo.credentials.values import Binding, Strength, could_be_secret, strength_of, words_of
+from bot.repo.credentials.values import LOGS_IN, Binding, Strength, could_be_secret, describes, strength_of, words_of
 from bot.repo.languages import grammar_of, suffix_of
 
 UNJUDGED = "unjudged secret"
@@ -27,7 +27,7 @@ _LITERALS = {
     "cpp": _C,
     "csharp": "string_literal verbatim_string_literal raw_string_literal",
     "ruby": "string",
-    "php": "string encapsed_string",
+    "php": "string encapsed_string heredoc nowdoc",
     "kotlin": "string_literal",
     "lua": "string",
     "swift": "line_string_literal multi_line_string_literal",
@@ -49,11 +49,13 @@ _REACH_AFTER, _REACH_BEFORE = 400, 120
 """How far from a secret's name its value is looked for, in characters."""
 _REACH_LINES = 6
 _BETWEEN_QUOTES = re.compile(r"""["'`](?![,;:)\]}]?\s|[)\]][,;.)])([^"'`\n]{4,})(?=["'`]|\Z)""")
+_LONG_QUOTE = re.compile(r"""= *(\w?"{3}|\w?'{3}|`\n|<<<|%[qQ]?[({\[])""")
 _SEAM = re.compile(r"""["']\s*[+.]*\s*["']""")
 
 _QUOTED = re.compile(r"""(?s)(?:[A-Za-z@]{0,2}8?#*)("{3}|'{3}|["'`]|\[\[)(.*)(?:\1|\]\])#*(?:u8)?\s*(?:/[/*].*)?""")
+_OTHERWISE_QUOTED = re.compile(r"""(?s)(%[qQ]?[({\[]|\(\s*"|<<<\S+\n)(.*)(?:"\s*\)|(?<!")[)}\]]|\n\s*\w+)\s*""")
 _ASSIGNS = frozenset("= := : => ||= ??= += .= ?= to ->".split())
-_COMPARES = frozenset("== === != !== ~= <>".split())
+_COMPARES = frozenset("== === != !== ~= <> in".split())
 _FALLS_BACK = frozenset("|| ?? or ?:".split())
 _JOINS = frozenset("+ . .. ++".split())
 _ARGUMENTS = frozenset("arguments argument_list value_arguments function_arguments".split())
@@ -64,12 +66,12 @@ _MEMBER = re.compile(r"attribute|member_(access_)?expression|(field|navigation|s
 _WRAPPER = re.compile(
     r"parenthesized_\w+|(value_)?argument|literal_(element|value)|\w*(as|cast|satisfies|conversion)_expression"
     r"|(concatenated|chained)_string|(jsx_|reference_|unary_|await_)?expression|array_element_initializer|call_suffix"
-    r"|composite_literal|block_body|keywords|collection_value"
+    r"|composite_literal|block_body|keywords|collection_value|type_assertion|closure_expression"
 )
 _READS = re.compile(r"(?i)env|get(?!bytes)|fetch|read|load|lookup|find|config|setting|property|require|prompt|input")
 _WRITES = re.compile(r"(?i)^(set|put|add|with|define|or(else|$)|unwrap_?or|coalesce|ifnull|string$)|default|header")
 _CONVERTS = re.compile(r"(?i)byte|str(ing)?$|char|code|^from$|^of$|^some$|secret|^into$|owned|^trim|^strip|^freeze")
-_EQUALS = re.compile(r"(?i)equal|cmp$|compare|^eql?$")
+_EQUALS = re.compile(r"(?i)equal|cmp$|^str[nl]?cpy$|compare|^eql?$")
 _STANDS_FOR_ITS_OWNER = frozenset(["value", "default", "defaultvalue", "fallback"])
 _NAMING_KEY = re.compile(r"""(?i)\b(?:name|key|env)["']?\s*(?::|=>?)\s*["']([\w.-]+)["']""")
 
@@ -82,12 +84,15 @@ def language_of(path: str) -> str | None:
 def may_bind_a_secret(text: str, names: Sequence[tuple[int, int]]) -> bool:
     """Tells cheaply whether parsing could find anything: whether a quoted value stands near a secret's name."""
     for start, end in names:
-        strength = strength_of(text[start:end])
+        strength = Strength.KEY if LOGS_IN.search(text, start, end + 1) else Strength.NONE
+        strength = max(strength, strength_of(text[start:end]))
         before = text[max(start - _REACH_BEFORE, 0) : start].rpartition("\n")[2]
         after = "\n".join(text[start : end + _REACH_AFTER].split("\n", _REACH_LINES)[:_REACH_LINES])
         near = before + after
         parts = [*_BETWEEN_QUOTES.findall(near), *_BETWEEN_QUOTES.findall(_SEAM.sub("", near))]
-        if any(could_be_secret(part, strength) for part in set(parts)):
+        if _LONG_QUOTE.search(after, 0, end - start + 40) or any(
+            could_be_secret(part, strength) for part in set(parts)
+        ):
             return True
     return False
 
@@ -101,7 +106,7 @@ def literals_in(text: str, language: str, names: Sequence[tuple[int, int]] | Non
         at = node.range().start.index
         if ends is not None and bisect(ends, at - _REACH_AFTER) == bisect(ends, at + _REACH_BEFORE):
             continue
-        if not (quoted := _QUOTED.fullmatch(node.text())):
+        if not (quoted := _QUOTED.fullmatch(node.text()) or _OTHERWISE_QUOTED.fullmatch(node.text())):
             continue
         span = at + quoted.start(2), at + quoted.end(2)
         if time.thread_time() > deadline:
@@ -141,10 +146,10 @@ def _names_of(node: SgNode, limit: Strength, steps: int) -> Iterator[tuple[str, 
     kind, sign = parent.kind(), _sign_before(node)
     if declared := _declared_by(parent):
         yield _last_name(declared), limit
+    elif kind == "return_statement" or (kind == "arrow_function" and sign == "=>"):
+        yield from _function_names(parent, min(limit, Strength.KEY), steps - 1)
     elif _CHOICE.search(kind):
-        if sign == ":" and (before := node.prev()) and _sign_before(before) == "?":  # PHP's `password ?: "…"`
-            yield _last_name(parent.child(0)), limit
-        yield from _names_of(parent, limit, steps - 1)
+        yield from _chosen_names(node, parent, limit, steps - 1)
     elif sign in _ASSIGNS or kind in ("pair", "keyed_element", "named_argument"):
         yield from _assigned_names(node, parent, limit, steps - 1)
     elif kind in _ARGUMENTS:
@@ -158,6 +163,24 @@ def _names_of(node: SgNode, limit: Strength, steps: int) -> Iterator[tuple[str, 
         yield from _receiver_names(node, parent, limit, steps - 1)
     else:
         yield from _enclosing_names(node, parent, limit, steps - 1)
+
+
+def _chosen_names(node: SgNode, choice: SgNode, limit: Strength, steps: int) -> Iterator[tuple[str, Strength]]:
+    """Follows a branch of a conditional expression."""
+    if _sign_before(node) == ":" and (colon := node.prev()) and _sign_before(colon) == "?":  # PHP's `password ?: "…"`
+        yield _last_name(choice.child(0)), limit
+    yield from _names_of(choice, limit, steps)
+
+
+def _function_names(inside: SgNode, limit: Strength, steps: int) -> Iterator[tuple[str, Strength]]:
+    """Gives the name of a function that does nothing but return the value."""
+    function: SgNode | None = inside
+    if inside.kind() == "return_statement":
+        body = inside.parent()
+        function = body.parent() if body and len(_parts(body)) == 1 else None
+    if function and re.search("function|method", function.kind()):
+        yield _last_name(function.field("name")), limit
+        yield from _names_of(function, limit, steps)
 
 
 def _declared_by(parent: SgNode) -> SgNode | None:
@@ -192,6 +215,10 @@ def _assigned_names(node: SgNode, parent: SgNode, limit: Strength, steps: int) -
         return
     name = _last_name(target)
     yield name, limit
+    if "assignment" in parent.kind() and _sign_before(parent) == "=":  # password = other = "…"
+        yield from _names_of(parent, limit, steps)
+    if parent.kind() == "pair" and not describes(name) and (table := parent.parent()):  # API_KEYS = {"mail": "…"}
+        yield from _names_of(table, min(limit, Strength.HINT), min(steps, 1))
     if "".join(words_of(name)) in _STANDS_FOR_ITS_OWNER and (group := parent.parent()):
         # As in {name: "PASSWORD", value: "…"}, config("PASSWORD", default="…") and password: {default: "…"}.
         heading = owner.text()[:200] if group.kind() == "body" and (owner := group.parent()) else group.text()[:400]
@@ -214,12 +241,14 @@ def _argument_names(node: SgNode, arguments: SgNode, limit: Strength, steps: int
         yield from ((_last_name(other), limit) for other in given if other != node)
     elif place:
         is_lookup = bool(_READS.search(function) or _WRITES.search(function)) and place == 1
+        if LOGS_IN.search(f"{function}(") and place == len(given) - 1:
+            yield "password", Strength.KEY
         if re.fullmatch(r"""["':][\w.:-]+["']?|[\w.]*\b[A-Z_]+""", key := given[place - 1].text()):
             yield key.strip("\"':"), limit if is_lookup else min(limit, Strength.HINT)
         yield from _names_of(call, limit if is_lookup else min(limit, Strength.HINT), steps)
     else:
         words = words_of(function)
-        is_setter = words[:1] in (["set"], ["with"]) or (words == ["password"] and callee != function)
+        is_setter = not {"set", "with"}.isdisjoint(words) or (words == ["password"] and callee != function)
         if is_setter or not _READS.search(function):
             yield function, limit if is_setter and len(given) == 1 else min(limit, Strength.HINT)
             converts = _CONVERTS.search(callee.removesuffix("::new") if function == "new" else function)
@@ -258,7 +287,7 @@ def _target(value: SgNode) -> SgNode | None:
         if (named := parent.field(field)) and named != value:
             return named
     parts = _parts(parent)
-    before = parts[: parts.index(value)] if value in parts else []
+    before = [part for part in parts[: parts.index(value)] if part.text() != "to"] if value in parts else []
     return next((part for part in reversed(before) if not re.search("type|accessor|modifier", part.kind())), None)
 
 

@@ -45,7 +45,9 @@ _SPELLED_OUT = re.compile(
 )
 _LONG_RUN, _ALPHANUMERIC = re.compile(r"[!-~]{16,}"), re.compile(r"[A-Za-z\d]{6,}")
 _PIECE = re.compile(rf"{_WORD.pattern}|\d+")
-_STEMS = (b"secret", b"pass", b"pw", b"psk", b"token", b"key", b"auth", b"credential")
+LOGS_IN = re.compile(r"(?i)(login|auth|authenticate|credentials?|getConnection)\($")
+"""The start of a call whose last argument is a password."""
+_STEMS = (b"secret", b"pass", b"pw", b"psk", b"token", b"key", b"auth", b"credential", b"salt", b"login", b"getconn")
 _NAME_END = re.compile(r"[\w-]{0,40}", re.ASCII)
 
 _PASSWORD = re.compile(r"(passw(or)?d|passphrase|passcode|pwd|secret(key)?)s?$|^(db)?pass$|^pw$|^psk$")
@@ -61,6 +63,7 @@ _DESCRIBES = frozenset(
     file filename path dir url uri endpoint name type kind ttl hasher field header env var regex pattern id ref label
     message msg text title error hint prompt placeholder description help prefix suffix format algorithm length
     policy class selector column param arn route template provider version option
+    email username integrity
     """.split()
 )
 _QUALIFIES = frozenset("value val str string bytes b hex base raw plain default prod production dev test".split())
@@ -120,7 +123,7 @@ def strength_of(name: str) -> Strength:
     words = words_of(name)
     while len(words) > 1 and words[-1] in _QUALIFIES:
         words.pop()
-    if not words or words[-1] in _DESCRIBES or words[-1].removesuffix("s") in _DESCRIBES:
+    if not words or describes(words[-1]):
         return Strength.NONE
     if _PASSWORD.search(words[-1]) or words[-2:] == ["secret", "key"]:
         is_about_one = words[-1].endswith("secrets") or not _ABOUT.isdisjoint(words)
@@ -128,8 +131,13 @@ def strength_of(name: str) -> Strength:
     is_key = words[-1] in ("key", "keys") and len(words) > 1
     if (is_key and words[-2] in _KINDS_OF_KEY) or any(map(_names_a_secret, words)):
         return Strength.KEY
-    is_hint = is_key or words[-1] in ("auth", "authorization", "credential", "credentials")
+    is_hint = is_key or words[-1] in ("auth", "authorization", "credential", "credentials", "salt")
     return Strength.HINT if is_hint and _PUBLIC.isdisjoint(words) else Strength.NONE
+
+
+def describes(name: str) -> bool:
+    """Tells whether a name ends in a word such as `file` or `label`, whose value is about a secret and is not one."""
+    return any(word in _DESCRIBES or word.removesuffix("s") in _DESCRIBES for word in words_of(name)[-1:])
 
 
 def ends_in_a_secret(name: str) -> bool:
@@ -154,7 +162,7 @@ def secret_names(text: str) -> Iterator[tuple[int, int]]:
             start, end = at - before.end(), after.end()
             if text[start - 1 : start] == "." and stem == b"key":  # As in `api.key`
                 start -= len(re.split(r"\W", text[max(start - 20, 0) : start - 1])[-1]) + 1
-            if end not in seen and strength_of(text[start:end]):
+            if end not in seen and (strength_of(text[start:end]) or LOGS_IN.search(text, start, end + 1)):
                 seen.add(end)
                 yield start, end
             at = lowered.find(stem, end)
@@ -196,7 +204,7 @@ def could_be_secret(value: str, strength: Strength) -> bool:
 
 def _is_about_a_password(value: str) -> bool:
     words = words_of(value)
-    names_one = any(re.fullmatch(r"passw(or)?ds?|passphrase|pass|pwd|secrets?|token|key", word) for word in words)
+    names_one = any(re.fullmatch(r"passw(or)?ds?|passphrase|secrets?", word) for word in words)
     if is_prose_value(value):
         return names_one or is_sentence(value)
     return names_one and bool(_NAME.fullmatch(value.rstrip(":"))) and {"super", "my", "very"}.isdisjoint(words)
