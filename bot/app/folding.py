@@ -7,7 +7,7 @@ from bot.data import Json
 from bot.engine.budget import DAY_IS_SPENT
 from bot.engine.events import Status
 from bot.engine.state import RunState
-from bot.loop.ledger import reconcile, to_carry, without_tracked
+from bot.loop.ledger import reconcile, to_carry, without_rewordings, without_tracked
 from bot.loop.state import Loop, Round, Tracked
 from bot.review.findings import SECRET_SCAN, Commits, Finding
 from bot.review.grounding import restated
@@ -26,7 +26,7 @@ def fold_review(job: Job, state: RunState, report: Report, loop: Loop, current: 
     assert job.subject
     change, tasks = job.subject.change, list(state.tasks.values())
     verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
-    report = report.model_copy(update={"verified": verified})
+    report = without_rewordings(loop, report.model_copy(update={"verified": verified}))
     analyses = [task.output for task in tasks if is_transform(task.node, "analyze") and task.status is Status.COMPLETED]
 
     def was_analyzed(finding: Finding) -> bool:

@@ -118,17 +118,18 @@ class LocalReviews:
         return self._store.exclusively(f"reviews-{self._git.id}", refusal, wait=60)
 
     def _load(self, name: str, change: Change) -> _Stored:
-        """A branch that has no state takes over the findings of others whose code is part of its change."""
+        """A branch that has no state takes over the findings of its own commits, and others that are about its code."""
         if found := self._newest(_REVIEWS.c.name == name):
             return found[0]
-        loop = Loop()
-        for other in (stored.loop for stored in self._newest()):
-            for tracked in other.findings.values():
-                if tracked.finding.id not in loop.findings and not tracked.fixed_in and _is_in(change, tracked):
-                    loop.findings[tracked.finding.id] = tracked
-                    loop.dismissals |= {
-                        key: each for key, each in other.dismissals.items() if key == tracked.finding.id
-                    }
+        loop, others = Loop(), [stored.loop for stored in self._newest()]
+        commits = self._git.text("rev-list", change.span.head, f"^{change.span.base}").split() if others else []
+        for other in others:
+            is_earlier = other.head in commits and other.target == change.span.base
+            loop.last_read = loop.last_read or (other.last_read if is_earlier else None)
+            for known, tracked in other.findings.items():
+                if known not in loop.findings and (is_earlier or (not tracked.fixed_in and _is_in(change, tracked))):
+                    loop.findings[known] = tracked
+                    loop.dismissals |= {known: other.dismissals[known]} if known in other.dismissals else {}
         return _Stored(name, 0, loop)
 
     def _newest(self, *conditions: ColumnElement[bool]) -> list[_Stored]:

@@ -54,8 +54,8 @@ class Publisher:
                     raise
                 board.summary = None  # Someone has deleted it since it was read.
                 written = self._write(loop, visible)
-            for gate in loop.gates if not progress else []:
-                gate.published_at = gate.published_at or written.updated_at
+            for shown in [] if progress else loop.on_show:
+                shown.published_at = shown.published_at or written.updated_at
             return True
         return False
 

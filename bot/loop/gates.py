@@ -32,8 +32,10 @@ def gate_id(loop: Loop, node: str, task: str, question: str, occasion: object, *
     return f"{node}-{digest(loop.name, loop.head, loop.target, task, question, occasion, *patch)[:6]}"
 
 
-def occasion_of(loop: Loop, task: str) -> tuple[int, int] | None:
+def occasion_of(loop: Loop, task: str) -> object:
     """Tells apart the times that a round's gate is asked. A new round asks again, and so does each lack of money."""
+    if task == OVERRIDE and loop.request:  # The round that was asked for could not start.
+        return loop.request.at.isoformat()
     return (loop.round.number, loop.round.top_ups if task == SPEND else 0) if loop.round and task != ADMIT else None
 
 

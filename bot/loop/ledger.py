@@ -1,10 +1,10 @@
 """Folds a round's findings into those of earlier rounds. None closes unless something checked it and found it gone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from bot.data import Json
 from bot.engine.verdicts import SEVERITIES
-from bot.loop.state import Loop, Tracked
+from bot.loop.state import Loop, Raised, Tracked
 from bot.review.admission import GROUNDING
 from bot.review.carrying import DISMISSAL
 from bot.review.findings import Claim, Earlier, Finding, at_least
@@ -28,6 +28,27 @@ def to_carry(loop: Loop) -> list[Earlier]:
     ]
 
 
+def without_rewordings(loop: Loop, report: Report) -> Report:
+    """Joins each finding to the earlier one that it may repeat, unless it is graver or surer than that one."""
+    by_id = {finding.id: finding for finding in (*report.verified, *report.uncertain)}
+    refuted = _refuted_by_a_verifier(report)
+
+    def joined(findings: list[Finding]) -> Iterator[Finding]:
+        for finding in findings:
+            tracked = loop.findings.get(finding.may_repeat or "")
+            known = tracked and by_id.get(tracked.finding.id, tracked.finding)
+            if not tracked or not known or not at_least(known.severity, finding.severity):
+                yield finding
+            elif known.id in refuted:  # The fault is still there, in other words. It keeps its thread.
+                yield finding.model_copy(update={"id": known.id, "may_repeat": None})
+            elif loop.status_of(tracked) not in ("open", "dismissed") and known not in report.verified:
+                yield finding
+
+    return report.model_copy(
+        update={"verified": list(joined(report.verified)), "uncertain": list(joined(report.uncertain))}
+    )
+
+
 def reconcile(
     loop: Loop, report: Report, *, was_analyzed: Callable[[Finding], bool], landmark: Callable[[Claim], Json]
 ) -> list[Tracked]:
@@ -36,11 +57,13 @@ def reconcile(
     `was_analyzed` says whether the analyzer that made an earlier finding has checked its file again, in full.
     """
     known = {tracked.finding.id for tracked in loop.findings.values() if not _is_unverified(tracked)}
-    still_open = {tracked.finding.id for tracked in loop.those("open")}
+    still_open = {tracked.finding.id for tracked in loop.those("open") if report.blocks(tracked.finding)}
     # A doubt does not take away what was verified. One that would block is kept until something settles it.
     doubts = [finding for finding in report.would_block if finding.id not in still_open]
     for finding in (*report.verified, *doubts):
         tracked = loop.findings.setdefault(finding.id, Tracked(finding=finding, sha=report.head))
+        if not at_least(tracked.finding.severity, finding.severity):
+            tracked.raised = Raised(was=tracked.finding.severity)
         tracked.finding, tracked.sha, tracked.fixed_in = finding, report.head, None
         tracked.landmark = landmark(finding)
         if (dismissal := loop.dismissals.get(finding.id)) and not dismissal.severity:
@@ -58,9 +81,13 @@ def _is_unverified(tracked: Tracked) -> bool:
     return verification is not None and verification.status == "uncertain" and not tracked.thread_shows
 
 
+def _refuted_by_a_verifier(report: Report) -> set[str]:
+    return {f.id for f in report.refuted if f.verification and f.verification.by not in (GROUNDING, DISMISSAL)}
+
+
 def _close_what_is_gone(loop: Loop, report: Report, was_analyzed: Callable[[Finding], bool]) -> None:
     reported = {finding.id for finding in (*report.verified, *report.uncertain)}
-    refuted = {f.id for f in report.refuted if f.verification and f.verification.by not in (GROUNDING, DISMISSAL)}
+    refuted = _refuted_by_a_verifier(report)
     for tracked in (*loop.those("open"), *loop.those("uncertain")):
         finding = tracked.finding
         is_gone = finding.id in refuted or (finding.is_from_an_analyzer and was_analyzed(finding))

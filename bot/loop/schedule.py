@@ -24,6 +24,12 @@ def look_at(loop: Loop, head: str, target: str, *, draft: bool, ended: Literal["
     loop.head, loop.target, loop.draft, loop.ended = head, target, draft, ended
 
 
+def look_at_the_merge_base(loop: Loop, base: str) -> None:
+    """Ends the round if the change now starts at another commit, as after a force-push to the base branch."""
+    if (current := loop.current) and current.result and current.result.base != base:
+        current.is_outdated, loop.override, loop.gates = True, None, []
+
+
 def _end_errands(loop: Loop, head: str) -> None:
     for errand in loop.errands:
         if errand.commit == head:

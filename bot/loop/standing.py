@@ -2,6 +2,7 @@
 
 from bot.data import Json
 from bot.engine.events import Outcome, Usage
+from bot.loop.schedule import FAILURES_TO_PAUSE
 from bot.loop.state import Loop, Override
 from bot.review.report import Report, summarize
 
@@ -10,7 +11,7 @@ def outcome_of(loop: Loop) -> Outcome:
     """Gives the outcome that the comment, the status and the exit code all show."""
     ended = loop.current if loop.current and not loop.current.goes_on else None
     result = ended.result if ended else None
-    if not (result or loop.problem or loop.overridden):
+    if not (result or loop.problem or loop.overridden or _is_given_up(loop)):
         return Outcome.WAITING
     if loop.blockers:
         return Outcome.BLOCKED
@@ -30,6 +31,11 @@ def override_in_force(loop: Loop) -> Override | None:
         return None
     is_needed = any(tracked.finding.id in override.unsettled for tracked in loop.those("uncertain"))
     return override if is_needed or not _is_complete(loop) else None
+
+
+def _is_given_up(loop: Loop) -> bool:
+    """Says whether the attempts at this commit were cut short so often that no more are made."""
+    return bool(loop.current and loop.paused and loop.failure_streak >= FAILURES_TO_PAUSE)
 
 
 def _is_complete(loop: Loop) -> bool:
@@ -74,7 +80,7 @@ def report_of(loop: Loop) -> Report:
 def _summary(loop: Loop, counts: str) -> str:
     override = override_in_force(loop)
     overridden = f"Incomplete, and overridden by {override.by}. " if override else ""
-    if loop.problem:
+    if loop.problem or (_is_given_up(loop) and not (loop.current and loop.current.result)):
         return f"{overridden}dagflow could not finish."
     if loop.current and loop.current.result:
         return f"{overridden}{counts}"

@@ -1,9 +1,9 @@
 """All that is known about one pull request between jobs."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bot.data import Data, Json, Record
 from bot.review.findings import Commits, Finding, Severity, at_least
@@ -22,12 +22,20 @@ class Anchor(Data):
     side: Literal["LEFT", "RIGHT"]
 
 
+class Raised(Record):
+    """A rise in a finding's severity. A dismissal that was written before it was shown does not cover it."""
+
+    was: Severity
+    published_at: datetime | None = None
+
+
 class Tracked(Record):
     finding: Finding
     landmark: Json = None
     sha: str
     """The commit that its line numbers refer to."""
     fixed_in: str | None = None
+    raised: Raised | None = None
     anchor: Anchor | None = None
     """Set while its inline comment is still to be posted."""
     thread_shows: FindingStatus | None = None
@@ -101,6 +109,8 @@ class Round(Record):
     """Where the team's own workflow stopped."""
     stopped_by_rejection: bool = False
     accepted: list[str] = Field(default_factory=list)
+    is_outdated: bool = False
+    """The base branch was rewritten, so the same head is now another change."""
 
     @property
     def failed(self) -> bool:
@@ -203,16 +213,30 @@ class Loop(Record):
     """Counts the times that everything was to be read again."""
     memory: dict[str, Json] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _with_its_doubts(self) -> Self:
+        """A stored state may hold an uncertain finding that would block only in its round's result."""
+        if self.round and (result := self.round.result):
+            for finding in result.would_block:
+                self.findings.setdefault(finding.id, Tracked(finding=finding, sha=result.head))
+        return self
+
     @property
     def current(self) -> Round | None:
         """The last round, if it is about the pull request as it is now."""
-        return self.round if self.round and (self.round.head, self.round.target) == (self.head, self.target) else None
+        last = self.round
+        return last if last and (last.head, last.target) == (self.head, self.target) and not last.is_outdated else None
 
     @property
     def overridden(self) -> Override | None:
         """The override, if it is about the pull request as it is now."""
         override = self.override
         return override if override and (override.sha, override.target) == (self.head, self.target) else None
+
+    @property
+    def on_show(self) -> list[Gate | Raised]:
+        """What a person's command counts for only if it was written after this was published."""
+        return [*self.gates, *(tracked.raised for tracked in self.findings.values() if tracked.raised)]
 
     def decision_on(self, gate: str) -> Decision | None:
         return next((each for each in self.decisions if (each.gate, each.sha) == (gate, self.head)), None)

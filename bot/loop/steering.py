@@ -148,6 +148,10 @@ def dismiss(loop: Loop, name: str, act: Act) -> bool:
 def _dismiss(loop: Loop, signal: Signal) -> Response:
     name = _finding_named(signal)
     if name and dismiss(loop, name, signal.act(loop, _why(signal))):
+        raised = loop.findings[name].raised if signal.comment else None
+        if raised and not (raised.published_at and raised.published_at <= signal.at):
+            loop.dismissals[name] = loop.dismissals[name].model_copy(update={"severity": raised.was})
+            return signal.reply(f"The severity of {code(name)} has risen since this was written, so it stays open.")
         return signal.react()
     known = ", ".join(code(tracked.finding.id) for tracked in (*loop.those("open"), *loop.those("uncertain"))[:20])
     problem = f"There is no finding {code(name)}." if name else "Name the finding: `/dagflow dismiss ID why`."

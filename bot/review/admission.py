@@ -7,7 +7,7 @@ from bot.data import Json
 from bot.repo.change import Change
 from bot.review.findings import Finding, Verification, at_least
 from bot.review.grounding import Grounded
-from bot.review.identity import finding_id, may_be_reworded, same_fault
+from bot.review.identity import finding_id, is_within, may_be_reworded, same_fault
 
 GROUNDING = "grounding"
 
@@ -31,16 +31,22 @@ def admit(
         twin = next((each for each in known if _repeats(each, grounded)), None)
         if twin and _adds_nothing(grounded, twin):
             continue
-        if not twin and not grounded.problems and (twin := _reworded(grounded, known, repeated)):
-            repeated.add(twin.finding.id)
-            # It may be another fault after all, so it is verified. But it will not be posted a second time.
-            if twin.finding.verification and at_least(twin.finding.severity, grounded.claim.severity):
-                continue
+        like = None if twin or grounded.problems else _reworded(grounded, known, repeated)
+        if like:
+            repeated.add(like.finding.id)
+            if like.finding.verification and at_least(like.finding.severity, grounded.claim.severity):
+                continue  # It was dismissed.
         taken = reserved | {each.finding.id for each in known}
         name = twin.finding.id if twin else finding_id(change, grounded.claim, taken)
         reason = f"Its evidence is not in the code: {'; '.join(grounded.problems)}."
         refuted = Verification(status="refuted", reason=reason, by=GROUNDING) if grounded.problems else None
-        finding = Finding(**dict(grounded.claim), id=name, source=source, verification=refuted)
+        finding = Finding(
+            **dict(grounded.claim),
+            id=name,
+            source=source,
+            verification=refuted,
+            may_repeat=like.finding.id if like else None,
+        )
         known.append(_Known(finding, None, same_author=True))
         admitted.append(finding.as_item())
     return admitted
@@ -64,6 +70,11 @@ def _adds_nothing(grounded: Grounded, twin: _Known) -> bool:
 
 def _reworded(grounded: Grounded, known: Sequence[_Known], repeated: set[str]) -> _Known | None:
     # A dismissal was about the code as it then stood, and must not cover a new fault in its place.
-    usable = (each for each in known if each.carried == "intact" or (each.carried and not each.finding.verification))
+    usable = (
+        each
+        for each in known
+        if each.carried
+        and (not each.finding.verification or (each.carried == "intact" and is_within(grounded.claim, each.finding)))
+    )
     free = (each for each in usable if each.finding.id not in repeated)
     return next((each for each in free if may_be_reworded(each.finding, grounded.claim)), None)

@@ -5,19 +5,18 @@ from bot.review.findings import Earlier, Evidence, Finding, Verification
 from bot.review.grounding import side_of, source_of
 from bot.review.recall import put_back
 from bot.review.subject import Subject
-from bot.review.survey import Survey
 
 DISMISSAL = "dismissal"
 
 
-def carried_findings(survey: Survey, *, analyzers_run: bool) -> list[Json]:
+def carried_findings(subject: Subject, *, analyzers_run: bool) -> list[Json]:
     """Gives the earlier findings that a verifier must judge again, and those that were dismissed.
 
-    An analyzer reports its own findings again, if the workflow runs it. A revert may undo the fix of a fixed finding.
+    An analyzer reports its own findings again, if the workflow runs it. A fixed finding is among them while
+    its code is there, since the fix may be undone. Its verdict is reused until something near it changes.
     """
-    subject = survey.subject
     chosen = [each for each in subject.extras.earlier if not (analyzers_run and each.finding.is_from_an_analyzer)]
-    items = [(each, _carried(subject, each)) for each in chosen if not each.fixed or survey.reverts]
+    items = [(each, _carried(subject, each)) for each in chosen]
     return [item for earlier, item in items if not earlier.fixed or item["carried"] == "intact"]
 
 

@@ -19,6 +19,7 @@ Use = Literal["word", "member", "call"]
 _CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 _ATTRIBUTE = re.compile(r"(?:\.|->|::)(\w{3,})\b(?!\()( *=(?!=))?")
 _DATA_KEY = re.compile(r"""(?m)(?:^[ \t-]*(?:export +)?|[{,] *)["']?([\w.-]{3,})["']? *[:=]|<([\w.-]{3,})[ >]""")
+_OPTION = re.compile(r"""[a-z]=(["'])[^"'\n]*\1|(["'])\w+-\d+\2""")
 _CONSTRUCTORS = ("constructor", "initialize")
 _LONGEST_LINE = 2_000
 
@@ -133,7 +134,8 @@ def _uses(text: str, words: set[str]) -> frozenset[tuple[str, Use]]:
 def _keys(path: str, changed: Sequence[Row]) -> set[str]:
     text = _text(changed)
     if grammar_of(path):
-        return _strings(text) | {name for name, is_set in _ATTRIBUTE.findall(text) if is_set}
+        # An option such as `encoding="utf-8"` is nobody's key.
+        return _strings(_OPTION.sub("", text)) | {name for name, is_set in _ATTRIBUTE.findall(text) if is_set}
     if is_code(path):  # Such as SQL. With no grammar, the words that the edit brings or takes are the best guess.
         added, removed = (names_in(_text([row for row in changed if row.sign == sign])) for sign in "+-")
         return added ^ removed

@@ -107,6 +107,8 @@ class Finding(Claim):
     id: str
     source: str
     verification: Verification | None = None
+    may_repeat: str | None = Field(None, exclude_if=lambda name: name is None)
+    """The id of an earlier round's finding that this may be in other words. Their verdicts decide."""
 
     def as_item(self) -> dict[str, Json]:
         """With no `verification` key until there is one, which is how a selector picks those that need it."""

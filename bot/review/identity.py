@@ -80,6 +80,17 @@ def may_be_reworded(known: Claim, claim: Claim) -> bool:
     return _overlap(known, claim) and (known.category == claim.category or _likeness(known.title, claim.title) >= 0.3)
 
 
+def is_within(claim: Claim, known: Claim) -> bool:
+    """Says whether a claim rests on no faulty line but those that the known one is about."""
+
+    def lines(of: Claim) -> set[int]:
+        quotes = (quote for quote in of.evidence if quote.path == known.path and quote.side == "head")
+        return {quote.line + step for quote in quotes for step in range(quote.quote.count("\n") + 1)}
+
+    faulty = lines(claim).intersection(range(claim.start_line, claim.end_line + 1))
+    return faulty <= lines(known).union(range(known.start_line, known.end_line + 1))
+
+
 def _seen_from_two_ends(one: Claim, other: Claim) -> bool:
     """As from a caller and from its callee. One mistake made in two places is not: neither quotes the other."""
     if not (_quotes(one, other) and _quotes(other, one)):

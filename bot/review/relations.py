@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 
 from bot.data import digest
+from bot.repo.declarations import declared_on
 from bot.repo.index import MAX_FILE_BYTES
 from bot.repo.languages import family_of, is_test
 from bot.repo.patch import Row
@@ -23,7 +24,8 @@ from bot.review.subject import Subject
 COMMON_KEY_FILES = 8
 """A key in more files of the change than this, such as `"name"`, does not relate them to each other."""
 COMMON_NAME_FILES, COMMON_WORD_FILES = 20, 5
-"""A name in more files than this counts only where its definition is in sight. The second is for a one-word method."""
+"""A name in more files than this counts only where its definition is in sight. The second is for one-word methods
+and keys."""
 MAX_USER_FILES = 200
 _LINES_BEFORE, _LINES_AFTER = 3, 2
 _IMPORTS_ITS_NEIGHBOURS = ("python", "web")
@@ -103,7 +105,8 @@ class Relations:
         return self._in_sight[symbol, user]
 
     def _is_common(self, symbol: Symbol) -> bool:
-        is_one_word = symbol.use == "member" and symbol.name.isalpha() and symbol.name[1:].islower()
+        word = symbol.name.strip("\"'")
+        is_one_word = (symbol.use == "member" or word != symbol.name) and word.isalpha() and word[1:].islower()
         return len(self._atlas.files_naming(symbol.name)) > (COMMON_WORD_FILES if is_one_word else COMMON_NAME_FILES)
 
     @cached_property
@@ -121,7 +124,10 @@ class Relations:
             text = content.decode(errors="replace")
             for symbol in wanted[user]:
                 if not self._is_common(symbol) or _is_in_sight(symbol, user, text):
-                    lines[symbol] += islice(_places_that_use(symbol, text), 50)
+                    places = list(islice(_places_that_use(symbol, text), 50))
+                    is_declared = symbol.use == "word" and symbol.name in map(declared_on, places)
+                    is_a_namesake = is_declared and not _is_in_sight(symbol, user, text)
+                    lines[symbol] += [] if is_a_namesake else places
         return {symbol: digest(found) for symbol, found in lines.items() if found}
 
 

@@ -61,7 +61,7 @@ class _Reading:
         """Reads the pieces, and the text of what was taken back since the last round, unless they are remembered."""
         unread = []
         for piece in pieces:
-            if await self._recall(self._key(piece)):
+            if not self.desk.survey.is_due_again(piece) and await self._recall(self._key(piece)):
                 self._note(piece, "reused")
             else:
                 unread.append(piece)

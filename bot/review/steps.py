@@ -62,6 +62,7 @@ class Steps:
         overviews = [{"outline": outline(subject, bundles)}] if len(with_code) > 1 else []
         for piece in (piece for each in bundles for piece in each.pieces):
             survey.key(piece)  # Here, off the event loop and in a fixed order.
+            survey.is_due_again(piece)
         return {
             "bundles": _with_reverts(survey, bundles),
             "overviews": overviews,
@@ -107,7 +108,7 @@ class Steps:
 
     @cached_property
     def _carried(self) -> list[Json]:
-        return carried_findings(self.survey, analyzers_run=uses_transform(self.nodes, "analyze"))
+        return carried_findings(self.survey.subject, analyzers_run=uses_transform(self.nodes, "analyze"))
 
     @cached_property
     def _has_a_carry_step(self) -> bool:

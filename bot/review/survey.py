@@ -17,6 +17,7 @@ from bot.review.pieces import Piece, pieces_of, render, size_of, state_of
 from bot.review.related import Explorer
 from bot.review.relations import Relations
 from bot.review.reverts import Revert, reverts_since
+from bot.review.settings_on_base import KeysOnBase, keys_changed_on_base
 from bot.review.subject import Subject, unnumbered
 
 SMALL_MAP_CHARS = 12_000
@@ -62,6 +63,15 @@ class Survey:
     @cached_property
     def reverts(self) -> list[Revert]:
         return reverts_since(self.subject, self._last_read, self._ignore)
+
+    def is_due_again(self, piece: Piece) -> bool:
+        """Says whether the base branch has changed a setting that the piece reads, or a reader of one that it sets."""
+        edits = self.relations.edits_of(piece.path, piece.rows(self.subject))
+        return any(self._keys_on_base.concern(edit, self.atlas.open(piece.path)) for edit in edits)
+
+    @cached_property
+    def _keys_on_base(self) -> KeysOnBase:
+        return keys_changed_on_base(self.subject.change, self._last_read)
 
     def files_used_by(self, path: str) -> set[str]:
         """The other changed files that define what this one's changed lines rely on."""

@@ -16,7 +16,7 @@ from tests.support.command import until
 from tests.support.github import GitHub, Server
 from tests.support.github_app import Hub
 from tests.support.nodes import document, gate, sub
-from tests.support.repos import UNGUARDED, findings, module, review_the_guard
+from tests.support.repos import UNGUARDED, claim, findings, module, review_the_guard
 from tests.support.runner import Job, Runner
 
 RELEASED = "9200d8f"
@@ -55,20 +55,41 @@ def test_a_waiting_run_goes_on_and_its_finding_keeps_its_id(released, buggy, dag
     assert [finding["id"] for finding in dagflow.review().json["verified"]] == [before["verified"][0]["id"]]
 
 
-def test_a_pull_request_keeps_its_gate_its_dismissals_and_its_ids(released, buggy, model, tmp_path, request):
-    review_the_guard(model)
-    buggy.on_main({"data.json": '{"a": 1}\n'})
-    buggy.commit({"deploy.py": f"KEY = '{TOKEN}'\n", "data.json": '{"a": 1\n'})
+@pytest.fixture
+def github(buggy, tmp_path):
     server = Server(tmp_path / "github")
-    request.addfinalizer(server.close)
-    github = GitHub(buggy, server)
-    github.scopes["checks"] = "write"
-    runner = Runner(github, tmp_path)
+    pull = GitHub(buggy, server)
+    pull.scopes["checks"] = "write"
+    yield pull
+    server.close()
 
-    def released_job():
+
+@pytest.fixture
+def runner(github, tmp_path):
+    return Runner(github, tmp_path)
+
+
+@pytest.fixture
+def released_job(released, github, runner):
+    def run():
         folder, variables = runner.prepare("pull_request", {"action": "opened", "pull_request": github.pull})
         return Job(folder, dagflow_in(folder, released | variables, "action").returncode)
 
+    return run
+
+
+def test_an_uncertain_blocker_that_was_stored_as_passed_is_not_forgotten(released_job, runner, model):
+    model.reviewer, model.verifier = findings(claim()), {"status": "uncertain", "reason": "It depends."}
+    assert released_job().outcome == "passed"
+    model.reviewer = findings()
+
+    assert runner.pushed({"calc.py": f"# Statistics.\n{UNGUARDED}"}).outcome == "incomplete"
+
+
+def test_a_pull_request_keeps_its_gate_its_dismissals_and_its_ids(released_job, github, runner, buggy, model):
+    review_the_guard(model)
+    buggy.on_main({"data.json": '{"a": 1}\n'})
+    github.push({"deploy.py": f"KEY = '{TOKEN}'\n", "data.json": '{"a": 1\n'})
     ids = {finding["path"]: finding["id"] for finding in released_job().report["verified"]}
     assert github.checks, "it was not the released code that ran"
     github.say(f"/dagflow dismiss {ids.pop('deploy.py')} It is revoked.")

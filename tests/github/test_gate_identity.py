@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.nodes import SHELL, document, gate, python, sub
+from tests.support.repos import UNGUARDED, claim, findings
 
 VARYING = python("look", "import os; print(os.urandom(4).hex())")
 
@@ -40,3 +41,21 @@ def test_one_approval_passes_a_gate_that_quotes_varying_output(github, runner, c
 
     assert "`look`: passed" in github.replies[-1]
     assert "ok" not in github.gates
+
+
+def test_a_dismissal_does_not_cover_a_severity_that_was_not_yet_shown(github, runner, model):
+    model.reviewer = findings(claim(severity="low"))
+    name = runner.pushed(action="opened").report["verified"][0]["id"]
+    model.reviewer = lambda call: github.say(f"/dagflow dismiss {name}") and findings(claim(severity="critical"))
+
+    assert runner.pushed({"calc.py": UNGUARDED.replace("values):", "values):  # The average.")}).outcome == "blocked"
+    assert "has risen" in github.replies[-1]
+    assert runner.told(f"/dagflow dismiss {name}").outcome == "passed"
+
+
+def test_accepting_a_finding_does_not_cover_a_graver_one_on_its_line(github, runner, model):
+    runner.pushed(action="opened")
+    runner.told(f"/dagflow approve {github.gates['accept']}")
+    model.reviewer = findings(claim(severity="critical", title="Wrong totals", explanation="Customers overpay."))
+
+    assert runner.told("/dagflow review full").outcome == "blocked"

@@ -1,5 +1,8 @@
 """A person can always decide: the gates `override` and `accept` on a review that is incomplete."""
 
+import os
+import signal
+
 import pytest
 
 from bot.cli.main import execute
@@ -112,6 +115,32 @@ def test_a_bug_in_dagflow_can_be_overridden(github, runner, monkeypatch):
     assert github.conclusion == "failure"
     assert "a bug in dagflow (ZeroDivisionError)" in github.summary
 
+    approve(runner, github, "override")
+
+    assert github.conclusion == "success"
+
+
+def test_a_commit_whose_jobs_are_always_killed_can_be_overridden(github, runner, model):
+    def kill(call):
+        os.kill(runner.process.pid, signal.SIGKILL)
+        return findings()
+
+    model.reviewer = kill
+    for _ in range(4):
+        runner.pushed()
+    assert github.conclusion == "failure"
+
+    approve(runner, github, "override")
+
+    assert github.conclusion == "success"
+
+
+def test_a_rejected_override_is_asked_again_although_no_round_can_start(github, runner, configure):
+    configure("workflow: missing\n")
+    runner.pushed(action="opened")
+    runner.told(f"/dagflow reject {github.gates['override']}")
+
+    runner.told("/dagflow review")
     approve(runner, github, "override")
 
     assert github.conclusion == "success"

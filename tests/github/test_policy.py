@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repos import UNGUARDED
+from tests.support.repos import UNGUARDED, module
 
 CONFIG = ".dagflow/config.yml"
 
@@ -86,3 +86,13 @@ def test_an_empty_config_means_the_defaults(buggy, dagflow, model, text):
     buggy.on_main({CONFIG: text})
 
     assert dagflow.review().code == 0
+
+
+def test_a_force_push_to_the_base_branch_is_a_new_round(github, runner, buggy):
+    buggy.git("push", "--quiet", github.bare.root, "HEAD:refs/heads/parent")
+    github.pull["base"]["ref"] = "parent"
+    assert runner.pushed({"other.py": module("other")}, action="opened").outcome == "passed"
+
+    buggy.git("push", "--quiet", "--force", github.bare.root, "main:refs/heads/parent")
+
+    assert runner.pushed(action="reopened").outcome == "blocked"

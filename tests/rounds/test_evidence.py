@@ -292,3 +292,38 @@ def test_removing_a_function_is_read_again_when_its_caller_comes_back(shop, dagf
     shop.write({"shop.py": SHOP})
 
     assert dagflow.review().files == {"billing.py": "reviewed"}
+
+
+def test_a_review_of_a_later_commit_knows_a_blocker_outside_the_diff(shop, dagflow, model):
+    assert dagflow.review("--head", shop.commit({"billing.py": CENTS})).code == 1
+    model.reviewer = findings()
+
+    assert dagflow.review("--head", shop.commit({"billing.py": f"# In cents.\n{CENTS}"})).code == 1
+
+
+READER = {
+    "client.py": "def load_all(config):\n    return open(config.request_timeout, config.name, encoding='utf-8')\n"
+}
+SETTING = {"settings.yml": "timeout_ms: 5000\n"}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "status"),
+    [
+        (READER, SETTING, "reviewed"),
+        (SETTING, READER, "reviewed"),
+        (READER, {"ci.yml": "name: tests\n"}, "reused"),
+        (READER, {"tools/dump.py": "def dump(file):\n    file.write_text('x', encoding='utf-8')\n"}, "reused"),
+        (READER, {"tools/other.py": "def load_all():\n    return 1\n"}, "reused"),
+    ],
+    ids=["its setting", "its reader", "a common key", "a common string", "a namesake"],
+)
+def test_a_rebase_costs_something_only_if_the_other_work_relates(repo, dagflow, model, ours, theirs, status):
+    repo.on_main({"settings.yml": "request_timeout: 5\n"})
+    repo.commit(ours)
+    dagflow.review()
+
+    repo.on_main(theirs)
+
+    assert dagflow.review().files == dict.fromkeys(ours, status)
+    assert dagflow.review().files == dict.fromkeys(ours, "reused")

@@ -122,6 +122,9 @@ class _Advance:
         if loop.ended and not self.board.summary and not self.visit.in_person:
             return
         try:
+            if self.visit.may_retry and loop.current and not loop.ended:
+                with suppress(Unreachable):
+                    schedule.look_at_the_merge_base(loop, self.checkout.change.span.base)
             self._steer()
             if self.visit.in_person:
                 self._request_in_person()
@@ -130,6 +133,8 @@ class _Advance:
                 self._look()
                 self._steer()  # What was said meanwhile cannot answer this round's gates: none is published yet.
                 self._settle(may_retry=False)
+            elif loop.paused and loop.current:
+                update_gates(loop, datetime.now(UTC), outsider=False)
             if any(errand.is_due for errand in loop.errands):
                 Errands(self._jobs, self.publisher, self._watch).run_those_due()
                 self._settle(may_retry=False)
