@@ -105,6 +105,7 @@ def test_what_is_made_up_or_no_secret_is_not_reported(repo, dagflow, model):
             ".env": "DB_PASSWORD=postgres\nURL=postgres://shop:shop_2024@localhost/shop\nJWT_SECRET=dev-secret-123\n"
             "REDIS_PASSWORD=devpassword123\nADMIN_PASSWORD=Password123!\n",
             "prod/secrets.yaml": "kind: ExternalSecret\nspec:\n  data:\n  - secretKey: username\n",
+            "marker.js": "const ASSET_TOKEN = '-ASSET-c0ef4f86-b570-44d3-b210-4428c5b7825c';\n",
             ".env.example": f"API_KEY={drawn(3)}\nGITHUB=gh{'p_'}{'x' * 36}\n",
             ".npmrc": "//registry.example.com/:_authToken=${NPM_TOKEN}\n",
             "aws.py": f"use('AK{'IA'}IOSFODNN7EXAMPLE', 'gh{'p_'}{string.ascii_lowercase}0123456789')\n",

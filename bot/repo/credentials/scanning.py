@@ -23,6 +23,7 @@ from bot.repo.credentials.values import (
     is_random,
     is_reference,
     secret_names,
+    words_of,
 )
 from bot.repo.languages import is_prose, is_test
 
@@ -194,6 +195,8 @@ def _is_likely(path: str, found: Binding, value: str) -> bool:
     if _TESTING.search(path) or (found.strength == Strength.HINT and not is_sensitive_file(path)):
         return False
     is_deployed = is_sensitive_file(path) or bool(_PRODUCTION.search(path))
+    if not is_deployed and any(len(word) > 3 and word in words_of(value) for word in words_of(found.name)):
+        return False  # A marker in a text, which repeats its own name.
     return is_random(value) or (is_deployed and _is_mixed(value) and not _FOR_DEVELOPMENT.search(value))
 
 
