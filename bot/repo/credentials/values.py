@@ -48,6 +48,8 @@ _PIECE = re.compile(rf"{_WORD.pattern}|\d+")
 LOGS_IN = re.compile(r"(?i)(login|auth|authenticate|credentials?|getConnection)\($")
 """The start of a call whose last argument is a password."""
 _STEMS = (b"secret", b"pass", b"pw", b"psk", b"token", b"key", b"auth", b"credential", b"salt", b"login", b"getconn")
+_PASS_AS_A_WORD = re.compile(rb"pass\b(?<![^\s:]pass)(?![ \t]*[=:|?])")
+"""Python's statement and the English verb, which are too common to parse a file for."""
 _NAME_END = re.compile(r"[\w-]{0,40}", re.ASCII)
 
 _PASSWORD = re.compile(r"(passw(or)?d|passphrase|passcode|pwd|secret(key)?)s?$|^(db)?pass$|^pw$|^psk$")
@@ -157,6 +159,9 @@ def secret_names(text: str) -> Iterator[tuple[int, int]]:
     for stem in _STEMS:
         at = lowered.find(stem)
         while at >= 0:
+            if _PASS_AS_A_WORD.match(lowered, at):
+                at = lowered.find(stem, at + 1)
+                continue
             before, after = _NAME_END.match(text[max(at - 40, 0) : at][::-1]), _NAME_END.match(text, at)
             assert before and after
             start, end = at - before.end(), after.end()
