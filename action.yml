@@ -11,7 +11,7 @@ inputs:
     description: Needs to read contents, and to write pull requests and statuses. To push fixes, it must write contents.
     default: ${{ github.token }}
   profile:
-    description: The workflow that reviews, by name or by its path on the base branch. By default the config's.
+    description: The workflow that reviews, by name or by its path on the default branch. By default the config's.
   name:
     description: Tells two dagflow jobs on one repository apart. Each then has its own comment and commit status.
   sarif:

@@ -145,7 +145,7 @@ def of_commit(tree: Tree) -> Catalog:
     prefix = f"{REPOSITORY_FOLDER}/"
     paths = [path.removeprefix(prefix) for path in tree.entries if path.startswith(prefix)]
     return Catalog(
-        Shelf("repository", REPOSITORY_FOLDER, paths, lambda path: tree.raw(prefix + path)), " on the base branch"
+        Shelf("repository", REPOSITORY_FOLDER, paths, lambda path: tree.raw(prefix + path)), " on the default branch"
     )
 
 
@@ -175,7 +175,7 @@ def workflow_in(tree: Tree, name: str) -> Workflow:
         return of_commit(tree).find(name)
     path = posixpath.normpath(name if name.endswith(_SUFFIXES) else f"{name}/workflow.yml")
     if tree.raw(path) is None:
-        raise UsageError(f"The base branch has no workflow at {path}.")
+        raise UsageError(f"The default branch has no workflow at {path}.")
     return of_commit(tree).load(Entry(Shelf("repository", "", (), tree.raw), path)).workflow
 
 

@@ -162,7 +162,7 @@ def _lines(evidence: Evidence) -> range:
 
 def _locate(change: Change, evidence: Evidence, side: Side) -> Evidence | None:
     sources = [(source_of(change, evidence.path, side), side)]
-    if is_rule_file(evidence.path):  # Rules are as on the base branch now, which may be later than the merge base.
+    if is_rule_file(evidence.path):  # Rules are as on the default branch now, which may be later than the merge base.
         with suppress(Unreadable):
             sources.append((change.tip.source(evidence.path), "base"))
     for (source, found_at), quote in product(sources, (evidence.quote, _MARGIN.sub("", evidence.quote))):

@@ -1,4 +1,4 @@
-"""The team's rules, from the base branch: which there are, and which files each is about."""
+"""The team's rules, from the default branch: which there are, and which files each is about."""
 
 import posixpath
 import re
