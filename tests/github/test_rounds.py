@@ -59,7 +59,7 @@ def test_a_push_reads_only_what_changed_checks_the_blocker_again_and_posts_nothi
     job = runner.pushed({"other.py": module("other")})
 
     assert [call.files for call in model.calls_by("reviewer")] == [["other.py"]]
-    assert "verified at an earlier commit" in model.calls_by("verifier")[0].own
+    assert "made at an earlier commit" in model.calls_by("verifier")[0].own
     assert (job.report["round"], len(model.calls), len(github.inline), github.conclusion) == (2, 2, 1, "failure")
     assert len(github.requests) <= 15
 
@@ -134,9 +134,13 @@ def test_a_fix_in_a_caller_is_noticed(github, runner, model, blocked):
     assert (job.outcome, job.report["refuted"], "1 fixed" in github.summary) == ("passed", [], True)
 
 
-def test_a_reverted_finding_is_fixed_for_free_and_reopens_in_its_old_thread(github, runner, model, blocked):
+def test_a_reverted_finding_is_fixed_once_a_verifier_agrees_and_reopens_in_its_old_thread(
+    github, runner, model, blocked
+):
     github.scopes["contents"] = "write"
+    model.verifier = lambda call: confirm(call) | ({} if "-5|     if not values" in call.own else {"status": "refuted"})
     assert runner.pushed({"calc.py": CALC, "a.lock": "x"}).outcome == "passed"
+    assert len(model.calls_by("verifier")) == 1
 
     assert runner.pushed({"calc.py": UNGUARDED}).outcome == "blocked"
     assert (len(github.inline), github.resolved, "Fixed" in github.inline[0]["body"]) == (1, set(), False)

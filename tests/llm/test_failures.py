@@ -45,7 +45,7 @@ def test_a_verifier_that_fails_leaves_its_finding_uncertain_with_the_cause(buggy
     ran = dagflow.review()
 
     assert (ran.code, ran.json["verified"]) == (3, [])
-    assert ran.json["uncertain"][0]["verification"]["reason"].startswith("The verifier failed: the model")
+    assert ran.json["uncertain"][0]["verification"]["reason"].startswith("Unverified. The verifier failed: the model")
 
 
 def test_a_bundle_that_overflows_the_context_is_split_until_every_line_is_read(repo, dagflow, model):

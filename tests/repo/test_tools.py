@@ -90,6 +90,8 @@ def test_no_tool_reads_outside_the_repository_through_a_link_or_a_credentials_fi
     ]
     model.reviewer = lambda call: Reply(tools=calls) if call.turn == 1 else findings()
 
-    assert dagflow.review().code == 0
+    files = dagflow.review().files
+
+    assert [path for path, status in files.items() if status == "unreviewed"] == ["harmless.txt"]
     assert len(model.calls[1].body["messages"][-1]["content"]) == len(calls)
     assert "FORBIDDEN" not in model.everything_sent
