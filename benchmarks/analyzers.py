@@ -14,22 +14,22 @@ from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.common import heading, row
-from bot.app.config import check_edits
-from bot.repo.change import Change
-from bot.repo.credentials import Masker
-from bot.repo.git import Git
-from bot.repo.refs import Span
+from bot.config.repository import check_edits
+from bot.credentials import Masker
+from bot.git.change import Change
+from bot.git.refs import CommitRange
+from bot.git.repository import Git
+from bot.review.context import ExternalInputs, ReviewContext
 from bot.review.findings import Finding, at_least
+from bot.review.related.change_map import ChangeMap
 from bot.review.steps import Steps
-from bot.review.subject import Extras, Subject
-from bot.review.survey import Survey
 
 
 def findings_between(git: Git, base: str, head: str) -> list[Finding]:
-    span = Span(base=base, head=head, tip=base, base_name=base, head_name=head, description="")
-    subject = Subject(Change(git, span, Masker()), [], Extras(analyzers={"config": check_edits}))
+    commits = CommitRange(base=base, head=head, tip=base, base_name=base, head_name=head, description="")
+    context = ReviewContext(Change(git, commits, Masker()), [], ExternalInputs(analyzers={"config": check_edits}))
     try:
-        return [Finding.model_validate(each) for each in Steps(Survey(subject), "high", []).analyze()["findings"]]
+        return [Finding.model_validate(each) for each in Steps(ChangeMap(context), "high", []).analyze()["findings"]]
     finally:
         git.close()
 

@@ -14,13 +14,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from bot.repo.change import Change
-from bot.repo.credentials import Masker
-from bot.repo.git import Git
-from bot.repo.refs import resolve_span
-from bot.review.bundles import bundle
-from bot.review.subject import Subject
-from bot.review.survey import SMALL_MAP_CHARS, Survey
+from bot.credentials import Masker
+from bot.git.change import Change
+from bot.git.refs import resolve_range
+from bot.git.repository import Git
+from bot.review.context import ReviewContext
+from bot.review.files.bundles import bundle
+from bot.review.related.change_map import SMALL_MAP_CHARS, ChangeMap
 
 
 def lines_shown(text: str) -> dict[str, set[int]]:
@@ -47,11 +47,13 @@ def main() -> None:
         owner, name = case["repo"].split("/")
         with tempfile.TemporaryDirectory() as store:
             git = Git(Path(clones.format(owner=owner, name=name)), Path(store))
-            survey = Survey(Subject(Change(git, resolve_span(git, case["base"], case["head"]), Masker()), []))
-            paths, began = list(survey.subject.discovery.reviewable), time.process_time()
-            briefs = [survey.brief(each.pieces) for each in bundle(survey)]
-            for pieces in survey.pieces.values():
-                list(map(survey.key, pieces))
+            change_map = ChangeMap(
+                ReviewContext(Change(git, resolve_range(git, case["base"], case["head"]), Masker()), [])
+            )
+            paths, began = list(change_map.context.discovery.reviewable), time.process_time()
+            briefs = [change_map.brief(each.chunks) for each in bundle(change_map)]
+            for chunks in change_map.chunks.values():
+                list(map(change_map.key, chunks))
             seconds = time.process_time() - began
             diff = len(git.text("diff", case["base"], case["head"], "--", *paths))
         text = "\n".join(f"{brief['diff']}\n{brief['related']}" for brief in briefs)

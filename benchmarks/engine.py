@@ -12,15 +12,15 @@ from pathlib import Path
 from sqlalchemy import JSON, Column, Engine, Integer, MetaData, Table
 
 from benchmarks.common import heading, row
-from bot.app.settings import Settings
-from bot.app.store import open_store
+from bot.config.environment import Settings
 from bot.data import Json
 from bot.engine.events import Outcome
-from bot.engine.host import Assignment, Host, Result
 from bot.engine.journal import Journal
+from bot.engine.runtime import AgentRequest, Result, Runtime
 from bot.engine.scheduler import advance
 from bot.spec.load import load_workflow
 from bot.spec.setting import Vocabulary
+from bot.storage.database import open_store
 
 SIZES = (100, 1_000, 10_000)
 _ASK = {"prompt": "Go.", "outputSchema": "answer"}
@@ -53,8 +53,8 @@ SHAPES: dict[str, Callable[[int], list[Json]]] = {
 }
 
 
-async def _agent(assignment: Assignment) -> Result:
-    assignment.prompt_for(assignment.item)
+async def _agent(request: AgentRequest) -> Result:
+    request.prompt_for(request.item)
     return Result({"answer": "Done."})
 
 
@@ -65,7 +65,7 @@ def node_seconds(database: Engine, nodes: list[Json]) -> float:
     workflow = load_workflow("benchmark", text, lambda path: None, Vocabulary(schemas=["answer"])).workflow
     began, journal = time.process_time(), Journal(database)
     state = journal.start(workflow, {}, {})
-    asyncio.run(advance(state, journal, Host(_agent, schemas={"answer": {}})))
+    asyncio.run(advance(state, journal, Runtime(_agent, schemas={"answer": {}})))
     assert state.outcome is Outcome.PASSED
     return (time.process_time() - began) / len(state.tasks)
 

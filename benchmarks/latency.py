@@ -9,7 +9,7 @@ from random import Random
 from benchmarks import habits
 from benchmarks.changes import Release, repository_for
 from benchmarks.common import CACHE, REVIEW, afresh, heading, row, stand_in
-from bot.app.catalog import Catalog
+from bot.runs.catalog import Catalog
 from tests.support.model import Call
 
 MEDIAN_SECONDS = 2

@@ -8,19 +8,19 @@ from pathlib import Path
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot.app.pull_request.advance import Advanced, advance_pull_request
-from bot.app.pull_request.connect import connect, transport_for
-from bot.app.pull_request.queue import carry_over
-from bot.app.pull_request.visit import Visit
-from bot.app.settings import Settings, from_environment, read_settings
+from bot.config.environment import Settings, from_environment, read_settings
 from bot.engine.events import Outcome
 from bot.errors import UsageError
 from bot.github.events import Trigger, run_of, trigger_of
 from bot.github.forks import pull_requests_of
 from bot.github.reporting import CommitStatus
-from bot.loop.standing import report_of
+from bot.pull_request.connect import connect, transport_for
+from bot.pull_request.merge_queue import carry_over
+from bot.pull_request.options import ProcessOptions
+from bot.pull_request.process import Processed, process_pull_request
 from bot.review.render import markdown, sarif
 from bot.review.render.escaping import block
+from bot.rounds.outcome import report_of
 
 _NO_SECRETS = (
     "GitHub gives this run no secrets, because it comes from a fork or from Dependabot. The workflow 'dagflow forks', "
@@ -101,28 +101,28 @@ def _run(runner: Runner) -> int:
 def _advance(runner: Runner, settings: Settings, repository: str, trigger: Trigger) -> Outcome:
     api, token = connect(settings, repository, trigger.number)
     runner.set_outputs(pull_requests=json.dumps([trigger.number]))
-    visit = Visit(
+    options = ProcessOptions(
         runner.profile,
         runner.name,
         [trigger],
         sarif=[runner.workspace / line.strip() for line in runner.sarif.splitlines() if line.strip()],
     )
     # Any event but a comment may be a change of base, after which an earlier success must not stand.
-    doubtful = {None, "pending", "success"} if visit.may_retry else {"pending"}
-    with CommitStatus(api, visit.title).failing_on_error(doubtful, trigger.queue_head):
+    doubtful = {None, "pending", "success"} if options.may_retry else {"pending"}
+    with CommitStatus(api, options.title).failing_on_error(doubtful, trigger.queue_head):
         if trigger.queue_head:
-            outcome = carry_over(settings, api, visit, trigger.queue_head)
+            outcome = carry_over(settings, api, options, trigger.queue_head)
             runner.tell(f"The merge queue's commit gets the worst outcome of its pull requests: {outcome}.")
             runner.set_outputs(outcome=outcome)
             return outcome
-        advanced = advance_pull_request(settings, api, token, visit)
+        advanced = process_pull_request(settings, api, token, options)
     outcome = _report(runner, advanced)
     if outcome is Outcome.PASSED and advanced.loop.check.startswith(advanced.loop.head):
         print(f"::warning title=dagflow::{_OLD_CHECK_RUN}")
     return outcome
 
 
-def _report(runner: Runner, advanced: Advanced) -> Outcome:
+def _report(runner: Runner, advanced: Processed) -> Outcome:
     loop, report = advanced.loop, report_of(advanced.loop)
     runner.tell(advanced.summary)
     folder = Path(tempfile.mkdtemp(prefix="dagflow-", dir=runner.temp))

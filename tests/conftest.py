@@ -5,12 +5,14 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from bot.repo.sandbox import why_no_sandbox
+from bot.sandbox.bubblewrap import why_no_sandbox
 from tests.support import projects
 from tests.support.command import Dagflow
 from tests.support.model import KEY, Model
 from tests.support.nodes import document
 from tests.support.repos import CALC, UNGUARDED, Repo
+
+pytest_plugins = ["tests.support.pull_requests"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

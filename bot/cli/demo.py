@@ -13,10 +13,10 @@ _WHAT_A_KEY_ADDS = (
 
 def demo(form: AsReport = ReportFormat.TEXT, max_usd: MaxUsd = 1) -> None:
     """Make a small repository with real bugs, and review it."""
-    from bot.app.demo import make_demo_repository
-    from bot.app.jobs import ReviewOptions, review_job
     from bot.cli.reports import print_review
     from bot.cli.session import session
+    from bot.onboarding.demo import make_demo_repository
+    from bot.runs.builder import ReviewOptions, review_job
 
     root = make_demo_repository()
     print(f"Made a small shop in {root}. Reviewing its branch 'add-coupons'.\n", file=sys.stderr)

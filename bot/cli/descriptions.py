@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 
-from bot.app.catalog import Catalog, Entry
 from bot.data import Json, as_text, clip
 from bot.errors import UsageError
+from bot.runs.catalog import Catalog, Entry
 from bot.spec.comparing import Difference
 from bot.spec.compiled import flattened
 from bot.spec.diagram import as_text as drawn
@@ -17,7 +17,7 @@ from bot.spec.risk import Risk, risk_of
 def listed(catalog: Catalog) -> list[dict[str, Json]]:
     rows = []
     for name, entry in sorted(catalog.entries(), key=lambda each: each[0]):
-        row = {"name": name, "place": entry.shelf.place, "file": entry.file, "hidden": entry != catalog.named(name)[0]}
+        row = {"name": name, "place": entry.source.place, "file": entry.file, "hidden": entry != catalog.named(name)[0]}
         try:
             workflow = catalog.load(entry).workflow
             rows.append({**row, "risk": risk_of(workflow).level, "description": workflow.meta.description})
@@ -30,7 +30,7 @@ def inspected(entry: Entry, loaded: Loaded) -> dict[str, Json]:
     workflow = loaded.workflow
     nodes = [{"id": path, "type": node.type, "dependsOn": node.depends_on} for path, node in flattened(workflow.nodes)]
     more = {"risk": risk_of(workflow).to_json(), "warnings": [each.to_json() for each in loaded.warnings]}
-    return {"file": entry.file, "place": entry.shelf.place, **workflow.to_json(), "nodes": nodes, **more}
+    return {"file": entry.file, "place": entry.source.place, **workflow.to_json(), "nodes": nodes, **more}
 
 
 def described(entry: Entry, loaded: Loaded) -> str:

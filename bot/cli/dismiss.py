@@ -14,13 +14,13 @@ def dismiss(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Close a finding of a local review for good, unless its severity rises. Pull requests are not affected."""
-    from bot.app.local_reviews import LocalReviews
-    from bot.app.settings import read_settings
-    from bot.app.store import open_store
     from bot.cli.output import print_json, say
+    from bot.config.environment import read_settings
+    from bot.credentials import Masker
     from bot.data import clip
-    from bot.repo.credentials import Masker
-    from bot.repo.git import Git
+    from bot.git.repository import Git
+    from bot.runs.local_reviews import LocalReviews
+    from bot.storage.database import open_store
 
     settings = read_settings()
     reason = clip(Masker(settings.secrets)(" ".join(why or [])), 300)

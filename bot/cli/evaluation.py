@@ -12,9 +12,9 @@ from bot.cli.options import AsData, DataFormat, MaxUsd
 from bot.errors import UsageError
 
 if TYPE_CHECKING:
-    from bot.app.evaluation import Evaluation
-    from bot.app.runs import Runs
     from bot.evaluation.cases import Results
+    from bot.evaluation.runner import Evaluation
+    from bot.runs.runner import Runs
 
 app = typer.Typer(
     help="Measure the reviewer on this repository's history.", rich_markup_mode=None, no_args_is_help=True
@@ -31,13 +31,13 @@ def mine(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Make cases from fixes, traced to the commits that caused them, and from clean commits. It needs no key."""
-    from bot.app.evaluation import write_text
     from bot.cli.output import print_json
     from bot.cli.session import session
+    from bot.credentials import Masker
     from bot.evaluation import mining
-    from bot.repo.credentials import Masker
-    from bot.repo.git import Git
-    from bot.repo.refs import checked_out
+    from bot.evaluation.runner import write_text
+    from bot.git.refs import checked_out
+    from bot.git.repository import Git
 
     if output.exists():
         raise UsageError(f"{output} is already there, and may have been edited. Remove it, or name another --output.")
@@ -67,10 +67,10 @@ def run(
     max_usd: MaxUsd = 10,
 ) -> None:
     """Review each case, also with one plain call. Run it again to go on where it stopped."""
-    from bot.app.config import Config, read_config
-    from bot.app.evaluation import read_json
     from bot.cli.session import session
+    from bot.config.repository import Config, read_config
     from bot.evaluation.cases import Case, Results
+    from bot.evaluation.runner import read_json
 
     listed = read_json(cases, list[Case])
     if len({case.id for case in listed}) < len(listed):
@@ -93,12 +93,12 @@ def score(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Have a model judge each finding, once, and print recall, precision, noise, cost and time."""
-    from bot.app.config import Config
-    from bot.app.evaluation import read_json
     from bot.cli.output import print_json
     from bot.cli.session import session
+    from bot.config.repository import Config
     from bot.evaluation import scores, table
     from bot.evaluation.cases import Results, label_key
+    from bot.evaluation.runner import read_json
 
     loaded = read_json(results, Results)
     wanted = {label_key(trial.case, finding) for trial in loaded.trials for finding in trial.findings}
@@ -114,8 +114,8 @@ def score(
 
 
 def _evaluation(runs: "Runs", results: "Results", file: Path, max_usd: float | None) -> "Evaluation":
-    from bot.app.evaluation import Evaluation
-    from bot.repo.git import Git
+    from bot.evaluation.runner import Evaluation
+    from bot.git.repository import Git
 
     if not runs.settings.has_model:
         raise UsageError("An evaluation needs a model. Set ANTHROPIC_API_KEY.")
@@ -124,7 +124,7 @@ def _evaluation(runs: "Runs", results: "Results", file: Path, max_usd: float | N
 
 def _follow(news: Iterator[str]) -> bool:
     """Says whether the money lasted."""
-    from bot.app.evaluation import OutOfMoney
+    from bot.evaluation.runner import OutOfMoney
 
     try:
         for line in news:

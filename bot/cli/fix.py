@@ -21,10 +21,11 @@ def fix(
 
     It reviews the working tree first, which costs nothing if you have just done so.
     """
-    from bot.app import catalog, fixing
-    from bot.app.jobs import ReviewOptions, job_on, review_job
     from bot.cli.reports import print_run
     from bot.cli.session import session
+    from bot.fix import selection
+    from bot.runs import catalog
+    from bot.runs.builder import ReviewOptions, job_on, review_job
 
     with session(asks_a_model=True) as runs:
         if not runs.settings.has_model:
@@ -34,9 +35,9 @@ def fix(
         reviewed, fixed = runs.start(review), None
         report, change = review.report_of(reviewed), review.change
         assert report and change
-        if (inputs := fixing.findings_to_fix(report.verified, ids or []))["findings"]:
+        if (inputs := selection.findings_to_fix(report.verified, ids or []))["findings"]:
             left = None if max_usd is None else max(max_usd - reviewed.committed_usd, 0)
-            workflow = catalog.workflow_in(change.tip, fixing.PROFILE)
+            workflow = catalog.workflow_in(change.tip, selection.PROFILE)
             job = job_on(runs.settings, change, workflow, review.setup, inputs, left)
             fixed = job, runs.start(job)
     if not fixed:

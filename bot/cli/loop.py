@@ -26,9 +26,9 @@ def start(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Set an objective for this repository. Nothing runs yet."""
-    from bot.app.objectives import Objectives
     from bot.cli.loop_views import print_objective
     from bot.cli.session import session
+    from bot.objectives.runner import Objectives
 
     if not goal.strip():
         raise UsageError("Say what the objective is.")
@@ -50,10 +50,10 @@ def run(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Run the next round. It exits with the round's outcome, or with --auto, the objective's."""
-    from bot.app.objectives import Objectives
     from bot.cli.loop_views import exit_code, print_objective
     from bot.cli.output import EXIT_CODES
     from bot.cli.session import session
+    from bot.objectives.runner import Objectives
 
     with session(asks_a_model=True) as runs, (objectives := Objectives(runs)).opened(loop_id) as objective:
         step = objectives.step(objective, workflow, json_object(args, "--args"), unsandboxed=no_sandbox)
@@ -76,10 +76,10 @@ def signal(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Steer an objective. An instruction or a scope is the next run's input; approve and reject answer its gate."""
-    from bot.app.objectives import Objectives
     from bot.cli.loop_views import print_objective
     from bot.cli.output import EXIT_CODES
     from bot.cli.session import session
+    from bot.objectives.runner import Objectives
 
     with session() as runs, (objectives := Objectives(runs)).opened(loop_id) as objective:
         objectives.signal(objective, kind, " ".join(text or []), None if data is None else json_object(data, "--data"))
@@ -94,9 +94,9 @@ def status(
     loop_id: Annotated[str | None, typer.Argument(metavar="[LOOP_ID]")] = None, form: AsData = DataFormat.TEXT
 ) -> None:
     """Show an objective's rounds, what is met and what is open. With no id, list them all."""
-    from bot.app.objectives import Objectives
     from bot.cli.loop_views import print_objective, print_objectives
     from bot.cli.session import session
+    from bot.objectives.runner import Objectives
 
     with session(quiet=True) as runs:
         if loop_id:
@@ -108,9 +108,9 @@ def status(
 @app.command()
 def closeout(loop_id: LoopId, form: AsData = DataFormat.TEXT) -> None:
     """Close an objective, and print what was met and what was not, with the runs that show it."""
-    from bot.app.objectives import Objectives
     from bot.cli.loop_views import print_objective
     from bot.cli.session import session
+    from bot.objectives.runner import Objectives
 
     with session(quiet=True) as runs, (objectives := Objectives(runs)).opened(loop_id) as objective:
         if not objective.loop.closed_by:

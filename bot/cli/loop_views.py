@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from bot.app.records import Records
 from bot.cli.options import DataFormat
 from bot.cli.output import EXIT_CODES, print_json, print_table, say, show
 from bot.cli.run_views import patch_of
 from bot.data import Json, clip, count
 from bot.engine.events import Outcome
-from bot.loop.objective import Objective, Said, criteria, next_criterion
+from bot.objectives.state import Objective, Said, criteria, next_criterion
 from bot.review.render.escaping import printable
+from bot.runs.history import Records
 
 
 def standing(objective: Objective) -> str:

@@ -4,18 +4,18 @@ import sys
 import time
 from contextlib import nullcontext
 
-from bot.app.jobs import ReviewOptions
-from bot.app.pruning import pruning_afterwards
-from bot.app.pull_request.advance import advance_pull_request
-from bot.app.pull_request.connect import connect_to_url
-from bot.app.pull_request.visit import Visit
-from bot.app.settings import read_settings
-from bot.app.store import StoredMemory, open_store
 from bot.cli.options import ReportFormat
+from bot.cli.pruning import pruning_afterwards
 from bot.cli.reports import print_report
+from bot.config.environment import read_settings
 from bot.errors import UsageError
 from bot.github.reporting import CommitStatus
-from bot.loop.standing import report_of
+from bot.pull_request.connect import connect_to_url
+from bot.pull_request.options import ProcessOptions
+from bot.pull_request.process import process_pull_request
+from bot.rounds.outcome import report_of
+from bot.runs.builder import ReviewOptions
+from bot.storage.database import DatabaseCache, open_store
 
 
 def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *, post: bool) -> int:
@@ -28,8 +28,8 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
     api, token = connect_to_url(settings, url)
     print(f"Reviewing {url}{'' if post else '. Nothing is posted without --post.'}", file=sys.stderr)
     with open_store(settings) as store, pruning_afterwards(store):
-        memory = StoredMemory(store.database, api.address.url, since=time.time() if options.full else 0)
-        visit = Visit(
+        memory = DatabaseCache(store.database, api.address.url, since=time.time() if options.full else 0)
+        visit = ProcessOptions(
             options.profile,
             in_person=True,
             dry_run=not post,
@@ -41,12 +41,12 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
             sarif=options.sarif,
         )
         with CommitStatus(api, visit.title).failing_on_error({"pending"}) if post else nullcontext():
-            advanced = advance_pull_request(settings, api, token, visit)
+            advanced = process_pull_request(settings, api, token, visit)
     if advanced.superseded:
         raise UsageError("The pull request got a new commit meanwhile. Run this again; finished work is reused.")
     if advanced.loop.problem:
         raise UsageError(advanced.loop.problem)
-    code = print_report(report_of(advanced.loop), advanced.checkout.change, form)
+    code = print_report(report_of(advanced.loop), advanced.repository.change, form)
     if advanced.errors:
         raise UsageError("\n".join(map(str, advanced.errors)))
     return code

@@ -5,19 +5,19 @@ from collections.abc import Callable
 
 import typer
 
-from bot.app.estimate import Estimate
-from bot.app.job import Job
-from bot.app.runs import Runs
 from bot.cli.options import DataFormat, ReportFormat
 from bot.cli.output import EXIT_CODES, print_json, show
 from bot.cli.run_views import patch_of, print_status
 from bot.cli.session import session
 from bot.data import count
 from bot.engine.state import RunState
-from bot.repo.change import Change
+from bot.git.change import Change
 from bot.review.render import markdown, sarif
 from bot.review.render.escaping import printable
 from bot.review.report import Report
+from bot.runs.estimate import Estimate
+from bot.runs.job import Job
+from bot.runs.runner import Runs
 
 
 def print_review(job: Job, state: RunState, form: ReportFormat) -> int:

@@ -33,10 +33,10 @@ def review(
 
     Exits 0 if it passed, 1 if a finding blocks it, 2 on a usage error, 3 if it is incomplete and 4 at a gate.
     """
-    from bot.app import estimate as estimating
-    from bot.app.jobs import ReviewOptions, review_job
     from bot.cli.reports import print_estimate, print_review
     from bot.cli.session import session
+    from bot.runs import estimate as estimating
+    from bot.runs.builder import ReviewOptions, review_job
 
     if estimate and form is ReportFormat.SARIF:
         raise UsageError("An estimate has no findings to put in SARIF. Use --format json.")

@@ -38,10 +38,10 @@ def list_(limit: Annotated[int, typer.Option(min=1, metavar="N")] = 20, form: As
 @app.command()
 def status(run_id: RunId, node: Node = None, form: AsData = DataFormat.TEXT) -> None:
     """Show where a run stands. For one node: its item, its children, its output and why it ended as it did."""
-    from bot.app.records import task_named
     from bot.cli import run_views
     from bot.cli.output import print_json, say
     from bot.cli.session import records
+    from bot.runs.history import task_named
 
     with records() as runs:
         state = runs.load(run_id)
@@ -64,10 +64,10 @@ def events(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Print a run's journal. As JSON, one object a line."""
-    from bot.app.records import task_named
     from bot.cli.output import say
     from bot.cli.run_views import event_as_text, is_within
     from bot.cli.session import records
+    from bot.runs.history import task_named
 
     with records() as runs:
         state = runs.load(run_id)
@@ -82,13 +82,13 @@ def report(
     run_id: RunId, form: Annotated[Literal["markdown", "json", "sarif", "html"], typer.Option("--format")] = "markdown"
 ) -> None:
     """Print a run's report. As HTML: its graph, timeline, findings and cost in one file."""
-    from bot.app.pages import run_page
-    from bot.app.run_report import run_as_markdown
     from bot.cli.output import print_json
     from bot.cli.run_views import run_as_json
     from bot.cli.session import records
     from bot.review.render import sarif
     from bot.review.report import stored_report
+    from bot.runs.markdown import run_as_markdown
+    from bot.runs.pages import run_page
 
     with records() as runs:
         state = runs.load(run_id)
@@ -173,10 +173,10 @@ def replay(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Rebuild a run from its journal, or say which nodes a changed workflow would run again. Nothing is run."""
-    from bot.app.replay import what_would_run
     from bot.cli.output import print_json, print_table
     from bot.cli.run_views import print_status
     from bot.cli.session import records
+    from bot.runs.replay import what_would_run
 
     with records() as runs:
         state = runs.load(run_id)

@@ -10,7 +10,6 @@ from rich.console import Group, RenderableType
 from rich.syntax import Syntax
 from rich.text import Text
 
-from bot.app.run_report import patch_notes
 from bot.cli.options import DataFormat
 from bot.cli.output import print_json, show
 from bot.cli.progress import MARKS, children_summary
@@ -19,6 +18,7 @@ from bot.engine import reopening
 from bot.engine.events import Event, Kind, Status
 from bot.engine.state import Frame, RunState, Task
 from bot.review.render.escaping import printable
+from bot.runs.markdown import patch_notes
 from bot.spec import diagram
 
 _CHILDREN_SHOWN = 10

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from bot.app.records import Records
-from bot.app.settings import read_settings
-from bot.app.store import flush, open_store
 from bot.cli.progress import progress
+from bot.config.environment import read_settings
 from bot.engine.events import Kind
 from bot.engine.state import RunState
+from bot.runs.history import Records
+from bot.storage.database import flush, open_store
 
 if TYPE_CHECKING:
-    from bot.app.runs import Runs
+    from bot.runs.runner import Runs
 
 
 @contextmanager
 def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["Runs"]:
-    from bot.app.models import preload_sdk
-    from bot.app.pruning import pruning_afterwards
-    from bot.app.runs import Runs
+    from bot.cli.pruning import pruning_afterwards
+    from bot.runs.model_client import preload_sdk
+    from bot.runs.runner import Runs
 
     settings = read_settings()
     if asks_a_model and settings.has_model:

@@ -24,9 +24,9 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace the workflow file if there is one.")] = False,
 ) -> None:
     """Write the GitHub workflow file and a starter config."""
-    from bot.app.init import initialize
-    from bot.app.settings import read_settings
-    from bot.repo.git import Git
+    from bot.config.environment import read_settings
+    from bot.git.repository import Git
+    from bot.onboarding.init import initialize
 
     with tempfile.TemporaryDirectory() as scratch:
         root = Git(Path.cwd(), Path(scratch)).root
@@ -36,10 +36,10 @@ def init(
 
 def doctor(form: AsData = DataFormat.TEXT) -> None:
     """Check the key, the models, the token, the workflow's permissions and the config. Exits 2 if one fails."""
-    from bot.app.doctor import examine
-    from bot.app.settings import read_settings
     from bot.cli.output import print_json
-    from bot.repo.git import Git
+    from bot.config.environment import read_settings
+    from bot.git.repository import Git
+    from bot.onboarding.doctor import examine
     from bot.review.render.escaping import printable
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,14 +10,14 @@ from bot.cli.options import Args, AsData, AsGraph, DataFormat, MaxUsd, NoSandbox
 from bot.errors import UsageError
 
 if TYPE_CHECKING:
-    from bot.app.catalog import Catalog
+    from bot.runs.catalog import Catalog
 
 app = typer.Typer(help="Write, check and run workflows.", rich_markup_mode=None, no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A workflow's name, or its file.")]
 
 
 def _catalog() -> "Catalog":
-    from bot.app import catalog
+    from bot.runs import catalog
 
     return catalog.of_working_tree(Path.cwd())
 
@@ -87,8 +87,8 @@ def compile_(name: Name, args: Args = "{}", form: AsData = DataFormat.JSON) -> N
     """Print the concrete graph, with every default, and a manifest from nodes to tasks. It is stable enough to diff."""
     import yaml
 
-    from bot.app.jobs import inputs_for
     from bot.cli.output import print_json, say
+    from bot.runs.builder import inputs_for
     from bot.spec.compiled import compile_workflow
 
     workflow = _catalog().find(name)
@@ -115,11 +115,11 @@ def run(
     name: Name, args: Args = "{}", form: AsData = DataFormat.TEXT, max_usd: MaxUsd = None, no_sandbox: NoSandbox = False
 ) -> None:
     """Run a workflow to its end, or to a gate."""
-    from bot.app import trust
-    from bot.app.jobs import job_for
     from bot.cli.output import say
     from bot.cli.reports import print_run
     from bot.cli.session import session
+    from bot.runs import trust
+    from bot.runs.builder import job_for
 
     known = _catalog()
     loaded = known.load(known.locate(name))
@@ -151,10 +151,10 @@ def plan(
     max_usd: MaxUsd = None,
 ) -> None:
     """Have a model draft a valid workflow, for you to read and save. Nothing of it is run."""
-    from bot.app import authoring
     from bot.cli.descriptions import risk_in_words
     from bot.cli.output import print_json, say
     from bot.cli.session import session
+    from bot.runs import authoring
     from bot.spec.risk import risk_of
 
     if not goal.strip():
@@ -179,10 +179,10 @@ def save(
     form: AsData = DataFormat.TEXT,
 ) -> None:
     """Check a workflow and put it where it is found by name. Given a built-in one, this makes your own copy."""
-    from bot.app import authoring
     from bot.cli.output import print_json, say
     from bot.cli.session import session
     from bot.engine.journal import RUN_ID
+    from bot.runs import authoring
 
     if RUN_ID.fullmatch(source):
         with session(quiet=True) as runs:
@@ -229,8 +229,8 @@ def schema(
     form: Annotated[Literal["json"], typer.Option("--format", hidden=True)] = "json",
 ) -> None:
     """Print the JSON Schema of a workflow or of the config, for editors."""
-    from bot.app.config import Config
     from bot.cli.output import print_json
+    from bot.config.repository import Config
     from bot.spec.model import Workflow
 
     model = Workflow if of == "workflow" else Config

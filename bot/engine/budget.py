@@ -37,57 +37,64 @@ class Budget:
         self.shared: SharedCap | None = None
         self._held_back = held_back
         self._spent = {False: spent - spent_verifying, True: spent_verifying}
-        self._purses: list[Purse] = []
-        self._requests: dict[Purse, _Request] = {}
+        self._purses: list[TaskBudget] = []
+        self._requests: dict[TaskBudget, _Request] = {}
         self._tickets = itertools.count()
 
     @contextmanager
-    def purse(self, record: Callable[..., None], *, verifying: bool, caps: Iterable[Cap] = ()) -> Iterator["Purse"]:
-        purse = Purse(self, record, verifying, next(self._tickets), list(caps))
-        self._purses.append(purse)
+    def task_budget(
+        self, record: Callable[..., None], *, verifying: bool, caps: Iterable[Cap] = ()
+    ) -> Iterator["TaskBudget"]:
+        task_budget = TaskBudget(self, record, verifying, next(self._tickets), list(caps))
+        self._purses.append(task_budget)
         try:
-            yield purse
+            yield task_budget
         finally:
-            self._purses.remove(purse)
-            self._requests.pop(purse, None)
+            self._purses.remove(task_budget)
+            self._requests.pop(task_budget, None)
             self._grant()
 
-    async def request(self, purse: "Purse", most: float, least: float) -> None:
-        purse.held = 0
-        request = self._requests[purse] = _Request(most, least, asyncio.get_running_loop().create_future())
+    async def request(self, task_budget: "TaskBudget", most: float, least: float) -> None:
+        task_budget.held = 0
+        request = self._requests[task_budget] = _Request(most, least, asyncio.get_running_loop().create_future())
         self._grant()
         await request.answer
 
-    def charge(self, purse: "Purse", usd: float) -> None:
-        self._spent[purse.verifying] += usd
-        for cap in purse.caps:
+    def charge(self, task_budget: "TaskBudget", usd: float) -> None:
+        self._spent[task_budget.verifying] += usd
+        for cap in task_budget.caps:
             cap.spent += usd
         # The rest stays held between turns: a conversation under way should finish before another starts.
-        purse.held = max(purse.held - usd, 0)
+        task_budget.held = max(task_budget.held - usd, 0)
         self._grant()
 
     def _grant(self) -> None:
         """Serves verifiers first, then the oldest. A request is cut down or refused only when waiting cannot help."""
-        for purse in sorted(self._requests, key=lambda purse: (not purse.verifying, purse.ticket)):
-            request, room = self._requests[purse], min([self._room(purse.verifying), *map(self._left, purse.caps)])
+        for task_budget in sorted(
+            self._requests, key=lambda task_budget: (not task_budget.verifying, task_budget.ticket)
+        ):
+            request, room = (
+                self._requests[task_budget],
+                min([self._room(task_budget.verifying), *map(self._left, task_budget.caps)]),
+            )
             if room < request.most and any(other.held for other in self._purses):
                 return
-            del self._requests[purse]
+            del self._requests[task_budget]
             if request.answer.cancelled():
                 continue
             if room < request.least:
                 request.answer.set_exception(Failure(OUT_OF_MONEY))
             else:
-                purse.held = min(room, request.most)
+                task_budget.held = min(room, request.most)
                 request.answer.set_result(None)
 
     def _left(self, cap: Cap) -> float:
-        return cap.usd - cap.spent - sum(purse.held for purse in self._purses if cap in purse.caps)
+        return cap.usd - cap.spent - sum(task_budget.held for task_budget in self._purses if cap in task_budget.caps)
 
     def _room(self, verifying: bool) -> float:
         taken = dict(self._spent)
-        for purse in self._purses:
-            taken[purse.verifying] += purse.held
+        for task_budget in self._purses:
+            taken[task_budget.verifying] += task_budget.held
         return self.cap - taken[False] - (taken[True] if verifying else max(taken[True], self._held_back))
 
 
@@ -99,7 +106,7 @@ class _Request:
 
 
 @dataclass(eq=False)
-class Purse:
+class TaskBudget:
     """One task's access to the budget, for one call at a time."""
 
     budget: Budget

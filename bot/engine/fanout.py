@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.data import Json, digest
 from bot.engine.events import Kind, Status
-from bot.engine.host import ItemTransform
 from bot.engine.run import Run
+from bot.engine.runtime import ItemTransform
 from bot.engine.state import Task
 from bot.errors import Failure
 from bot.spec import plans
@@ -16,7 +16,7 @@ from bot.spec.selectors import selector
 
 def fans_out(run: Run, node: Node) -> bool:
     if isinstance(node, TransformNode):
-        return isinstance(run.host.transforms.get(node.transform), ItemTransform)
+        return isinstance(run.runtime.transforms.get(node.transform), ItemTransform)
     return isinstance(node, Mapped)
 
 
@@ -98,7 +98,7 @@ class FanOut:
                 raise Failure(f"{self._items} items are more than maxItems ({self._node.max_items})")
             if self._items > plans.MAX_ITEMS and any(is_planned(each.node) for each in self._task.owners):
                 raise Failure(f"{self._items} items are more than a plan may map over ({plans.MAX_ITEMS})")
-        self._run.allowance.count_expansion(more)
+        self._run.limit_tracker.count_expansion(more)
 
     async def _run_child(self, child: Task) -> None:
         async with self._lanes:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 from bot.data import Json
 from bot.engine import evidence
-from bot.engine.allowance import Allowance
 from bot.engine.budget import Budget
 from bot.engine.events import Kind, Status
 from bot.engine.feed import Feed
-from bot.engine.host import Host, NeedsRecovery, Result
+from bot.engine.limits import LimitTracker
+from bot.engine.runtime import NeedsRecovery, Result, Runtime
 from bot.engine.state import Frame, RunState, Task
 from bot.errors import Failure, UsageError
 from bot.spec.model import CommandNode, LoopNode, Node, TransformNode, Typed, VerifyNode, writes
@@ -26,7 +26,7 @@ class Shared:
     """What all frames of a run have in common."""
 
     state: RunState
-    host: Host
+    runtime: Runtime
     record: Callable[..., None]
     budget: Budget
     play: Callable[["Run"], Awaitable[None]]
@@ -37,9 +37,14 @@ class Shared:
 
 
 class Run:
-    def __init__(self, shared: Shared, frame: Frame, allowance: Allowance, outer: "Run | None" = None) -> None:
-        self.shared, self.frame, self.allowance, self._outer = shared, frame, allowance, outer
-        self.state, self.host, self.record, self.workflow = shared.state, shared.host, shared.record, frame.workflow
+    def __init__(self, shared: Shared, frame: Frame, limit_tracker: LimitTracker, outer: "Run | None" = None) -> None:
+        self.shared, self.frame, self.limit_tracker, self._outer = shared, frame, limit_tracker, outer
+        self.state, self.runtime, self.record, self.workflow = (
+            shared.state,
+            shared.runtime,
+            shared.record,
+            frame.workflow,
+        )
         self.task = frame.find
         self.feeds: ChainMap[str, Feed] = ChainMap({node.id: Feed() for node in frame.nodes})
         self.scope: dict[str, Json] = {"inputs": frame.inputs, "nodes": {}}
@@ -54,9 +59,9 @@ class Run:
             for each in (task, *task.children):
                 self._halt_for(each)
 
-    async def enter(self, frame: Frame, allowance: Allowance, **names: Json) -> "Run":
+    async def enter(self, frame: Frame, limit_tracker: LimitTracker, **names: Json) -> "Run":
         """Runs a frame that belongs to one of this frame's tasks, with more names for its selectors."""
-        inner = Run(self.shared, frame, allowance, self)
+        inner = Run(self.shared, frame, limit_tracker, self)
         inner.scope |= names
         await self.shared.play(inner)
         return inner
@@ -70,10 +75,12 @@ class Run:
 
     def schema_of(self, node: Typed) -> dict[str, Json]:
         schema: Json = node.output_schema
-        return self.host.schemas[schema] if isinstance(schema, str) else schema or {}
+        return self.runtime.schemas[schema] if isinstance(schema, str) else schema or {}
 
     def begin(self, task: Task) -> None:
-        before = {"before": evidence.stamps(self.host.directory, task.node, self.scope)} if _is_observed(task) else {}
+        before = (
+            {"before": evidence.stamps(self.runtime.directory, task.node, self.scope)} if _is_observed(task) else {}
+        )
         self.record(Kind.TASK_STARTED, task.id, **before)
 
     def end(
@@ -87,11 +94,11 @@ class Run:
         notes = notes or {}
         if status is Status.COMPLETED and _is_observed(task):
             try:
-                before = task.notes.get("before") or evidence.stamps(self.host.directory, task.node, self.scope)
-                notes = {**notes, "produced": evidence.observe(self.host.directory, task.node, self.scope, before)}
+                before = task.notes.get("before") or evidence.stamps(self.runtime.directory, task.node, self.scope)
+                notes = {**notes, "produced": evidence.observe(self.runtime.directory, task.node, self.scope, before)}
             except Failure as failure:
                 status, reason = Status.FAILED, str(failure)
-        reason = reason and self.host.mask(reason)
+        reason = reason and self.runtime.mask(reason)
         self.record(Kind.TASK_ENDED, task.id, status=status, output=output, reason=reason, notes=notes)
         self._halt_for(task)
 
@@ -104,11 +111,11 @@ class Run:
         if task.status.ended:
             return None
         async with AsyncExitStack() as held:
-            if self.host.moves_the_draft(task):
+            if self.runtime.moves_the_draft(task):
                 await held.enter_async_context(self.shared.worktree)
             # Transforms are quick, and agents wait on them: they must not queue behind agents.
             if not isinstance(task.node, TransformNode):
-                await self.allowance.take_slots(held)
+                await self.limit_tracker.take_slots(held)
             if reason := self.halted:
                 return self.end(task, Status.BLOCKED, instead(reason) if instead else None, reason)
             self.begin(task)
@@ -117,7 +124,7 @@ class Run:
             except NeedsRecovery as doubt:
                 return self.hold(task, Status.NEEDS_RECOVERY, str(doubt))
             except Failure as failure:
-                output = instead(self.host.mask(str(failure))) if instead else failure.output
+                output = instead(self.runtime.mask(str(failure))) if instead else failure.output
                 return self.end(task, Status.FAILED, output, str(failure), failure.notes)
             return self.end(task, Status.COMPLETED, result.output, notes=result.notes)
 
@@ -125,19 +132,19 @@ class Run:
         """With the retries that are allowed."""
         self.shared.at_work.add(task)
         try:
-            for _ in range(min(each.limits.max_retries_per_node for each in self.allowance.chain)):
+            for _ in range(min(each.limits.max_retries_per_node for each in self.limit_tracker.chain)):
                 try:
                     return await self._once(task, work)
                 except Failure as failure:
                     if not failure.retry:
                         raise
-                    self.record(Kind.TASK_RETRIED, task.id, reason=self.host.mask(str(failure)))
+                    self.record(Kind.TASK_RETRIED, task.id, reason=self.runtime.mask(str(failure)))
             return await self._once(task, work)
         finally:
             self.shared.at_work.discard(task)
 
     async def _once(self, task: Task, work: Work) -> Result:
-        node, (deadline, too_late) = task.node, self.allowance.deadline
+        node, (deadline, too_late) = task.node, self.limit_tracker.deadline
         left = deadline - time.monotonic()
         if left <= 0 and not isinstance(node, TransformNode):
             raise Failure(too_late)

@@ -4,14 +4,14 @@ import asyncio
 import time
 from functools import partial
 
-from bot.engine.allowance import Allowance
 from bot.engine.budget import VERIFIERS_SHARE, Budget
 from bot.engine.events import Kind, Status
 from bot.engine.fanout import obstacle, streamed_from
-from bot.engine.host import Host
 from bot.engine.journal import Journal
+from bot.engine.limits import LimitTracker
 from bot.engine.nodes import HANDLERS
 from bot.engine.run import Run, Shared
+from bot.engine.runtime import Runtime
 from bot.engine.state import RunState, Task
 from bot.errors import Failure
 from bot.spec.graph import Graph
@@ -23,27 +23,27 @@ _GRACE_SECONDS = 1
 _LOOKS_FOR_STALLS_EVERY = 0.5
 
 
-async def advance(state: RunState, journal: Journal, host: Host) -> None:
+async def advance(state: RunState, journal: Journal, runtime: Runtime) -> None:
     """Runs all that can run, from wherever the journal ends, and records the outcome."""
     if state.last.kind is not Kind.RUN_STARTED:
         journal.record(state, Kind.RUN_RESUMED)
-    shared = Shared(state, host, partial(journal.record, state), _remaining_budget(state, host), _play)
+    shared = Shared(state, runtime, partial(journal.record, state), _remaining_budget(state, runtime), _play)
     try:
         async with asyncio.TaskGroup() as group:
             watch = group.create_task(_notice_stalls(shared))
-            await _play(Run(shared, state.root, Allowance(state, state.workflow.limits)))
+            await _play(Run(shared, state.root, LimitTracker(state, state.workflow.limits)))
             watch.cancel()
     except ExceptionGroup as errors:
         raise _first(errors) from None
-    outcome, output = host.conclude(state)
+    outcome, output = runtime.conclude(state)
     journal.record(state, Kind.RUN_STOPPED, outcome=outcome, output=output)
 
 
-def _remaining_budget(state: RunState, host: Host) -> Budget:
+def _remaining_budget(state: RunState, runtime: Runtime) -> Budget:
     cap = state.workflow.limits.max_usd
     has_verifiers = any(isinstance(node, VerifyNode) for node in walk(state.workflow.nodes))
     budget = Budget(cap, cap * VERIFIERS_SHARE if has_verifiers else 0, state.committed_usd, state.verifying_usd)
-    budget.shared = host.shared_cap
+    budget.shared = runtime.shared_cap
     return budget
 
 

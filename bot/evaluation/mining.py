@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot.code.languages import is_code, is_comment, is_test
+from bot.credentials import Masker
 from bot.data import clip
 from bot.evaluation.cases import Case
-from bot.repo.change import Change, ChangedFile
-from bot.repo.credentials import Masker
-from bot.repo.git import Git, path_name
-from bot.repo.languages import is_code, is_comment, is_test
-from bot.repo.refs import Span
-from bot.repo.tree import Unreadable
+from bot.git.change import Change, ChangedFile
+from bot.git.refs import CommitRange
+from bot.git.repository import Git, path_name
+from bot.git.tree import Unreadable
 
 MAX_FIX_FILES = 3
 MAX_FIX_LINES = 40
@@ -81,11 +81,11 @@ def _history(git: Git, start: str, commits: int) -> list[_Commit]:
 
 
 def _change_of(git: Git, mask: Masker, commit: _Commit) -> Change:
-    return Change(git, span_of(commit.parent, commit.sha), mask)
+    return Change(git, range_of(commit.parent, commit.sha), mask)
 
 
-def span_of(base: str, head: str) -> Span:
-    return Span(base=base, head=head, tip=base, base_name=base[:7], head_name=head[:7], description="")
+def range_of(base: str, head: str) -> CommitRange:
+    return CommitRange(base=base, head=head, tip=base, base_name=base[:7], head_name=head[:7], description="")
 
 
 def _source_files(change: Change) -> list[ChangedFile]:
@@ -110,7 +110,7 @@ def _blamed(change: Change) -> dict[tuple[str, str], list[int]]:
         if file.old and (ranges := [f"-L{line},{line}" for line in _removed_code(change, file)][:200]):
             options = ("--line-porcelain", "-w", "--no-textconv", "--ignore-revs-file=")
             output = change.git.run(
-                "-c", "core.quotePath=false", "blame", *options, *ranges, change.span.base, "--", file.old.path
+                "-c", "core.quotePath=false", "blame", *options, *ranges, change.commits.base, "--", file.old.path
             )
             for sha, line, path in _BLAMED.findall(output):
                 blamed[sha.decode(), path_name(path)].append(int(line))

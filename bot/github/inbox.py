@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import Enum, auto
 
 from bot.errors import Unreachable
-from bot.github.board import Board
 from bot.github.events import RERUN, Click
 from bot.github.markers import is_marked
 from bot.github.models import Comment
+from bot.github.snapshot import PullRequestSnapshot
 from bot.github.transport import GitHubError
-from bot.loop.commands import Command, commands_in
-from bot.loop.state import Loop, Response
-from bot.loop.steering import Signal
+from bot.rounds.commands import IssuedCommand
+from bot.rounds.grammar import Command, commands_in
+from bot.rounds.state import Response, ReviewState
 
 _EDITED = "An edited comment is not taken as a command, since anyone with write access can edit it. Post a new one."
 _NOT_AN_APPROVER = "Only the `approvers` in `.dagflow/config.yml` can give commands here."
@@ -33,26 +33,26 @@ Approvers = Callable[[], Collection[str] | Group]
 """Reads who may give commands. It raises Unreachable if the config cannot be fetched."""
 
 
-def unhandled(board: Board, loop: Loop) -> list[Comment]:
+def unhandled(snapshot: PullRequestSnapshot, loop: ReviewState) -> list[Comment]:
     handled = set(loop.handled)
     comments = (
         comment
-        for comment in (*board.comments, *board.review_comments)
+        for comment in (*snapshot.comments, *snapshot.review_comments)
         if comment.id not in handled and comment.user and comment.user.type != "Bot" and not is_marked(comment.text)
     )
     return sorted((each for each in comments if commands_in(each.text)), key=lambda each: (each.created_at, each.id))
 
 
 def signals(
-    board: Board, loop: Loop, approvers: Approvers, errors: list[GitHubError]
-) -> Iterator[tuple[Comment, Signal]]:
+    snapshot: PullRequestSnapshot, loop: ReviewState, approvers: Approvers, errors: list[GitHubError]
+) -> Iterator[tuple[Comment, IssuedCommand]]:
     """In the order in which they were written. Each comment is marked as handled when it is given out."""
-    findings = {comment.id: name for name, comment in board.threads.items()}
-    for comment in unhandled(board, loop):
+    findings = {comment.id: name for name, comment in snapshot.threads.items()}
+    for comment in unhandled(snapshot, loop):
         try:
-            may_write = board.api.may_write(comment.author)
-            refusal = _refusal(board, comment.author, approvers) if may_write else None
-            if may_write and not refusal and board.api.was_edited(comment):
+            may_write = snapshot.api.may_write(comment.author)
+            refusal = _refusal(snapshot, comment.author, approvers) if may_write else None
+            if may_write and not refusal and snapshot.api.was_edited(comment):
                 refusal = _EDITED
         except GitHubError as error:
             errors.append(error)
@@ -65,29 +65,36 @@ def signals(
         elif may_write:  # Others get no answer, or anyone could make the bot post.
             for command in commands_in(comment.text):
                 finding = findings.get(comment.thread or 0)
-                yield comment, Signal(command, comment.id, comment.author, comment.created_at, comment.thread, finding)
+                yield (
+                    comment,
+                    IssuedCommand(command, comment.id, comment.author, comment.created_at, comment.thread, finding),
+                )
 
 
-def clicked(board: Board, loop: Loop, clicks: Sequence[Click], approvers: Approvers) -> Iterator[Signal]:
+def clicked(
+    snapshot: PullRequestSnapshot, loop: ReviewState, clicks: Sequence[Click], approvers: Approvers
+) -> Iterator[IssuedCommand]:
     """A button stands for the command that it names, on the commit of its check run alone."""
     for click in (click for click in clicks if click.id not in loop.handled):
-        allowed = click.sha == loop.head and board.api.may_write(click.by) and not _refusal(board, click.by, approvers)
+        allowed = (
+            click.sha == loop.head and snapshot.api.may_write(click.by) and not _refusal(snapshot, click.by, approvers)
+        )
         loop.handled.append(click.id)
         gate = next((gate for gate in loop.gates if gate.id.endswith(f"-{click.button}") and gate.published_at), None)
         if allowed and (gate or click.button == RERUN):
             # The button was on show, whatever our clock says of when.
             at = max(click.at, gate.published_at) if gate and gate.published_at else click.at
-            yield Signal(Command("approve", gate.id) if gate else Command("review", ""), click.id, click.by, at)
+            yield IssuedCommand(Command("approve", gate.id) if gate else Command("review", ""), click.id, click.by, at)
 
 
-def _refusal(board: Board, login: str, approvers: Approvers) -> str | None:
+def _refusal(snapshot: PullRequestSnapshot, login: str, approvers: Approvers) -> str | None:
     """Says why someone with write access may not give commands, if they may not."""
     try:
         allowed = approvers()
     except Unreachable:
-        if board.api.may_maintain(login):  # Someone must be able to override a review that cannot even start.
+        if snapshot.api.may_maintain(login):  # Someone must be able to override a review that cannot even start.
             return None
         raise
     if isinstance(allowed, Group):
-        return None if allowed is Group.WRITERS or board.api.may_maintain(login) else _NOT_A_MAINTAINER
+        return None if allowed is Group.WRITERS or snapshot.api.may_maintain(login) else _NOT_A_MAINTAINER
     return None if login.lower() in {name.lower().lstrip("@") for name in allowed} else _NOT_AN_APPROVER

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from bot.data import Json
+from bot.git.change import Change
 from bot.github.api import Address
-from bot.loop.state import Anchor, Tracked
-from bot.repo.change import Change
+from bot.review.claims.grounding import side_of, text_of
 from bot.review.findings import Finding
-from bot.review.grounding import side_of, text_of
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.render.markdown import folded, language_of, proof_of, when_of
+from bot.rounds.state import Anchor, TrackedFinding
 
 MAX_COMMENTS = 30
 _DOTS = {"critical": "🟥", "high": "🔴", "medium": "🟠", "low": "🔵"}
 _GITHUBS_CONTEXT = 3
 
 
-def anchor(change: Change, findings: Sequence[Tracked]) -> None:
+def anchor(change: Change, findings: Sequence[TrackedFinding]) -> None:
     """One line outside the diff would lose the whole review, so each is checked against a diff made as GitHub's is."""
     in_the_diff, left = lines_in_the_diff(change, [each.finding.path for each in findings]), MAX_COMMENTS
     for tracked in findings:
@@ -28,7 +28,7 @@ def anchor(change: Change, findings: Sequence[Tracked]) -> None:
             if start <= end and left and not tracked.anchor:
                 side = "RIGHT" if at_head else "LEFT"
                 tracked.anchor = Anchor.model_validate(
-                    {"sha": change.span.head, "startLine": start, "line": end, "side": side}
+                    {"sha": change.commits.head, "startLine": start, "line": end, "side": side}
                 )
                 left -= 1
 

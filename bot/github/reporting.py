@@ -12,9 +12,9 @@ from bot.data import Json, clip, digest
 from bot.engine.events import Outcome
 from bot.github.api import PullRequestApi
 from bot.github.events import RERUN
-from bot.github.results import COULD_NOT_FINISH, Result
+from bot.github.results import COULD_NOT_FINISH, CommitResult
 from bot.github.transport import GitHubError
-from bot.loop.state import Gate, Loop
+from bot.rounds.state import Gate, ReviewState
 
 _LONGEST_DESCRIPTION = 140
 _STATES = {
@@ -27,16 +27,16 @@ _CONCLUSIONS = _STATES | {Outcome.WAITING: "action_required"}
 
 
 class Reporter(Protocol):
-    def begin(self, sha: str, under_way: Result) -> None:
+    def begin(self, sha: str, under_way: CommitResult) -> None:
         """Shows that a round has begun, so that no earlier result stands meanwhile."""
 
-    def prepare(self, loop: Loop, result: Result) -> None:
+    def prepare(self, loop: ReviewState, result: CommitResult) -> None:
         """Notes in the state, before it is saved, that the head is about to show this result."""
 
-    def report_on_head(self, loop: Loop, result: Result, *, is_shared: bool) -> None:
+    def report_on_head(self, loop: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
         """Shows a result on the pull request's head, unless it is there already."""
 
-    def report(self, sha: str, result: Result) -> None:
+    def report(self, sha: str, result: CommitResult) -> None:
         """Shows a result on any commit."""
 
 
@@ -49,21 +49,21 @@ class CommitStatus:
         self._api, self._name = api, name
         self._begun: str | None = None
 
-    def begin(self, sha: str, under_way: Result) -> None:
+    def begin(self, sha: str, under_way: CommitResult) -> None:
         self._begun = sha
         self.report(sha, under_way)
 
-    def prepare(self, loop: Loop, result: Result) -> None:
+    def prepare(self, loop: ReviewState, result: CommitResult) -> None:
         """Notes nothing: a status is read back from GitHub."""
 
-    def report_on_head(self, loop: Loop, result: Result, *, is_shared: bool) -> None:
+    def report_on_head(self, loop: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
         self.report(loop.head, result)
         if not loop.check.startswith(loop.head):
             loop.check = ""
         elif result.outcome is Outcome.PASSED:
             self._replace_check_run(loop)
 
-    def report(self, sha: str, result: Result) -> None:
+    def report(self, sha: str, result: CommitResult) -> None:
         status = self._status(_STATES[result.outcome], result.description, result.url)
         if sha == self._begun or not status.items() <= self._shown_on(sha).items():
             self._api.post_status(sha, status)
@@ -88,7 +88,7 @@ class CommitStatus:
         if sha and self._shown_on(sha).get("state") in replaces:
             self._api.post_status(sha, self._status("failure", COULD_NOT_FINISH, self._api.address.pull_url))
 
-    def _replace_check_run(self, loop: Loop) -> None:
+    def _replace_check_run(self, loop: ReviewState) -> None:
         """Replaces a check run that the Action once made, since a check run and a status of one name must both pass."""
         output = {"title": "See the commit status", "summary": "The commit status of this name has the outcome."}
         check = {"name": self._name, "head_sha": loop.head, "status": "completed", "conclusion": "neutral"}
@@ -117,22 +117,22 @@ class CheckRun:
     def __init__(self, api: PullRequestApi, name: str) -> None:
         self._api, self._name = api, name
 
-    def begin(self, sha: str, under_way: Result) -> None:
+    def begin(self, sha: str, under_way: CommitResult) -> None:
         check = {"name": self._name, "head_sha": sha, "status": "in_progress", "details_url": under_way.url}
         self._api.post_check(check)
 
-    def prepare(self, loop: Loop, result: Result) -> None:
+    def prepare(self, loop: ReviewState, result: CommitResult) -> None:
         if loop.check != _record_of(loop.head, result):
             loop.check = ""  # Until the new one is known to be posted, neither is.
 
-    def report_on_head(self, loop: Loop, result: Result, *, is_shared: bool) -> None:
+    def report_on_head(self, loop: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
         if is_shared or loop.check != _record_of(loop.head, result):
             loop.check = ""
             self.report(loop.head, result)
             # Another pull request's job may replace the check run of a shared commit at any time.
             loop.check = "" if is_shared else _record_of(loop.head, result)
 
-    def report(self, sha: str, result: Result) -> None:
+    def report(self, sha: str, result: CommitResult) -> None:
         self._api.post_check(
             {
                 "name": self._name,
@@ -147,7 +147,7 @@ class CheckRun:
         )
 
 
-def _record_of(sha: str, result: Result) -> str:
+def _record_of(sha: str, result: CommitResult) -> str:
     gates = [gate.id for gate in result.gates]
     return f"{sha} {digest(_CONCLUSIONS[result.outcome], result.description, gates)[:8]}"
 

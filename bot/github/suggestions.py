@@ -1,16 +1,16 @@
 """A patch as GitHub's suggestions, for a branch that dagflow cannot push to."""
 
+from bot.credentials import MASK
 from bot.data import Json
+from bot.git import drafts
+from bot.git.change import Change, Hunk
 from bot.github.inline import MAX_COMMENTS, lines_in_the_diff
-from bot.repo import drafts
-from bot.repo.change import Change, Hunk
-from bot.repo.credentials import MASK
 from bot.review.render.escaping import block
 
 
 def for_draft(change: Change, draft: str) -> tuple[list[Json], bool]:
     """The comments, and whether they are the whole patch. Only lines in the pull request's diff can take one."""
-    later, files = change.at(draft), drafts.changes(change.git, change.span.head, draft)
+    later, files = change.at(draft), drafts.changes(change.git, change.commits.head, draft)
     shown = lines_in_the_diff(change, [file.path for file in files])
     comments = []
     for file in files:

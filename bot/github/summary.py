@@ -8,13 +8,13 @@ from bot.data import as_text, clip, count
 from bot.engine.events import Outcome
 from bot.github.api import Address
 from bot.github.inline import headline, link
-from bot.loop.gates import ACCEPT, OVERRIDE
-from bot.loop.standing import outcome_of, override_in_force, report_of, why_waiting
-from bot.loop.state import Act, Gate, Loop, Tracked
 from bot.review.findings import Finding
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.render.markdown import HEADINGS, file_list, folded, language_of, reproduced
 from bot.review.report import Report
+from bot.rounds.gates import ACCEPT, OVERRIDE
+from bot.rounds.outcome import outcome_of, override_in_force, report_of, why_waiting
+from bot.rounds.state import Gate, ReviewState, TrackedFinding, UserAction
 
 MAX_BYTES = 24_000
 """A comment holds 65,536. The rest is for the state."""
@@ -35,8 +35,8 @@ _EVER_LESS = [_Detail(500, 500, 300), _Detail(500, 500, 20), _Detail(100, 15, 5)
 
 
 @dataclass(frozen=True)
-class Summary:
-    loop: Loop
+class SummaryComment:
+    loop: ReviewState
     address: Address
     title: str
 
@@ -129,7 +129,7 @@ class Summary:
             ]
             yield _cut(lines, detail.findings)
 
-    def _finding(self, tracked: Tracked, *, explained: bool, in_full: bool) -> str:
+    def _finding(self, tracked: TrackedFinding, *, explained: bool, in_full: bool) -> str:
         """Writes one list item. A finding that has no inline comment stands here in full, if there is room."""
         finding, is_inline = tracked.finding, bool(tracked.thread_shows or tracked.anchor)
         lines = [self._line(finding, tracked.sha)]
@@ -190,7 +190,7 @@ class Summary:
         parts += [f"focus: {inline(clip(loop.focus, 100))}"] if loop.focus else []
         return f"<sub>{' · '.join([*parts, '`/dagflow help`'])}</sub>"
 
-    def _by(self, act: Act) -> str:
+    def _by(self, act: UserAction) -> str:
         why = f": {inline(act.note)}" if act.note else ""
         return f"by {code(act.by)} on {act.at:%Y-%m-%d %H:%M} UTC, at {self._commit(act.sha)}{why}"
 

@@ -11,7 +11,7 @@ import anthropic
 from anthropic.types import Message
 
 from bot.data import Json, clip, digest
-from bot.engine.budget import Purse
+from bot.engine.budget import TaskBudget
 from bot.engine.events import Usage
 from bot.errors import Failure, Unanswered, UsageError
 from bot.llm.pacing import CacheWarmer, Throttle
@@ -51,13 +51,13 @@ class Client:
     async def close(self) -> None:
         await self.provider.sdk.close()
 
-    async def call(self, request: dict[str, Json], purse: Purse, input_tokens: int) -> Reply:
+    async def call(self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int) -> Reply:
         """`input_tokens` is an upper bound on the request's size."""
         attempt = 1
         while True:
             sent = time.monotonic()
             try:
-                reply = await self._call_once(request, purse, input_tokens)
+                reply = await self._call_once(request, task_budget, input_tokens)
             except _Busy as busy:
                 self._throttle.pushed_back(sent)
                 wait = busy.wait or 2 ** (attempt - 2) * random.uniform(0.75, 1)
@@ -72,11 +72,11 @@ class Client:
                 self._throttle.succeeded()
                 return reply
 
-    async def _call_once(self, request: dict[str, Json], purse: Purse, input_tokens: int) -> Reply:
+    async def _call_once(self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int) -> Reply:
         model, wanted = request["model"], request["max_tokens"]
         markup = self.provider.markup
         most, floor = (worst_case(model, input_tokens, room, markup) for room in (wanted, 0))
-        granted = await purse.reserve(most, least=floor + (most - floor) * LEAST_OUTPUT_TOKENS / wanted)
+        granted = await task_budget.reserve(most, least=floor + (most - floor) * LEAST_OUTPUT_TOKENS / wanted)
         room = wanted if granted >= most else int(wanted * (granted - floor) / (most - floor))
         meter = _Meter(model, markup, input_tokens, room)
         sent = {**request, "model": self.provider.model_prefix + model, "max_tokens": room}
@@ -86,7 +86,7 @@ class Client:
         except anthropic.APIError as error:
             raise _explain(error, model, self.provider) from error
         finally:
-            purse.settle(meter.usage(), meter.unreported_usd())
+            task_budget.settle(meter.usage(), meter.unreported_usd())
         return Reply(message, cramped=room < wanted)
 
     async def _stream(self, request: dict[str, Json], meter: "_Meter", began: Callable[[], None]) -> Message:

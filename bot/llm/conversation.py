@@ -9,7 +9,7 @@ from anthropic.types import Message, ToolUseBlock
 
 from bot.data import Json, clip, from_json
 from bot.engine.budget import OUT_OF_MONEY
-from bot.engine.host import Assignment
+from bot.engine.runtime import AgentRequest
 from bot.errors import Failure, Unanswered
 from bot.llm.client import Client, token_bound
 from bot.llm.question import ModelChoice, Question
@@ -27,12 +27,12 @@ _FENCED = re.compile(r"^```(?:json)?\s*\n(.*)\n```\s*\Z", re.DOTALL | re.MULTILI
 class Conversation:
     """Its transcript is only ever appended to: thinking blocks stay valid, and each turn reads the last from cache."""
 
-    def __init__(self, client: Client, choice: ModelChoice, assignment: Assignment, question: Question) -> None:
-        self._client, self._assignment, self._question = client, assignment, question
-        schema = question.schema or assignment.schema
+    def __init__(self, client: Client, choice: ModelChoice, request: AgentRequest, question: Question) -> None:
+        self._client, self._assignment, self._question = client, request, question
+        schema = question.schema or request.schema
         self._request = _first_request(choice, schema, question, client.provider.structured_output)
         self._tokens = token_bound(self._request)
-        self._turns_left = assignment.node.max_turns
+        self._turns_left = request.node.max_turns
         self._tool_chars_left = ALL_TOOL_RESULTS_CHARS
         self._is_concluding = False
 
@@ -90,7 +90,9 @@ class Conversation:
             self._say([_text(_CONCLUDE)])
         self._turns_left -= 1
         for room in (OUTPUT_TOKENS, 2 * OUTPUT_TOKENS):
-            reply = await self._client.call({**self._request, "max_tokens": room}, self._assignment.purse, self._tokens)
+            reply = await self._client.call(
+                {**self._request, "max_tokens": room}, self._assignment.task_budget, self._tokens
+            )
             if reply.message.stop_reason != "max_tokens":
                 break
             if reply.cramped:

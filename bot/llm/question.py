@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from bot.data import Json, Written
-from bot.engine.host import Prompt
+from bot.engine.runtime import Prompt
 
 
 class ModelChoice(Written):

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from bot.data import Data, Json, clip
 from bot.engine.verdicts import SEVERITIES
-from bot.repo.change import Side
-from bot.repo.uncopied import Uncopied
+from bot.git.change import Side
+from bot.git.uncopied import Uncopied
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
@@ -65,17 +65,17 @@ class Verdict(_Reply):
     suggestion_ok: bool = Field(True, description="Whether the claim's replacement code is right. True if it has none.")
 
 
-class Trial(_Reply):
+class ProposedTest(_Reply):
     path: str = Field(description="A new file.")
     content: str
     basis: Evidence
 
 
 class ProvingVerdict(Verdict):
-    test: Trial | None = None
+    test: ProposedTest | None = None
 
 
-class Proof(Trial):
+class Proof(ProposedTest):
     """A test that the engine saw pass at base and fail at `head`."""
 
     output: str

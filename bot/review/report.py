@@ -11,9 +11,9 @@ from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
 from bot.engine.verdicts import UNCHECKED, gather_findings
-from bot.review.discovery import FileAccount
+from bot.review.context import ReviewContext
+from bot.review.files.discovery import FileAccount
 from bot.review.findings import Finding, Severity, at_least
-from bot.review.subject import Subject
 from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_transform
 
 NO_KEY = "no API key"
@@ -86,16 +86,22 @@ def stored_report(state: RunState) -> Report | None:
 
 
 def build_report(
-    state: RunState, subject: Subject, block_on: Severity, *, has_key: bool, notes: Sequence[str], gaps: Sequence[str]
+    state: RunState,
+    context: ReviewContext,
+    block_on: Severity,
+    *,
+    has_key: bool,
+    notes: Sequence[str],
+    gaps: Sequence[str],
 ) -> Report:
     findings, malformed = _findings(state)
     groups = {
         status: [finding for finding in findings if finding.verification and finding.verification.status == status]
         for status in ("verified", "uncertain", "refuted")
     }
-    files = list(_account(state, subject))
+    files = list(_account(state, context))
     gaps = [*gaps, *_said_by_steps(state, "gaps"), *_failures(state), *_miswired(state, findings), *malformed]
-    if subject.extras.imported and not any(is_transform(task.node, "import") for task in _nodes(state)):
+    if context.external.imported and not any(is_transform(task.node, "import") for task in _nodes(state)):
         gaps.append("The SARIF results were not checked, because the workflow has no 'import' step.")
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
@@ -117,11 +123,11 @@ def build_report(
     return Report(
         outcome=outcome,
         run_id=state.id,
-        base=subject.change.span.base,
-        head=subject.change.span.head,
+        base=context.change.commits.base,
+        head=context.change.commits.head,
         summary=summarize(len(groups["verified"]), len(blockers), len(groups["uncertain"]), unread, bool(gaps))
         if files
-        else _nothing(subject),
+        else _nothing(context),
         what_changed=_what_changed(state),
         **groups,
         files=files,
@@ -130,7 +136,7 @@ def build_report(
         block_on=block_on,
         complete=not (unread or gaps),
         over_budget=any(OUT_OF_MONEY in str(reason) for reason in reasons),
-        notes=[*gaps, *rejections, *notes, *subject.rulebook.notes, *_said_by_steps(state, "notes")],
+        notes=[*gaps, *rejections, *notes, *context.rulebook.notes, *_said_by_steps(state, "notes")],
     )
 
 
@@ -162,28 +168,28 @@ def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
     return findings, [problem] if malformed else []
 
 
-def _account(state: RunState, subject: Subject) -> Iterator[FileAccount]:
+def _account(state: RunState, context: ReviewContext) -> Iterator[FileAccount]:
     """A file counts as read only if every reviewer that was given part of it says so, and no row is left over."""
-    pieces: dict[str, list[Json]] = defaultdict(list)
+    chunks: dict[str, list[Json]] = defaultdict(list)
     for task in state.tasks.values():
-        for piece in _pieces_of(task):
-            pieces[piece["path"]].append(piece)
-            for twin in piece.get("also", []):
-                pieces[twin].append({**piece, "start": 0, "stop": len(subject.patch(twin))})
-    for path in subject.change.files:
-        if left_out := subject.discovery.left_out.get(path):
+        for chunk in _pieces_of(task):
+            chunks[chunk["path"]].append(chunk)
+            for twin in chunk.get("also", []):
+                chunks[twin].append({**chunk, "start": 0, "stop": len(context.patch(twin))})
+    for path in context.change.files:
+        if left_out := context.discovery.left_out.get(path):
             yield left_out
             continue
-        rows = {row for piece in pieces[path] for row in range(piece["start"], piece["stop"])}
-        missed = next((piece["reason"] for piece in pieces[path] if piece["status"] == "unreviewed"), None)
-        if missed or not pieces[path] or len(rows) < len(subject.patch(path)):
+        rows = {row for chunk in chunks[path] for row in range(chunk["start"], chunk["stop"])}
+        missed = next((chunk["reason"] for chunk in chunks[path] if chunk["status"] == "unreviewed"), None)
+        if missed or not chunks[path] or len(rows) < len(context.patch(path)):
             yield FileAccount(path=path, status="unreviewed", reason=missed or "no reviewer was given it")
-        elif all(piece["status"] == "reused" for piece in pieces[path]):
-            reasons = ("unchanged since an earlier review", subject.discovery.remarks.get(path))
+        elif all(chunk["status"] == "reused" for chunk in chunks[path]):
+            reasons = ("unchanged since an earlier review", context.discovery.remarks.get(path))
             yield FileAccount(path=path, status="reused", reason="; ".join(filter(None, reasons)))
         else:
-            shown = pieces[path][0]["path"]
-            remark = subject.discovery.remarks.get(path) if shown == path else f"the same edit as in {shown}"
+            shown = chunks[path][0]["path"]
+            remark = context.discovery.remarks.get(path) if shown == path else f"the same edit as in {shown}"
             yield FileAccount(path=path, status="reviewed", reason=remark)
 
 
@@ -192,7 +198,7 @@ def _pieces_of(task: Task) -> list[Json]:
         return list(task.notes["pieces"])
     given = task.item.get("pieces", []) if isinstance(task.item, dict) and task.status is not Status.COMPLETED else []
     return [
-        {**piece, "status": "unreviewed", "reason": task.reason or "its reviewer did not finish"} for piece in given
+        {**chunk, "status": "unreviewed", "reason": task.reason or "its reviewer did not finish"} for chunk in given
     ]
 
 
@@ -204,7 +210,7 @@ def _failures(state: RunState) -> Iterator[str]:
         if task.status is Status.FAILED
         and task.reason != NO_KEY
         and not task.is_optional
-        and not any(piece["status"] == "unreviewed" for piece in _pieces_of(task))
+        and not any(chunk["status"] == "unreviewed" for chunk in _pieces_of(task))
         and not any(
             child.status is Status.FAILED and child.reason and child.reason in str(task.reason) for child in task.below
         )
@@ -256,6 +262,6 @@ def summarize(verified: int, blockers: int, uncertain: int, unread: int, has_gap
     return "; ".join(parts) + "."
 
 
-def _nothing(subject: Subject) -> str:
-    span = subject.change.span
-    return f"There is no change to review: nothing in {span.head_name} is new since {span.base_name}."
+def _nothing(context: ReviewContext) -> str:
+    commits = context.change.commits
+    return f"There is no change to review: nothing in {commits.head_name} is new since {commits.base_name}."

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
 
-from bot.repo.packages import vendor_folders
-from bot.repo.tree import Tree, Unreadable
+from bot.code.packages import vendor_folders
+from bot.git.tree import Tree, Unreadable
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
 

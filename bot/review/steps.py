@@ -7,23 +7,23 @@ from functools import cached_property, partial
 from itertools import groupby
 from threading import Semaphore
 
+from bot.code.languages import is_prose
 from bot.data import Json
-from bot.engine.host import Artifact, ItemTransform, WholeTransform
+from bot.engine.runtime import Artifact, ItemTransform, WholeTransform
 from bot.engine.verdicts import SEVERITIES, findings_in
-from bot.repo.languages import is_prose
-from bot.review.admission import admit
-from bot.review.analyzers import analyze
 from bot.review.analyzers.credentials import find_secrets
-from bot.review.bundles import Bundle, bundle
-from bot.review.carrying import carried_findings
-from bot.review.edits import edits_in
+from bot.review.analyzers.registry import analyze
+from bot.review.claims.carry_forward import carry_forward
+from bot.review.claims.deduplicate import deduplicate
+from bot.review.claims.grounding import ground, source_of
+from bot.review.claims.identity import with_earlier_ids
+from bot.review.files.bundles import Bundle, bundle
+from bot.review.files.overview import gist, outline
+from bot.review.files.reverts import render_reverts
 from bot.review.findings import Claim, Severity
-from bot.review.grounding import ground, source_of
-from bot.review.identity import with_earlier_ids
-from bot.review.imported import import_results
-from bot.review.overview import gist, outline
-from bot.review.reverts import render_reverts
-from bot.review.survey import Survey
+from bot.review.imported.claims import import_results
+from bot.review.related.change_map import ChangeMap
+from bot.review.related.edits import edits_in
 from bot.spec.model import Node, is_transform, uses_transform, walk
 
 INVENTORY = "inventory"
@@ -37,44 +37,44 @@ _TURNS = Semaphore(2)
 class Steps:
     """The transforms of one review."""
 
-    survey: Survey
+    change_map: ChangeMap
     block_on: Severity
     nodes: Sequence[Node]
     """The workflow's."""
 
     def discover(self) -> Json:
-        subject = self.survey.subject
+        context = self.change_map.context
         return {
-            "base": subject.change.span.base,
-            "head": subject.change.span.head,
-            "files": list(subject.discovery.reviewable),
-            "leftOut": [account.to_json() for account in subject.discovery.left_out.values()],
-            "description": subject.description,
-            "rules": subject.rulebook.general,
-            "fileList": subject.file_list,
+            "base": context.change.commits.base,
+            "head": context.change.commits.head,
+            "files": list(context.discovery.reviewable),
+            "leftOut": [account.to_json() for account in context.discovery.left_out.values()],
+            "description": context.description,
+            "rules": context.rulebook.general,
+            "fileList": context.file_list,
             "blocking": "|".join(SEVERITIES[SEVERITIES.index(self.block_on) :]),
         }
 
     def bundle(self) -> Json:
-        survey = self.survey
-        subject, bundles = survey.subject, bundle(survey)
-        with_code = [each for each in bundles if not all(is_prose(piece.path) for piece in each.pieces)]
-        overviews = [{"outline": outline(subject, bundles)}] if len(with_code) > 1 else []
-        for piece in (piece for each in bundles for piece in each.pieces):
-            survey.key(piece)  # Here, off the event loop and in a fixed order.
-            survey.is_due_again(piece)
+        change_map = self.change_map
+        context, bundles = change_map.context, bundle(change_map)
+        with_code = [each for each in bundles if not all(is_prose(chunk.path) for chunk in each.chunks)]
+        overviews = [{"outline": outline(context, bundles)}] if len(with_code) > 1 else []
+        for chunk in (chunk for each in bundles for chunk in each.chunks):
+            change_map.key(chunk)  # Here, off the event loop and in a fixed order.
+            change_map.is_due_again(chunk)
         return {
-            "bundles": _with_reverts(survey, bundles),
+            "bundles": _with_reverts(change_map, bundles),
             "overviews": overviews,
-            "gist": gist(subject),
-            "notes": survey.atlas.notes,
+            "gist": gist(context),
+            "notes": change_map.symbol_index.notes,
         }
 
     def analyze(self) -> Json:
-        subject = self.survey.subject
-        analysis = analyze(subject)
-        findings = with_earlier_ids(subject.change, analysis.findings, subject.extras.earlier)
-        secrets = find_secrets(subject, taken={finding.id for finding in findings})
+        context = self.change_map.context
+        analysis = analyze(context)
+        findings = with_earlier_ids(context.change, analysis.findings, context.external.earlier)
+        secrets = find_secrets(context, taken={finding.id for finding in findings})
         return {
             "findings": [finding.as_item() for finding in (*findings, *secrets.findings)],
             "unchecked": sorted(analysis.unchecked),
@@ -83,7 +83,7 @@ class Steps:
         }
 
     def import_results(self) -> Json:
-        return import_results(self.survey.subject, self.block_on)
+        return import_results(self.change_map.context, self.block_on)
 
     def carry(self) -> Json:
         return {"findings": self._carried}
@@ -92,23 +92,23 @@ class Steps:
         """Findings that still need a verifier come out with no `verification`."""
         # A workflow with no `carry` step would never notice a fix, so this step then brings the earlier findings in.
         brought = [] if artifact.earlier or self._has_a_carry_step else self._carried
-        given, subject = list(findings_in(artifact.value)), self.survey.subject
+        given, context = list(findings_in(artifact.value)), self.change_map.context
         if not artifact.from_model and all("id" in finding for finding in given):
             return {"findings": [*brought, *given]}
         # The earlier findings are known whether or not the `carry` step has ended yet.
         known = [*self._carried, *(each for each in findings_in(list(artifact.earlier)) if "carried" not in each)]
-        reserved = {each.finding.id for each in subject.extras.earlier if not each.fixed}
+        reserved = {each.finding.id for each in context.external.earlier if not each.fixed}
         admitted: list[Json] = []
         for source, own in groupby(
             given, key=lambda claim: artifact.source if artifact.from_model else claim["source"]
         ):
-            claims = [ground(subject.change, Claim.model_validate(claim)) for claim in own]
-            admitted += admit(subject.change, claims, known + admitted, source, reserved)
+            claims = [ground(context.change, Claim.model_validate(claim)) for claim in own]
+            admitted += deduplicate(context.change, claims, known + admitted, source, reserved)
         return {"findings": [*brought, *admitted]}
 
     @cached_property
     def _carried(self) -> list[Json]:
-        return carried_findings(self.survey.subject, analyzers_run=uses_transform(self.nodes, "analyze"))
+        return carry_forward(self.change_map.context, analyzers_run=uses_transform(self.nodes, "analyze"))
 
     @cached_property
     def _has_a_carry_step(self) -> bool:
@@ -117,15 +117,15 @@ class Steps:
         return any(is_transform(node, "carry") and node.id in grounded for node in nodes)
 
 
-def _with_reverts(survey: Survey, bundles: Sequence[Bundle]) -> list[Json]:
+def _with_reverts(change_map: ChangeMap, bundles: Sequence[Bundle]) -> list[Json]:
     """Gives each revert to the bundle that has the most to do with it."""
-    relations, given = survey.relations, defaultdict(list)
-    if not bundles and survey.reverts and survey.subject.change.files:
-        bundles = [Bundle(pieces=[])]
-    for revert in survey.reverts if bundles else ():
-        edits = edits_in(revert.path, revert.rows, source_of(survey.subject.change, revert.path))
+    relations, given = change_map.relations, defaultdict(list)
+    if not bundles and change_map.reverts and change_map.context.change.files:
+        bundles = [Bundle(chunks=[])]
+    for revert in change_map.reverts if bundles else ():
+        edits = edits_in(revert.path, revert.rows, source_of(change_map.context.change, revert.path))
         paths = {revert.path, *relations.files_related_to(edits)}
-        shares = [sum(piece.path in paths for piece in each.pieces) for each in bundles]
+        shares = [sum(chunk.path in paths for chunk in each.chunks) for each in bundles]
         given[shares.index(max(shares))].append(revert)
     return [
         each.to_json() | ({"reverts": render_reverts(given[number])} if number in given else {})

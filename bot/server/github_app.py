@@ -12,7 +12,7 @@ from github.Auth import AppAuth, Auth
 from bot.data import Json
 from bot.github.api import Address, PullRequestApi
 from bot.github.transport import GitHubError, Transport
-from bot.server.ledger import Claim
+from bot.server.ledger import Lease
 from bot.server.settings import ServerSettings
 
 _RENEW_BEFORE = timedelta(minutes=20)
@@ -30,7 +30,7 @@ class GitHubApp:
         self.transport = Transport(auth, settings.github_api)
         self._login: str | None = None
 
-    def connect(self, claim: Claim) -> tuple[PullRequestApi, Callable[[], str]]:
+    def connect(self, claim: Lease) -> tuple[PullRequestApi, Callable[[], str]]:
         settings = self._settings
         auth = _RepositoryToken(self.transport, claim)
         address = Address(settings.github_server_url, claim.repository, claim.number)
@@ -54,7 +54,7 @@ class GitHubApp:
 
 
 class _RepositoryToken(Auth):
-    def __init__(self, app: Transport, claim: Claim) -> None:
+    def __init__(self, app: Transport, claim: Lease) -> None:
         self._app, self._claim = app, claim
         self._token, self._expires = "", datetime.now(UTC)
         self._lock = threading.Lock()

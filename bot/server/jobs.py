@@ -5,17 +5,17 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.app.pull_request.advance import advance_pull_request
-from bot.app.pull_request.queue import carry_over
-from bot.app.pull_request.visit import Hosting, Visit
-from bot.app.store import StoredMemory
-from bot.loop.standing import outcome_of
+from bot.pull_request.merge_queue import carry_over
+from bot.pull_request.options import Hosting, ProcessOptions
+from bot.pull_request.process import process_pull_request
+from bot.rounds.outcome import outcome_of
 from bot.server.github_app import GitHubApp
-from bot.server.keeper import DatabaseKeeper
-from bot.server.ledger import Claim, LeaseLost, Ledger
+from bot.server.ledger import Lease, LeaseLost, Ledger
 from bot.server.settings import ServerSettings
 from bot.server.spending import DailyCap
+from bot.server.state_store import DatabaseStateStore
 from bot.server.telemetry import Metrics, fields, log
+from bot.storage.database import DatabaseCache
 
 MOST_FAILURES = 16
 _LONGEST_WAIT_SECONDS = 900
@@ -76,7 +76,7 @@ class Jobs:
             for flags in list(self._running.values()):
                 flags.stop = True
 
-    def _attempt(self, claim: Claim, flags: _Flags) -> str:
+    def _attempt(self, claim: Lease, flags: _Flags) -> str:
         try:
             if self._draining.is_set():
                 raise KeyboardInterrupt
@@ -92,23 +92,23 @@ class Jobs:
         self._ledger.finish(claim)
         return outcome
 
-    def _advance(self, claim: Claim, flags: _Flags) -> str:
+    def _advance(self, claim: Lease, flags: _Flags) -> str:
         settings, database = self._settings, self._ledger.database
         api, token = self.app.connect(claim)
         hosting = Hosting(
-            DatabaseKeeper(database, claim), database, DailyCap(database, settings.daily_usd), flags.nudge
+            DatabaseStateStore(database, claim), database, DailyCap(database, settings.daily_usd), flags.nudge
         )
         triggers = list(claim.triggers.values())
-        visit = Visit(
+        options = ProcessOptions(
             triggers=[t for t in triggers if not t.queue_head],
-            memory=StoredMemory(database, claim.pull),
+            memory=DatabaseCache(database, claim.pull),
             hosting=hosting,
         )
-        advanced = advance_pull_request(settings, api, token, visit)
+        advanced = process_pull_request(settings, api, token, options)
         if advanced.superseded:
             raise KeyboardInterrupt  # It goes round again even if the push's own delivery is lost.
         if error := advanced.unreachable or next(iter(advanced.errors), None):
             raise error
         for head in filter(None, (trigger.queue_head for trigger in triggers)):
-            carry_over(settings, api, visit, head)
+            carry_over(settings, api, options, head)
         return "error" if advanced.loop.problem else outcome_of(advanced.loop)

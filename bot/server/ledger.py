@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from sqlalchemy import Engine, delete, func, select, update
 from sqlalchemy.sql import ColumnElement
 
-from bot.app.store import flush, insert_into
 from bot.github.events import Trigger
 from bot.server.tables import DELIVERIES, PULLS, WORKERS
+from bot.storage.database import flush, insert_into
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Delivery:
 
 
 @dataclass(frozen=True)
-class Claim:
+class Lease:
     """The right to advance one pull request. Whoever claims it next ends this one's."""
 
     pull: str
@@ -95,7 +95,7 @@ class Ledger:
                 connection.scalars(select(PULLS.c.job).where(PULLS.c.job.is_not(None), PULLS.c.queued < queued_before))
             )
 
-    def claim(self, pull: str, job: str) -> Claim | None:
+    def claim(self, pull: str, job: str) -> Lease | None:
         """None if the job was given up for lost meanwhile."""
         lease = secrets.token_hex(8)
         taking = update(PULLS).where(PULLS.c.id == pull, PULLS.c.job == job).values(lease=lease, due=None)
@@ -104,16 +104,16 @@ class Ledger:
             if not (row := connection.execute(taking.returning(PULLS)).first()):
                 return None
             triggers = {each.id: Trigger.model_validate(each.trigger) for each in connection.execute(waiting)}
-        return Claim(
+        return Lease(
             pull, lease, row.repository_id, row.repository, row.number, row.installation, row.failures, triggers
         )
 
-    def finish(self, claim: Claim) -> None:
+    def finish(self, claim: Lease) -> None:
         with self.database.begin() as connection:
             if connection.execute(update(PULLS).where(*held(claim)).values(job=None, lease=None, failures=0)).rowcount:
                 connection.execute(update(DELIVERIES).where(DELIVERIES.c.id.in_(claim.triggers)).values(handled=True))
 
-    def put_back(self, claim: Claim, *, after: float | None, failed: bool = False) -> None:
+    def put_back(self, claim: Lease, *, after: float | None, failed: bool = False) -> None:
         """With no `after`, it waits for its next delivery."""
         due = func.coalesce(PULLS.c.due, None if after is None else time.time() + after)
         with self.database.begin() as connection:
@@ -165,5 +165,5 @@ class Ledger:
             connection.execute(delete(DELIVERIES).where(done, DELIVERIES.c.at < min(moment, time.time() - 4 * 86_400)))
 
 
-def held(claim: Claim) -> tuple[ColumnElement[bool], ...]:
+def held(claim: Lease) -> tuple[ColumnElement[bool], ...]:
     return PULLS.c.id == claim.pull, PULLS.c.lease == claim.lease

@@ -11,9 +11,8 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from bot.app.store import open_store
+from bot.credentials import Masker
 from bot.errors import UsageError
-from bot.repo.credentials import Masker
 from bot.server.ledger import Ledger
 from bot.server.manifest import setup_app
 from bot.server.settings import ServerSettings, read_server_settings, require_an_app
@@ -21,6 +20,7 @@ from bot.server.tables import TABLES
 from bot.server.telemetry import Metrics, fields, log, start_logging
 from bot.server.web import web_app
 from bot.server.worker import Worker
+from bot.storage.database import open_store
 
 
 def serve(host: str, port: int) -> None:

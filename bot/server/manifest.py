@@ -11,9 +11,9 @@ import requests
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from bot.app.store import flush_file
 from bot.server.intake import EVENTS
 from bot.server.settings import ServerSettings
+from bot.storage.database import flush_file
 
 _PERMISSIONS = {
     "contents": "read",

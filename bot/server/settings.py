@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import Field, SecretStr
 
-from bot.app.settings import Settings, from_environment
+from bot.config.environment import Settings, from_environment
 from bot.errors import UsageError
 
 

@@ -8,10 +8,10 @@ from functools import partial
 
 from sqlalchemy import Engine, select, update
 
-from bot.app.store import insert_into
 from bot.engine.budget import DAY_IS_SPENT
 from bot.errors import Failure
 from bot.server.tables import DAYS
+from bot.storage.database import insert_into
 
 _LONGEST_WAIT_SECONDS = 300
 

@@ -13,8 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
 
-from bot.app.pages import list_page, run_page
 from bot.engine.journal import Journal
+from bot.runs.pages import list_page, run_page
 from bot.server.intake import Intake, read_delivery
 from bot.server.ledger import Delivery, Ledger
 from bot.server.settings import ServerSettings

@@ -9,14 +9,14 @@ from datetime import UTC, datetime, timedelta
 
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions
 
-from bot.app.models import preload_sdk
-from bot.app.pull_request.mirrors import Mirrors
-from bot.app.store import Store, forget_before
+from bot.git.mirrors import Mirrors
+from bot.runs.model_client import preload_sdk
 from bot.server.intake import read_delivery
 from bot.server.jobs import MOST_FAILURES, Jobs
 from bot.server.ledger import Delivery, Ledger
 from bot.server.settings import ServerSettings
 from bot.server.telemetry import Metrics, fields, log, start_logging
+from bot.storage.database import Store, forget_before
 
 PROTOCOL = "1"
 """DBOS's own version changes with every edit, which would strand the jobs that an upgrade finds pending."""

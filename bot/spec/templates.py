@@ -42,10 +42,10 @@ class Template:
 @lru_cache(maxsize=32_768)
 def template(text: str) -> Template:
     """Raises ValueError for a placeholder with bad syntax."""
-    pieces = PLACEHOLDER.split(text)
+    chunks = PLACEHOLDER.split(text)
     return Template(
         tuple(
-            _selector(piece.strip()) if index % 2 else piece.replace("\\{{", "{{") for index, piece in enumerate(pieces)
+            _selector(chunk.strip()) if index % 2 else chunk.replace("\\{{", "{{") for index, chunk in enumerate(chunks)
         )
     )
 

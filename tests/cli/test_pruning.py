@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from bot.app import pruning
-from bot.app.pull_request.mirrors import Mirrors
+from bot.cli import pruning
+from bot.git.mirrors import Mirrors
 from tests.support.nodes import EDITS, SHELL, agent, command, gate, python, step, writer
 from tests.support.projects import editing, write
 from tests.support.repos import module

@@ -108,7 +108,7 @@ def test_a_name_cannot_lead_elsewhere(dagflow, name):
     ("kind", "files"),
     [
         ("workflow", [*ROOT.glob("profiles/**/*.yml"), ROOT / "tests/support/tiny-review.yml"]),
-        ("config", [ROOT / "bot/app/starter/config.yml"]),
+        ("config", [ROOT / "bot/onboarding/starter/config.yml"]),
     ],
 )
 def test_the_published_schemas_are_current_and_fit_our_own_files(dagflow, kind, files):

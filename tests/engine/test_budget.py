@@ -20,17 +20,17 @@ def test_no_interleaving_passes_the_cap_touches_the_verifiers_share_or_hangs(cap
     spent = {True: 0, False: 0}
 
     async def converse(budget, verifying, calls):
-        with budget.purse(lambda kind, **data: None, verifying=verifying) as purse:
+        with budget.task_budget(lambda kind, **data: None, verifying=verifying) as task_budget:
             for worst, used, pauses in calls:
                 try:
-                    granted = await purse.reserve(worst, worst / 2)
+                    granted = await task_budget.reserve(worst, worst / 2)
                 except Failure:
                     assert sum(spent.values()) + worst / 2 > cap * (1 if verifying else 0.7) - 1e-9
                     return
                 for _ in range(pauses):
                     await asyncio.sleep(0)
                 spent[verifying] += granted * used
-                purse.settle(Usage(usd=granted * used))
+                task_budget.settle(Usage(usd=granted * used))
 
     async def everyone():
         budget = Budget(cap, held_back=0.3 * cap)

@@ -10,17 +10,17 @@ from random import Random
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from bot.app.store import scratch_database
 from bot.data import digest
 from bot.engine import reopening
 from bot.engine.events import Kind, Status
-from bot.engine.host import Exit, Host, ItemTransform, Result, Workspace
 from bot.engine.journal import Journal
+from bot.engine.runtime import Exit, ItemTransform, Result, Runtime, Workspace
 from bot.engine.scheduler import advance
 from bot.errors import Failure
 from bot.spec.faults import Invalid
 from bot.spec.load import load_workflow
 from bot.spec.setting import Vocabulary
+from bot.storage.database import scratch_database
 from tests.support.nodes import SHELL, agent, command, condition, document, gate, loop, mapped, planned, sub
 
 KINDS = ["agent", "map", "verify", "same", "reduce", "command", "gate", "condition", "loop", "saved", "planned"]
@@ -39,7 +39,7 @@ class World:
         self.header = {"permissions": SHELL, "failFast": False} | header
         self.asked, self.in_flight, self.most_in_flight, self.is_mended = Counter(), 0, 0, False
         transforms = {"same": ItemTransform(lambda artifact: artifact.value)}
-        self.host = Host(self.agent, self.workspace, transforms=transforms, vocabulary=self.known)
+        self.runtime = Runtime(self.agent, self.workspace, transforms=transforms, vocabulary=self.known)
         try:
             self.workflow = self.load(self.nodes(0))
         except Invalid:
@@ -111,7 +111,7 @@ class World:
         """Answers each gate as it opens."""
         while True:
             if not state.outcome:
-                asyncio.run(advance(state, journal, self.host))
+                asyncio.run(advance(state, journal, self.runtime))
             if not (gates := state.open_gates):
                 return state
             for each in gates:

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.app.store import scratch_database
 from bot.engine.events import Kind
-from bot.engine.host import Host, ItemTransform, Result
 from bot.engine.journal import Journal
+from bot.engine.runtime import ItemTransform, Result, Runtime
 from bot.engine.scheduler import advance
 from bot.errors import Failure
 from bot.spec.model import Workflow
+from bot.storage.database import scratch_database
 from tests.support.command import until
 from tests.support.nodes import mapped
 from tests.support.repos import claim, findings, module
@@ -53,7 +53,7 @@ def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_not
             raise Failure("no")
         return Result({"findings": [{"id": f"{assignment.node.id}{number}.{n}", "n": n} for n in range(size)]})
 
-    host = Host(agent, transforms={"same": ItemTransform(lambda artifact: artifact.value)})
+    runtime = Runtime(agent, transforms={"same": ItemTransform(lambda artifact: artifact.value)})
 
     class Dying(Journal):
         def record(self, state, *arguments, **data):
@@ -64,12 +64,12 @@ def test_a_kill_at_any_event_then_a_resume_gives_the_same_result_and_repeats_not
     with scratch_database() as database:
         journal = Journal(database)
         whole, cut = journal.start(workflow, {}, {}), journal.start(workflow, {}, {})
-        asyncio.run(advance(whole, journal, host))
+        asyncio.run(advance(whole, journal, runtime))
         try:
-            asyncio.run(advance(cut, Dying(database), host))
+            asyncio.run(advance(cut, Dying(database), runtime))
         except* Killed:
             cut = journal.load(cut.id)
-            asyncio.run(advance(cut, journal, host))
+            asyncio.run(advance(cut, journal, runtime))
         events = journal.events(cut.id)
 
     assert {name: (t.status, t.output) for name, t in cut.tasks.items()} == {

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from bot.app.settings import read_settings
-from bot.app.store import open_store
-from bot.github.vault import Vault
-from bot.loop.state import Loop
+from bot.config.environment import read_settings
+from bot.github.comment_state import CommentStateStore
+from bot.rounds.state import ReviewState
 from bot.server import tables
+from bot.storage.database import open_store
 from tests.support.model import KEY
 
 HERE = Path(__file__).parent
@@ -65,7 +65,10 @@ def test_the_app_finds_all_its_columns_and_objectives_open(database, dagflow):
 def test_a_pull_requests_state_opens_from_a_comment_and_from_a_row(sample):
     stored = json.loads(sample.read_text())
 
-    for loop in (Vault(KEY)._open(stored["sealed"], stored["place"]), Loop.model_validate(stored["row"])):
+    for loop in (
+        CommentStateStore(KEY)._open(stored["sealed"], stored["place"]),
+        ReviewState.model_validate(stored["row"]),
+    ):
         assert holds(loop.to_json(), stored["row"])
 
 

@@ -8,11 +8,11 @@ from github import Auth
 
 from bot.engine.events import Outcome
 from bot.github.api import Address, PullRequestApi
+from bot.github.comment_state import CommentStateStore
 from bot.github.markers import sealed_in
 from bot.github.reporting import CommitStatus
-from bot.github.results import Result
+from bot.github.results import CommitResult
 from bot.github.transport import Transport
-from bot.github.vault import Vault
 from tests.support.command import until
 from tests.support.github import BOT, NAME, NUMBER, TOKEN, GitHub, Refused
 from tests.support.model import KEY
@@ -44,7 +44,7 @@ def test_a_second_run_on_the_commit_leaves_the_required_check_in_place(github, r
 def test_a_description_is_cut_to_what_github_takes(github):
     api = PullRequestApi(Transport(Auth.Token(TOKEN), f"{github.url}/api/v3"), Address(github.url, NAME, NUMBER))
 
-    CommitStatus(api, "dagflow").report(github.head, Result(NUMBER, Outcome.PASSED, "Done 🎉\n" + "é" * 200, ""))
+    CommitStatus(api, "dagflow").report(github.head, CommitResult(NUMBER, Outcome.PASSED, "Done 🎉\n" + "é" * 200, ""))
 
     assert github.statuses[0]["description"] == f"Done {'é' * 134}…"
 
@@ -95,7 +95,7 @@ class TestUpgrade:
     @pytest.fixture
     def earlier(self, github, runner, blocked):
         """Leaves a blocked pull request as a dagflow that made check runs left it."""
-        (summary,), vault = github.summaries, Vault(KEY)
+        (summary,), vault = github.summaries, CommentStateStore(KEY)
         place, sealed = f"1 {NUMBER} pr-review {summary['id']} {BOT}", sealed_in(summary["body"])
         loop = vault._open(sealed, place).model_copy(update={"check": f"{github.head} 1a2b3c4d", "reported_on": []})
         summary["body"] = summary["body"].replace(sealed, vault._seal(loop, place, 60_000))

@@ -29,8 +29,8 @@ def call(response):
     client = Client(Provider(anthropic.AsyncAnthropic(api_key="dummy", base_url=URL, max_retries=0, http_client=http)))
 
     async def send():
-        with Budget(1, 0).purse(lambda kind, **data: None, verifying=False) as purse:
-            await client.call(REQUEST, purse, 100)
+        with Budget(1, 0).task_budget(lambda kind, **data: None, verifying=False) as task_budget:
+            await client.call(REQUEST, task_budget, 100)
 
     asyncio.run(send())
 

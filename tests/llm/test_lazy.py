@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-PRELUDE = "import sys; from bot.app.models import _import_sdk; _import_sdk(); import anthropic\n"
+PRELUDE = "import sys; from bot.runs.model_client import _import_sdk; _import_sdk(); import anthropic\n"
 
 
 def printed(code):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from bot.app.settings import read_settings
-from bot.app.store import open_store
+from bot.config.environment import read_settings
 from bot.github.events import Trigger
 from bot.server.ledger import Delivery, Ledger
 from bot.server.tables import TABLES
+from bot.storage.database import open_store
 from tests.support.nodes import gate
 
 

@@ -1,7 +1,7 @@
 """The App's check run on a commit that two pull requests share, and after a change of base."""
 
-from bot.app.pull_request.visit import Visit
 from bot.github.events import trigger_of
+from bot.pull_request.options import ProcessOptions
 from tests.support.github_app import event
 
 
@@ -34,5 +34,5 @@ def test_a_command_does_not_admit_a_change_whose_base_was_changed_after_it(pull)
     comment = trigger_of("issue_comment", {"issue": {"number": 1, "pull_request": {}}, "comment": {"id": 5}})
     retarget = trigger_of("pull_request", event(pull, "edited") | {"changes": {"base": {}}})
 
-    assert Visit(triggers=[retarget, comment]).prompts == {5}
-    assert Visit(triggers=[comment, retarget]).prompts == set()
+    assert ProcessOptions(triggers=[retarget, comment]).prompts == {5}
+    assert ProcessOptions(triggers=[comment, retarget]).prompts == set()

@@ -12,8 +12,8 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
+from bot.github.comment_state import CommentStateStore
 from bot.github.markers import sealed_in
-from bot.github.vault import Vault
 from tests.support.github import BOT, NUMBER, TOKEN, Refused
 from tests.support.model import KEY, Refusal, Reply
 from tests.support.projects import edit, editing
@@ -262,7 +262,7 @@ class History:
         )
 
     def _state_in(self, comment):
-        loop = Vault(KEY)._open(sealed_in(comment["body"]), f"1 {NUMBER} pr-review {comment['id']} {BOT}")
+        loop = CommentStateStore(KEY)._open(sealed_in(comment["body"]), f"1 {NUMBER} pr-review {comment['id']} {BOT}")
         return loop.model_dump_json() if loop else ""
 
     def _note(self, what, more=""):

@@ -8,15 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.app.config import check_edits
+from bot.code.outline import outline_of
+from bot.config.repository import check_edits
+from bot.credentials import Masker
 from bot.errors import Failure
 from bot.github.markers import Markers, sealed_in
-from bot.loop.commands import MAX_IN_A_COMMENT, commands_in
-from bot.repo.credentials import Masker
-from bot.repo.editor import Bounds
-from bot.repo.outline import outline_of
+from bot.review.imported.reader import read_sarif
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.sarif import read_sarif
+from bot.rounds.grammar import MAX_IN_A_COMMENT, commands_in
 from bot.spec import commands, paths
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid
@@ -26,6 +25,7 @@ from bot.spec.plans import BadPlan, load_plan
 from bot.spec.selectors import predicate, selector
 from bot.spec.setting import Vocabulary
 from bot.spec.templates import template
+from bot.tools.editing import WriteScope
 from tests.support.nodes import agent, condition, document, gate, loop, mapped, sub, writer
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ", "150")))
@@ -191,7 +191,7 @@ def test_a_value_never_adds_an_argument(line, value):
 @fuzz
 @given(texts("src", ".git", ".github", "/"), texts("src", "/"))
 def test_a_path_that_may_be_written_is_inside_and_its_own_pattern_fits_it(path, pattern):
-    if Bounds(["**"], Edits.model_validate({"allowedPaths": ["**"]})).refusal(path) is None:
+    if WriteScope(["**"], Edits.model_validate({"allowedPaths": ["**"]})).refusal(path) is None:
         assert os.path.normpath(path) == path and not path.startswith(("/", "../", ".git/", ".github/"))
         assert paths.matcher([paths.literal(path)]).match_file(path)
         if paths.is_pattern(pattern) and paths.matcher([pattern]).match_file(path):

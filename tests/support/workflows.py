@@ -9,7 +9,7 @@ import yaml
 
 from tests.support.github import user
 
-_STARTER = Path(__file__).parents[2] / "bot/app/starter"
+_STARTER = Path(__file__).parents[2] / "bot/onboarding/starter"
 FIRST, SECOND = (yaml.safe_load((_STARTER / name).read_text())["jobs"] for name in ("workflow.yml", "forks.yml"))
 _FUNCTIONS = {
     "contains": lambda text, part: part in (text or "").lower(),

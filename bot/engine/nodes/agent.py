@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from bot.data import Json
 from bot.engine.events import Kind
-from bot.engine.host import Assignment, Pen, Prompt, Result
 from bot.engine.nodes.writer import write
 from bot.engine.run import Run
+from bot.engine.runtime import AgentRequest, Prompt, Result, WriteGrant
 from bot.engine.state import Task
 from bot.spec.model import AgentNode, Prompted, VerifyNode, Writer
 from bot.spec.references import nodes_read, uses
@@ -33,7 +33,7 @@ def prompt_of(run: Run, node: AgentNode) -> Prompt:
 
 
 async def consult(run: Run, node: Prompted, task: Task, prompt_for: Callable[[Json], Prompt]) -> Result:
-    run.allowance.count_agent_run(task)
+    run.limit_tracker.count_agent_run(task)
     is_verifier = isinstance(node, VerifyNode)
 
     def with_reflexion(item: Json) -> Prompt:
@@ -43,15 +43,25 @@ async def consult(run: Run, node: Prompted, task: Task, prompt_for: Callable[[Js
     def record(kind: Kind, **data: Json) -> None:
         run.record(kind, task.id, **data)
 
-    async def ask(pen: Pen | None = None) -> Result:
+    async def ask(write_grant: WriteGrant | None = None) -> Result:
         reflects = run.scope.get("reflexion") and not is_verifier and not uses(node, "reflexion")
         may_read = node.tools and all(
             each.frame.workflow.permissions.filesystem != "none" for each in (task, *task.owners)
         )
-        with run.shared.budget.purse(record, verifying=is_verifier, caps=run.allowance.caps) as purse:
+        with run.shared.budget.task_budget(record, verifying=is_verifier, caps=run.limit_tracker.caps) as task_budget:
             asked = with_reflexion if reflects else prompt_for
-            return await run.host.agent(
-                Assignment(node, task.item, asked, run.schema_of(node), purse, task.id, may_read, run.state.draft, pen)
+            return await run.runtime.agent(
+                AgentRequest(
+                    node,
+                    task.item,
+                    asked,
+                    run.schema_of(node),
+                    task_budget,
+                    task.id,
+                    may_read,
+                    run.state.draft,
+                    write_grant,
+                )
             )
 
     return await (write(run, node, task, ask) if isinstance(node, Writer) and node.write_set else ask())

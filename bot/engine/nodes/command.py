@@ -5,8 +5,8 @@ from contextlib import suppress
 from bot.data import Json, from_json
 from bot.engine import evidence
 from bot.engine.events import Status
-from bot.engine.host import Result, Workspace
 from bot.engine.run import Run
+from bot.engine.runtime import Result, Workspace
 from bot.engine.state import Task
 from bot.errors import Failure
 from bot.spec.commands import NAMED, arguments, resolved
@@ -23,7 +23,7 @@ async def handle(run: Run, node: CommandNode) -> None:
 
     async def work() -> Result:
         draft = run.state.draft
-        async with run.host.workspace(draft) as workspace:
+        async with run.runtime.workspace(draft) as workspace:
             before = evidence.stamps(workspace.root, node, run.scope)
             ended = await execute(workspace, node.command, run.scope)
             output, notes = {**_fields(ended, schema), **ended}, observed(command, ended, draft)

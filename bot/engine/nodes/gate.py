@@ -18,7 +18,7 @@ async def handle(run: Run, node: GateNode) -> None:
     if task.status is not Status.WAITING:
         reason = template(node.reason).fill(run.scope, _for_a_person)
         run.record(Kind.GATE_OPENED, task.id, reason=reason, question=_question(run, node), patch=await _patch(run))
-    if not task.decision and (decision := run.host.decision_on(task) or _by_the_clock(task)):
+    if not task.decision and (decision := run.runtime.decision_on(task) or _by_the_clock(task)):
         run.record(Kind.GATE_DECIDED, task.id, **decision)
     if task.decision:
         output = {**task.decision.get("data", {}), **task.decision}
@@ -82,7 +82,7 @@ async def _patch(run: Run) -> dict[str, Json] | None:
         return None
     checks = [task.notes["ran"] for task in run.state.tasks.values() if task.notes.get("ran", {}).get("on") == draft]
     results = {each["command"]: each["passed"] for each in checks}
-    return {**await asyncio.to_thread(run.host.show_draft, draft), "draft": draft, "checks": results}
+    return {**await asyncio.to_thread(run.runtime.show_draft, draft), "draft": draft, "checks": results}
 
 
 def is_approved(state: RunState, draft: str) -> bool:

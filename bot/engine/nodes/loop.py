@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from bot.data import Json, as_text, clip, count, digest
-from bot.engine.allowance import Allowance
 from bot.engine.events import Kind, Status
-from bot.engine.host import LASTING
+from bot.engine.limits import LimitTracker
 from bot.engine.nodes.subworkflow import stop_for
 from bot.engine.run import Run
+from bot.engine.runtime import LASTING
 from bot.engine.state import Frame, Task
 from bot.errors import Failure
 from bot.spec.model import CommandNode, LoopNode
@@ -24,15 +24,15 @@ _ENDINGS = {
 async def handle(run: Run, node: LoopNode) -> None:
     task = run.task(node.id)
     run.begin(task)
-    allowance = Allowance(run.state, run.workflow.limits, task, run.allowance)
+    limit_tracker = LimitTracker(run.state, run.workflow.limits, task, run.limit_tracker)
     history: list[Json] = []
     stagnant, reflexion = 0, ""
-    for number in range(1, min(node.max_iterations, *(each.limits.max_iterations for each in allowance.chain)) + 1):
+    for number in range(1, min(node.max_iterations, *(each.limits.max_iterations for each in limit_tracker.chain)) + 1):
         if number > len(task.frames):
-            allowance.count_expansion(len(node.body))
+            limit_tracker.count_expansion(len(node.body))
             run.record(Kind.TASK_ENTERED, task.id, iteration=number)
         frame = task.frames[number - 1]
-        inner = await run.enter(frame, allowance, iteration=number, reflexion=reflexion, **_seen(history, stagnant))
+        inner = await run.enter(frame, limit_tracker, iteration=number, reflexion=reflexion, **_seen(history, stagnant))
         if (trouble := frame.trouble) and not (node.reflexion and _is_curable(trouble)):
             return stop_for(run, task, trouble)
         stagnant = stagnant + 1 if digest(frame.final.output) in map(digest, history) else 0

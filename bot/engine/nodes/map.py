@@ -4,9 +4,9 @@ from functools import partial
 
 from bot.data import Json
 from bot.engine.fanout import FanOut
-from bot.engine.host import Prompt, Result
 from bot.engine.nodes.agent import consult, labelled, system_prompt
 from bot.engine.run import Run
+from bot.engine.runtime import Prompt, Result
 from bot.engine.state import Task
 from bot.spec.model import MapNode, Mapped
 from bot.spec.selectors import selector

@@ -4,9 +4,9 @@ from collections import Counter
 
 from bot.data import Json
 from bot.engine.events import Status
-from bot.engine.host import Prompt, Result
 from bot.engine.nodes.agent import consult, labelled, system_prompt
 from bot.engine.run import Run
+from bot.engine.runtime import Prompt, Result
 from bot.engine.verdicts import VERDICTS, findings_in, gather_findings
 from bot.spec.model import ReduceNode, VerifyNode
 from bot.spec.templates import template

@@ -4,11 +4,11 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from bot.data import Json, clip
-from bot.engine.allowance import Allowance
 from bot.engine.events import Kind, Status
-from bot.engine.host import Prompt
+from bot.engine.limits import LimitTracker
 from bot.engine.nodes import agent
 from bot.engine.run import Run
+from bot.engine.runtime import Prompt
 from bot.engine.state import Task
 from bot.errors import Failure
 from bot.spec.model import AgentNode, SubworkflowNode, Workflow, writes
@@ -25,17 +25,19 @@ async def handle(run: Run, node: SubworkflowNode) -> None:
         try:
             workflow = node.saved or await _planned(run, node, run.frame.inputs | given)
         except BadPlan as bad:
-            error = {"defError": run.host.mask(clip(str(bad), 2_000))}
+            error = {"defError": run.runtime.mask(clip(str(bad), 2_000))}
             return run.end(task, Status.COMPLETED, error, f"its plan was refused: {error['defError']}", error)
         inputs = (
-            run.host.with_checks(workflow.inputs | given) if node.saved else workflow.inputs | run.frame.inputs | given
+            run.runtime.with_checks(workflow.inputs | given)
+            if node.saved
+            else workflow.inputs | run.frame.inputs | given
         )
         for name in workflow.lacks(inputs):
             raise Failure(f"it needs the input '{name}'")
-        run.allowance.count_expansion(len(workflow.nodes))
+        run.limit_tracker.count_expansion(len(workflow.nodes))
         run.record(Kind.TASK_ENTERED, task.id, inputs=inputs, **({} if node.saved else {"plan": workflow.to_json()}))
     (frame,) = task.frames
-    await run.enter(frame, Allowance(run.state, frame.workflow.limits, task, run.allowance))
+    await run.enter(frame, LimitTracker(run.state, frame.workflow.limits, task, run.limit_tracker))
     if trouble := frame.trouble:
         return stop_for(run, task, trouble)
     return run.end(task, Status.COMPLETED, frame.final.output)
@@ -55,7 +57,7 @@ async def _planned(run: Run, node: SubworkflowNode, inputs: dict[str, Json]) -> 
     assert node.plan_from
     task, chosen = run.task(node.id), selector(node.plan_from)
 
-    known = replace(run.host.vocabulary, transforms=list(run.host.transforms))
+    known = replace(run.runtime.vocabulary, transforms=list(run.runtime.transforms))
 
     def load(scope: Json) -> Workflow:
         try:
@@ -69,7 +71,7 @@ async def _planned(run: Run, node: SubworkflowNode, inputs: dict[str, Json]) -> 
         planner = next((run.task(name) for name in chosen.nodes), None)
         if not (planner and planner.output and isinstance(planner.node, AgentNode)) or writes(planner.node):
             raise
-        run.record(Kind.TASK_RETRIED, task.id, reason=run.host.mask(f"its plan was refused: {bad}"))
+        run.record(Kind.TASK_RETRIED, task.id, reason=run.runtime.mask(f"its plan was refused: {bad}"))
         corrected = await _correction(run, task, planner.node, planner.output, bad)
     return load({**run.scope, "nodes": {**run.scope["nodes"], planner.node.id: {"output": corrected}}})
 
@@ -82,7 +84,7 @@ async def _correction(run: Run, task: Task, planner: AgentNode, first: Json, bad
 
     try:
         async with AsyncExitStack() as held:
-            await run.allowance.take_slots(held)
+            await run.limit_tracker.take_slots(held)
             return (await run.attempt(task, lambda: agent.consult(run, planner, task, prompt_for))).output
     except Failure as failure:
         raise BadPlan(f"{bad} Its correction failed: {failure}.") from failure

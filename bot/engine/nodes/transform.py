@@ -5,15 +5,15 @@ import asyncio
 from bot.data import Json
 from bot.engine.events import Status
 from bot.engine.fanout import FanOut
-from bot.engine.host import Artifact, Drafting, DraftTransform, ItemTransform, Result, WholeTransform
 from bot.engine.nodes.gate import is_approved
 from bot.engine.run import Run
+from bot.engine.runtime import Artifact, Drafting, DraftTransform, ItemTransform, Result, WholeTransform
 from bot.engine.state import Task
 from bot.spec.model import Prompted, TransformNode, writes
 
 
 async def handle(run: Run, node: TransformNode) -> None:
-    transform = run.host.transforms[node.transform]
+    transform = run.runtime.transforms[node.transform]
     if isinstance(transform, WholeTransform):
         await _whole(run, node, transform)
     elif isinstance(transform, DraftTransform):

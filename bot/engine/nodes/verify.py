@@ -2,9 +2,9 @@
 
 from bot.data import Json
 from bot.engine.fanout import FanOut, streamed_from
-from bot.engine.host import Result
 from bot.engine.nodes.map import consult_on_item, items, lanes
 from bot.engine.run import Run
+from bot.engine.runtime import Result
 from bot.engine.state import Task
 from bot.engine.verdicts import VERDICTS, as_finding
 from bot.errors import Failure

@@ -6,9 +6,9 @@ from functools import partial
 from bot.data import Json
 from bot.engine import evidence
 from bot.engine.events import Kind
-from bot.engine.host import Pen, Result
 from bot.engine.nodes.command import execute, observed
 from bot.engine.run import Run
+from bot.engine.runtime import Result, WriteGrant
 from bot.engine.state import Task
 from bot.errors import Failure
 from bot.spec.commands import resolved
@@ -17,22 +17,22 @@ from bot.spec.paths import is_pattern, literal
 from bot.spec.templates import PLACEHOLDER, filled, template
 
 
-async def write(run: Run, node: Writer, task: Task, consult: Callable[[Pen], Awaitable[Result]]) -> Result:
+async def write(run: Run, node: Writer, task: Task, consult: Callable[[WriteGrant], Awaitable[Result]]) -> Result:
     """The host gives the edited files a name, as `commit` in its notes. A map's children each keep theirs apart."""
     scope = {**run.scope, node.item_name: task.item} if isinstance(node, Mapped) else run.scope
     patterns = [pattern for entry in node.write_set or () for pattern in _patterns(entry, scope)]
     receipt = partial(run.record, Kind.TASK_WROTE, task.id)
-    result = await consult(Pen(patterns, run.workflow.permissions.edits, task.receipts, receipt))
+    result = await consult(WriteGrant(patterns, run.workflow.permissions.edits, task.receipts, receipt))
     output, notes, commit = result.output, result.notes, result.notes["commit"]
     if node.produces:
         unwritten = {each.path for each in node.produces if template(each.path).fill(scope) not in notes["files"]}
-        async with run.host.workspace(commit) as workspace:
+        async with run.runtime.workspace(commit) as workspace:
             before = {
                 path: stamp for path, stamp in evidence.stamps(workspace.root, node, scope).items() if path in unwritten
             }
             notes["produced"] = evidence.observe(workspace.root, node, scope, before)
     if node.check and (check := resolved(node.check, run.frame.inputs)):
-        async with run.host.workspace(commit) as workspace:
+        async with run.runtime.workspace(commit) as workspace:
             output["check"] = await execute(workspace, node.check, scope)
         notes |= observed(check, output["check"], commit)
         if output["check"]["exitCode"]:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.repo.languages import suffix_of
-from bot.repo.tree import Entry
+from bot.code.languages import suffix_of
+from bot.git.tree import Entry
+from bot.review.analyzers.diagnostic import Analyzer, Diagnostic
 from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
-from bot.review.diagnostic import Analyzer, Diagnostic
 
 MAX_SIBLINGS = 20
 

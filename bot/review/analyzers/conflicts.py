@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from ast_grep_py import SgRoot
 
-from bot.repo.languages import grammar_of, is_prose, suffix_of
-from bot.repo.outline import MAX_PARSED_CHARS
-from bot.repo.tree import MAX_FILE_BYTES
+from bot.code.languages import grammar_of, is_prose, suffix_of
+from bot.code.outline import MAX_PARSED_CHARS
+from bot.git.tree import MAX_FILE_BYTES
 from bot.review.analyzers import syntax
+from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
-from bot.review.diagnostic import Diagnostic
+from bot.review.claims.grounding import source_of
 from bot.review.findings import Evidence
-from bot.review.grounding import source_of
 
 MAX_BYTES = 100_000_000
 _MARKER = re.compile(rb"(<{7}|>{7}) \S")
@@ -125,7 +125,7 @@ def _doubt(inspection: Inspection, path: str, conflict: _Conflict, is_text: bool
         return reason
     if is_text or conflict.is_fenced:
         return "The marker stands inside a string, a comment or a code block."
-    discovery = inspection.subject.discovery
+    discovery = inspection.context.discovery
     is_large = file.new is not None and change.head.size(file.new) > MAX_FILE_BYTES
     # Lock files, generated files and bulk data are left to parsers alone. Nobody writes an example into them.
     is_left_to_parsers = suffix_of(path) == "lock" or (path in discovery.left_out and discovery.is_analyzable(path))

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from bot.code.languages import suffix_of
+from bot.credentials import MASK
+from bot.credentials.scanning import Secret, secrets_in
 from bot.data import count, digest
-from bot.repo.change import Change
-from bot.repo.credentials import MASK
-from bot.repo.credentials.scanning import Secret, secrets_in
-from bot.repo.git import GitError
-from bot.repo.languages import suffix_of
-from bot.repo.tree import Entry, Unreadable
+from bot.git.change import Change
+from bot.git.repository import GitError
+from bot.git.tree import Entry, Unreadable
+from bot.review.context import ReviewContext
 from bot.review.findings import Analysis, Earlier, Evidence, Finding, Verification
-from bot.review.subject import Subject
 
 SOURCE = "analyzer:credentials"
 MAX_FILE_BYTES = 100 * 2**20
@@ -30,10 +30,10 @@ class _Place(NamedTuple):
     secret: Secret
 
 
-def find_secrets(subject: Subject, taken: set[str]) -> Analysis:
+def find_secrets(context: ReviewContext, taken: set[str]) -> Analysis:
     """Finds the secrets that the change commits. `taken` are the ids that other findings have."""
-    change, analysis = subject.change, Analysis(findings=[])
-    earlier = [each for each in subject.extras.earlier if each.finding.source == SOURCE]
+    change, analysis = context.change, Analysis(findings=[])
+    earlier = [each for each in context.external.earlier if each.finding.source == SOURCE]
     added = _added_secrets(change, analysis)
     inherited = _inherited_ids(change, earlier) if added else {}
     ids = {value: inherited.get(value) or _id_of(value, taken) for value in added}
@@ -43,12 +43,12 @@ def find_secrets(subject: Subject, taken: set[str]) -> Analysis:
     for value, places in added.items():
         if value not in unlisted:
             explanation = _NAMED_BY_ITS_LINE if value in inherited else _explanation(places[0].secret)
-            analysis.findings.append(_finding(subject, ids[value], places, "A credential is committed", explanation))
+            analysis.findings.append(_finding(context, ids[value], places, "A credential is committed", explanation))
     if unlisted:
         places = [added[value][0] for value in unlisted]
         title = f"The change commits {count(len(places), 'more credential')}"
         explanation = "There are too many to list. Remove or dismiss the others, and these are listed next."
-        analysis.findings.append(_finding(subject, _id_of(sorted(unlisted), taken), places, title, explanation))
+        analysis.findings.append(_finding(context, _id_of(sorted(unlisted), taken), places, title, explanation))
         analysis.unchecked.update(place.path for value in unlisted for place in added[value])
     return analysis
 
@@ -126,7 +126,7 @@ def _explanation(secret: Secret) -> str:
     )
 
 
-def _finding(subject: Subject, name: str, places: Sequence[_Place], title: str, explanation: str) -> Finding:
+def _finding(context: ReviewContext, name: str, places: Sequence[_Place], title: str, explanation: str) -> Finding:
     path, secret = places[0]
     return Finding(
         id=name,
@@ -138,17 +138,17 @@ def _finding(subject: Subject, name: str, places: Sequence[_Place], title: str, 
         category="security",
         title=title,
         explanation=explanation,
-        evidence=[Evidence(path=each.path, line=each.secret.line, quote=_quote(subject, each)) for each in places[:8]],
+        evidence=[Evidence(path=each.path, line=each.secret.line, quote=_quote(context, each)) for each in places[:8]],
         recommendation="Revoke it, since deleting the line leaves it in the history. Keep the next in the environment.",
         verification=Verification(status="verified", reason="The scan finds this at head, and not at base.", by=SOURCE),
     )
 
 
-def _quote(subject: Subject, place: _Place) -> str:
+def _quote(context: ReviewContext, place: _Place) -> str:
     """Gives the masked line if reviewers see it too, and otherwise only the mask."""
-    if place.path in subject.discovery.reviewable:
+    if place.path in context.discovery.reviewable:
         with suppress(Unreadable):
-            line = "".join(subject.change.head.source(place.path).between(place.secret.line, place.secret.line))
+            line = "".join(context.change.head.source(place.path).between(place.secret.line, place.secret.line))
             if len(line) <= 300 and MASK in line and place.secret.value not in line:
                 return line
     return MASK

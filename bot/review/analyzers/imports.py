@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot.repo.change import Change, ChangedFile, Side
-from bot.repo.definitions import lines_naming
-from bot.repo.languages import is_prose
-from bot.repo.search import files_matching
-from bot.repo.source import Source
-from bot.repo.tree import MAX_FILE_BYTES, Tree
+from bot.code.definitions import lines_naming
+from bot.code.languages import is_prose
+from bot.code.source import Source
+from bot.git.change import Change, ChangedFile, Side
+from bot.git.tree import MAX_FILE_BYTES, Tree
+from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
 from bot.review.analyzers.python import parse, python_text
-from bot.review.diagnostic import Diagnostic
+from bot.review.claims.grounding import source_of
 from bot.review.findings import Evidence
-from bot.review.grounding import source_of
+from bot.tools.search import files_matching
 
 MAX_IMPORTERS = 500
 _WORDS_A_SEARCH = 1_000
@@ -87,7 +87,7 @@ def _importers(inspection: Inspection, removed: list[tuple[str, str | None]]) ->
 
 
 def _removals(inspection: Inspection) -> Iterator[_Removal]:
-    change, head, reviewable = inspection.change, inspection.change.head, inspection.subject.discovery.reviewable
+    change, head, reviewable = inspection.change, inspection.change.head, inspection.context.discovery.reviewable
     for file in change.files.values():
         if not (file.old and file.old.is_file and file.old.path.endswith(".py")):
             continue
@@ -112,7 +112,7 @@ def _stem(path: str) -> str:
 
 
 def _removed_names(inspection: Inspection, path: str, stem: str) -> Iterator[_Removal]:
-    change, file = inspection.change, inspection.subject.discovery.reviewable[path]
+    change, file = inspection.change, inspection.context.discovery.reviewable[path]
     before, now = inspection.text(change.base, file.old), inspection.text(change.head, file.new)
     if before is None or now is None:
         return
@@ -197,7 +197,7 @@ def _may_be_built(inspection: Inspection, removal: _Removal, package_text: str) 
     change, stem = inspection.change, _stem(removal.path)
     name = posixpath.basename(stem)
     # A deleted file whose lines no reviewer is shown was generated, vendored or ignored.
-    shown = inspection.subject.discovery.reviewable.get(removal.path)
+    shown = inspection.context.discovery.reviewable.get(removal.path)
     was_generated = removal.path in change.files and not (shown and shown.old)
     if was_generated or any(path.startswith(f"{stem}.") for path in change.head.entries):
         return True

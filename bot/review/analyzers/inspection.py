@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from bot.code.content import is_binary, pointed_to
+from bot.code.languages import is_test
 from bot.data import clip, count
-from bot.repo.change import ChangedFile
-from bot.repo.content import is_binary, pointed_to
-from bot.repo.languages import is_test
-from bot.repo.tree import MAX_FILE_BYTES, Entry, Tree, Unreadable
-from bot.review.diagnostic import Diagnostic
+from bot.git.change import ChangedFile
+from bot.git.tree import MAX_FILE_BYTES, Entry, Tree, Unreadable
+from bot.review.analyzers.diagnostic import Diagnostic
+from bot.review.context import ReviewContext, one_line
 from bot.review.findings import Evidence
-from bot.review.subject import Subject, one_line
 
 _TEST_INPUT = re.compile(r"(?i)(^|[/_.-])(fixtures?|test[_-]?(data|cases|suite)|snapshots?|golden)([/_.-]|$)")
 _NAMED_IN_A_NOTE = 5
@@ -27,8 +27,8 @@ class Suspicion:
 
 
 class Inspection:
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.change = subject, subject.change
+    def __init__(self, context: ReviewContext) -> None:
+        self.context, self.change = context, context.change
         self.unchecked: set[str] = set()
         self.notes: list[str] = []
 

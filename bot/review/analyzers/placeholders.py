@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.analyzers.inspection import Inspection
-from bot.review.diagnostic import Diagnostic
 
 _QUOTED = re.compile(r"""(?s:\"{3}.*?\"{3}|'{3}.*?'{3})|"[^"\n]*"|'[^'\n]*'|(?<!\S)# .*""")
 _TAG = re.compile(r"(?<!\$)\{\{|\{%|<%|<#|<\?")

@@ -17,8 +17,8 @@ from ruff import find_ruff_bin
 
 from bot.data import Json, clip
 from bot.errors import Failure
+from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.analyzers.placeholders import as_template
-from bot.review.diagnostic import Diagnostic
 
 _RAISES = """
     F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F622 F701 F702 F706 F707 F821 F823

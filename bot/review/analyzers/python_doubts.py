@@ -5,10 +5,10 @@ import re
 import sys
 from difflib import SequenceMatcher
 
-from bot.repo.search import files_matching
+from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.analyzers.inspection import Inspection
 from bot.review.analyzers.python import parse, python_text
-from bot.review.diagnostic import Diagnostic
+from bot.tools.search import files_matching
 
 _HOW_IT_IS_RUN = re.compile(rb"\A#![^\n]*|^[ \t\f]*#[^\n]*?coding[:=][ \t]*[-\w.]+", re.MULTILINE)
 _NOT_PLAIN_PYTHON = re.compile(

@@ -9,9 +9,9 @@ from dataclasses import replace
 import tomli
 import yaml
 
-from bot.repo.languages import suffix_of
+from bot.code.languages import suffix_of
+from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.analyzers.placeholders import as_template
-from bot.review.diagnostic import Diagnostic
 
 _JSON_TOKEN = re.compile(
     r"""(?P<string>"(?:[^"\\]++|\\.)*+"?)|(?P<comment>(?://|\#(?!\{))[^\n]*|/\*.*?(?:\*/|\Z))"""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from bot.code.languages import grammar_of
 from bot.engine.events import Outcome
-from bot.repo.languages import grammar_of
-from bot.review.discovery import FileAccount
+from bot.review.files.discovery import FileAccount
 from bot.review.findings import Evidence, Finding
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.report import Report

@@ -10,9 +10,9 @@ from rich.text import Text
 
 from bot.data import clip
 from bot.engine.events import Outcome
-from bot.repo.change import Change
+from bot.git.change import Change
+from bot.review.claims.grounding import side_of, source_of
 from bot.review.findings import Evidence, Finding
-from bot.review.grounding import side_of, source_of
 from bot.review.render.escaping import printable
 from bot.review.render.markdown import language_of, when_of
 from bot.review.report import Report

@@ -1,1 +1,0 @@
-"""Advances a pull request."""

@@ -1,0 +1,125 @@
+"""Where a file's definitions and imports are, by ast-grep. Run as a module, it parses many files for its parent."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from subprocess import PIPE
+from typing import NamedTuple
+
+from ast_grep_py import SgNode, SgRoot
+
+from bot.code.declarations import declared_on, end_of_block, kind_declared_on
+from bot.code.languages import grammar_of, is_code
+
+MAX_PARSED_CHARS = 500_000
+_SECONDS_A_FILE = 2
+_WORTH_A_PROCESS_CHARS = 300_000
+
+
+class Definition(NamedTuple):
+    name: str
+    start: int
+    end: int
+    is_function: bool
+    """Or else a type or a value."""
+
+
+class Outline(NamedTuple):
+    definitions: list[Definition]
+    """In order of their first line, so an outer one comes before those inside it."""
+    import_lines: list[int]
+
+
+def outline_of(path: str, text: str) -> Outline:
+    outline = Outline([], [])
+    if not is_code(path) or len(text) > MAX_PARSED_CHARS:
+        return outline
+    if not (grammar := grammar_of(path)):
+        return _with_values(_by_text(text.split("\n")), text.split("\n"))
+    import_kinds = grammar.imports.split()
+    function_kinds = grammar.functions.split()
+    kinds = [*function_kinds, *grammar.types.split(), *import_kinds]
+    deadline = time.thread_time() + _SECONDS_A_FILE
+    for node in SgRoot(text, grammar.name).root().find_all(any=[{"kind": kind} for kind in kinds]):
+        if time.thread_time() > deadline:
+            break  # Finding a node's parent is slow in code that is nested thousands deep.
+        kind = node.kind()
+        if kind.endswith("_specifier") and not node.field("body"):
+            continue  # In C, this names a struct and does not define it.
+        if kind not in import_kinds:
+            outline.definitions.append(Definition(_name(node), *_lines(node), kind in function_kinds))
+        elif node.range().start.column == 0:
+            start, end = _lines(node)
+            outline.import_lines.extend(range(start, end + 1))
+    return _with_values(outline, text.split("\n"))
+
+
+def _with_values(outline: Outline, lines: list[str]) -> Outline:
+    """Constants and variables outside functions look alike in every language, so their text is enough."""
+    taken = {
+        line
+        for each in outline.definitions
+        for line in range(each.start, (each.end if each.is_function else each.start) + 1)
+    }
+    known = {each.name for each in outline.definitions}
+    declared = ((number, declared_on(line)) for number, line in enumerate(lines, 1) if number not in taken)
+    values = [
+        Definition(name, at, end_of_block(lines, at), False) for at, name in declared if name and name not in known
+    ]
+    return outline._replace(definitions=sorted([*outline.definitions, *values], key=lambda each: each.start))
+
+
+def _by_text(lines: list[str]) -> Outline:
+    kinds = ((number, kind_declared_on(line)) for number, line in enumerate(lines, 1))
+    return Outline(
+        [
+            Definition(declared_on(lines[n - 1]) or "", n, end_of_block(lines, n), kind == "function")
+            for n, kind in kinds
+            if kind
+        ],
+        [],
+    )
+
+
+def outlines_of(files: Sequence[tuple[str, str]]) -> Iterator[Outline]:
+    """The parser holds the interpreter's lock, so a large batch goes to another process, which works ahead."""
+    if sum(len(text) for _, text in files) < _WORTH_A_PROCESS_CHARS:
+        yield from starmap(outline_of, files)
+        return
+    # -P keeps the working directory, which is the repository under review, off the import path.
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE) as parser:
+        assert parser.stdin and parser.stdout
+        with parser.stdin:
+            parser.stdin.write(json.dumps(files).encode())
+        for found, imports in map(json.loads, parser.stdout):
+            yield Outline([Definition(*each) for each in found], imports)
+    if parser.returncode:
+        raise subprocess.CalledProcessError(parser.returncode, "the parser")
+
+
+def _lines(node: SgNode) -> tuple[int, int]:
+    parent = node.parent()
+    commits = (parent if parent and parent.kind() == "decorated_definition" else node).range()
+    return commits.start.line + 1, commits.end.line + (commits.end.column > 0)
+
+
+def _name(node: SgNode) -> str:
+    if named := node.field("name") or (node.field("type") if node.kind() == "impl_item" else None):
+        return re.split(r"[.:]", named.text().partition("<")[0])[-1]
+    if node.field("parameters") or node.field("parameter"):  # It has no name of its own, but may be given one.
+        parent = node.parent()
+        given = parent and (parent.field("key") or parent.field("property") or parent.field("name"))
+        return given.text() if given else ""
+    heading = re.search(
+        r"\b(?:class|object|interface) (\w+)|(\w+)\s*\(", re.sub(r"@\w+(\(.*\))?", "", node.text()[:400])
+    )
+    return heading[1] or heading[2] if heading else ""
+
+
+if __name__ == "__main__":
+    for outline in starmap(outline_of, json.load(sys.stdin)):
+        print(json.dumps(outline))

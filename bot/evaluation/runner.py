@@ -1,0 +1,211 @@
+"""Runs an evaluation's reviews and its judge under one budget, saving after each so that it can go on later."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from bot.config.repository import Config
+from bot.credentials import Masker
+from bot.data import Json, clip, digest
+from bot.engine.budget import OUT_OF_MONEY
+from bot.engine.state import RunState
+from bot.errors import Failure, UsageError
+from bot.evaluation.cases import NO_VERIFIERS, SINGLE_CALL, Case, Label, Results, Trial, label_key
+from bot.evaluation.mining import range_of
+from bot.git.change import Change
+from bot.git.patch import plain
+from bot.git.refs import resolve_range
+from bot.git.repository import Git
+from bot.review.claims.deduplicate import GROUNDING
+from bot.review.context import ReviewContext
+from bot.review.findings import Finding
+from bot.runs import catalog
+from bot.runs.builder import budgeted, job_on, setup_for
+from bot.runs.job import Job
+from bot.runs.runner import Runs
+from bot.spec.model import Prompted, VerifyNode, Workflow
+from bot.tools.reading import RepoTools
+
+T = TypeVar("T")
+
+
+class OutOfMoney(Exception):
+    pass
+
+
+def read_json(path: Path, shape: type[T]) -> T:
+    try:
+        return TypeAdapter(shape).validate_json(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValidationError, UnicodeError) as invalid:
+        raise UsageError(f"{path} is not what 'dagflow eval' writes: {clip(str(invalid), 300)}") from invalid
+
+
+def write_text(path: Path, text: str) -> None:
+    """Whole or not at all: it may hold hours of paid work."""
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@dataclass
+class Evaluation:
+    runs: Runs
+    git: Git
+    results: Results
+    file: Path
+    left: float
+    """Dollars."""
+
+    def review_all(self, configs: Mapping[str, Config]) -> Iterator[str]:
+        """Case by case, so that all arms have the same cases when the money runs out. Gives a line of news for each."""
+        for name, config in configs.items():
+            if self.results.arms.setdefault(name, digest(config.to_json())) != digest(config.to_json()):
+                raise UsageError(f"{self.file} holds results of '{name}' from other settings. Name another --output.")
+        for case in self._interleaved():
+            for name in (*configs, SINGLE_CALL):
+                if not any((trial.case, trial.arm) == (case.id, name) for trial in self.results.trials):
+                    first = next(iter(configs.values()))
+                    trials = (
+                        [self._single_call(case, first)]
+                        if name == SINGLE_CALL
+                        else self._review(case, name, configs[name])
+                    )
+                    self.results.trials += trials
+                    self._save()
+                    yield f"{case.id}, {name}: {len(trials[0].findings)} found, ${trials[0].usd:.2f}"
+
+    def judge_all(self, config: Config) -> Iterator[str]:
+        workflow = catalog.built_in("evaluation/judge.yml")
+        (node,) = workflow.nodes
+        assert isinstance(node, Prompted)
+        for case in self.results.cases:
+            found = {
+                label_key(case.id, f): f
+                for trial in self.results.trials
+                if trial.case == case.id
+                for f in trial.findings
+            }
+            # Sorted by their digests, so that the order does not give the arm away.
+            if not (keys := sorted(found.keys() - self.results.labels.keys())):
+                continue
+            claims = [
+                f"{number}. {found[key].place}: {found[key].title}\n{found[key].explanation}"
+                for number, key in enumerate(keys, 1)
+            ]
+            _, state = self._run(
+                case, workflow, config, {"known": self._known_bug(case), "claims": "\n\n".join(claims)}
+            )
+            for each in (state.output or {}).get("labels", []):
+                if 1 <= each["claim"] <= len(keys):
+                    label: Label = "noise" if each["label"] == "known" and not case.defect else each["label"]
+                    self.results.labels[keys[each["claim"] - 1]] = label
+            self.results.judge = config.model_for(node).model
+            self._save()
+            yield f"{case.id}: {sum(key in self.results.labels for key in keys)} of {len(keys)} judged"
+
+    def _interleaved(self) -> list[Case]:
+        kinds = [[case for case in self.results.cases if bool(case.defect) is buggy] for buggy in (True, False)]
+        return [
+            case
+            for _, case in sorted(
+                ((n, case) for kind in kinds for n, case in enumerate(kind)), key=lambda each: each[0]
+            )
+        ]
+
+    def _review(self, case: Case, name: str, config: Config) -> list[Trial]:
+        """The run, and the same run as it stood before its verifiers."""
+        job, state = self._run(case, catalog.of_working_tree(self.git.root).find(config.workflow), config, None)
+        report = job.report_of(state)
+        assert report
+        whole = Trial(
+            case=case.id,
+            arm=name,
+            findings=report.verified,
+            complete=report.complete,
+            usd=state.usage.usd,
+            seconds=report.seconds,
+        )
+        grounded = [
+            f
+            for f in (*report.verified, *report.uncertain, *report.refuted)
+            if not (f.verification and f.verification.by == GROUNDING)
+        ]
+        finders = [task for task in state.tasks.values() if not isinstance(task.node, VerifyNode)]
+        ended = max(task.ended_at for task in finders if task.committed_usd or task.id == "discover")
+        before = {
+            "findings": grounded,
+            "usd": sum(task.committed_usd for task in finders),
+            "seconds": ended - state.started_at,
+        }
+        return [whole, whole.model_copy(update={**before, "arm": f"{name} {NO_VERIFIERS}"})]
+
+    def _single_call(self, case: Case, config: Config) -> Trial:
+        context = ReviewContext(self._change(case), config.ignore)
+        diff = "\n".join(
+            f"=== {path}\n" + "\n".join(map(str, plain(context.patch(path)))) for path in context.discovery.reviewable
+        )
+        _, state = self._run(
+            case,
+            catalog.built_in("evaluation/single-call.yml"),
+            config,
+            {"description": context.description, "diff": diff},
+        )
+        claims = enumerate((state.output or {}).get("findings", []))
+        findings = [
+            Finding.model_validate({**claim, "id": str(number), "source": SINGLE_CALL}) for number, claim in claims
+        ]
+        complete = state.output is not None
+        return Trial(
+            case=case.id,
+            arm=SINGLE_CALL,
+            findings=findings,
+            complete=complete,
+            usd=state.usage.usd,
+            seconds=state.active_seconds,
+        )
+
+    def _change(self, case: Case) -> Change:
+        """Agents can read only these two commits, and rules come from the first: nothing later is visible."""
+        return Change(self.git, resolve_range(self.git, case.base, case.head), Masker(self.runs.settings.secrets))
+
+    def _run(
+        self, case: Case, workflow: Workflow, config: Config, inputs: dict[str, Json] | None
+    ) -> tuple[Job, RunState]:
+        change, settings = self._change(case), self.runs.settings
+        usual = budgeted(workflow, settings, None, config).limits.max_usd
+        job = job_on(
+            settings, change, workflow, setup_for(change, config, full=True), inputs or {}, min(usual, self.left)
+        )
+        state = self.runs.start(job)
+        was_short = self.left < usual
+        self.left = max(self.left - state.committed_usd, 0)
+        # A review that our own budget cut short would count against its arm unfairly.
+        if was_short and any(OUT_OF_MONEY in str(task.reason) for task in state.tasks.values()):
+            raise OutOfMoney
+        return job, state
+
+    def _known_bug(self, case: Case) -> str:
+        if not case.defect:
+            return "None is known, so no claim can be labelled `known`."
+        parts = [
+            f"It is near {case.path}:{case.start_line}." if case.path else "",
+            f"What was said of it:\n{case.defect}",
+        ]
+        if case.fix and case.path:
+            fix = Change(self.git, range_of(f"{case.fix}^", case.fix), Masker(self.runs.settings.secrets))
+            try:
+                parts.append(f"The later fix:\n{clip(RepoTools(fix).call('diff', {'path': case.path}), 8_000)}")
+            except Failure:
+                parts.append("The later fix was made in another file.")
+        return "\n\n".join(filter(None, parts))
+
+    def _save(self) -> None:
+        write_text(self.file, self.results.model_dump_json(indent=1))

@@ -1,0 +1,1 @@
+"""The agents and steps that edit code."""

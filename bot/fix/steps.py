@@ -1,0 +1,125 @@
+"""The steps that work on a run's edits: `merge`, `prove` and `apply`, and what a gate shows of them."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bot.code.languages import is_test
+from bot.credentials import MASK
+from bot.data import Json, clip, count
+from bot.engine.events import Status
+from bot.engine.runtime import Drafting, DraftTransform, Result
+from bot.errors import Failure
+from bot.git import drafts
+from bot.git.change import Change
+from bot.git.tree import Entry
+from bot.review.agents.proof import Prover, has_passed
+from bot.review.findings import Finding
+from bot.spec.governance import APPLY
+
+NAMES = ("merge", "prove", APPLY)
+_TEST_SET_UP = re.compile(
+    r"(^|/)(conftest\.py|sitecustomize\.py|pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|package\.json|Makefile|"
+    r"(jest|vitest)\.config\.\w+)$"
+)
+
+
+@dataclass(frozen=True)
+class Editing:
+    change: Change
+    prover: Prover | None
+    deliver: Callable[[str], Result]
+    """Lets an approved draft out: into the working tree, or onto a branch."""
+    notes_on: Callable[[str], list[str]]
+
+    @property
+    def transforms(self) -> dict[str, DraftTransform]:
+        return dict(zip(NAMES, map(DraftTransform, (self._merge, self._prove, self._apply)), strict=True))
+
+    def show(self, draft: str) -> dict[str, Json]:
+        git, start = self.change.git, self.change.commits.head
+        changed = drafts.changes(git, start, draft)
+        tests = [
+            f"It {'edits' if file.new else 'deletes'} an existing test: `{file.path}`."
+            for file in changed
+            if file.old and is_test(file.path)
+        ]
+        set_up = (file.path for file in changed if _TEST_SET_UP.search(file.path))
+        tests += [f"It changes `{path}`, which may decide what the check runs." for path in set_up]
+        diff = masked_diff(self.change, start, draft)
+        hides = (
+            ["It adds a value that looks like a credential, which is shown masked."] if _hides_an_addition(diff) else []
+        )
+        return {
+            "diff": diff,
+            "files": [file.path for file in changed],
+            "warnings": [*tests, *hides, *self.notes_on(draft)],
+        }
+
+    async def _merge(self, drafting: Drafting) -> Result:
+        return await asyncio.to_thread(self._merged, drafting)
+
+    def _merged(self, drafting: Drafting) -> Result:
+        """A shard that failed, or that conflicts with an earlier one, is left out and named."""
+        git, start = self.change.git, self.change.commits.head
+        draft, merged, left_out = drafting.draft or start, [], []
+        for shard in drafting.shards:
+            if shard.status is not Status.COMPLETED:
+                left_out.append(f"{shard.id}: {shard.reason}")
+            elif joined := drafts.merged(git, draft, shard.notes["commit"]):
+                draft = joined
+                merged.append(shard)
+            else:
+                rivals = [each.id for each in merged if set(each.notes["files"]) & set(shard.notes["files"])]
+                left_out.append(f"{shard.id}: it conflicts with {', '.join(rivals) or 'the other edits'}")
+        files = [file.path for file in drafts.changes(git, start, draft)]
+        summary = f"It has {len(merged)} of {count(len(drafting.shards), 'shard')}." if drafting.shards else ""
+        summary += "".join(f" Left out: {clip(each, 200)}." for each in left_out)
+        output = {"summary": summary, "files": files, "merged": [each.id for each in merged], "leftOut": left_out}
+        if not files:
+            raise Failure(f"no file was edited. {summary}".strip(". "), output=output)
+        return Result(output, {"draft": draft, "leftOut": left_out})
+
+    async def _prove(self, drafting: Drafting) -> Result:
+        """Runs the tests that reproduced the findings. They are not part of the patch, so no writer can alter them."""
+        findings = map(Finding.model_validate, drafting.inputs.get("findings") or [])
+        proofs = {each.id: each.proof for each in findings if each.proof}
+        if not (proofs and self.prover and drafting.draft):
+            return Result({"passed": []})
+        ran = {"command": f"The test that reproduced {', '.join(proofs)}", "on": drafting.draft}
+        for name, proof in proofs.items():
+            if not has_passed(ended := await self.prover.run(proof, drafting.draft)):
+                said = f"{ended.stdout}\n{ended.stderr}".strip()[-3_000:]
+                raise Failure(
+                    f"the test that reproduced {name} still fails, or no longer runs:\n{said}",
+                    notes={"ran": {**ran, "passed": False}},
+                )
+        return Result({"passed": list(proofs)}, {"ran": {**ran, "passed": True}})
+
+    async def _apply(self, drafting: Drafting) -> Result:
+        if not drafting.draft or not drafting.is_approved:
+            raise Failure("no person has approved exactly these edits" if drafting.draft else "there are no edits")
+        return await asyncio.to_thread(self.deliver, drafting.draft)
+
+
+def masked_diff(change: Change, before: str, after: str) -> str:
+    """Of masked copies. A hunk alone may lack what shows a line to be secret, such as the header of a key."""
+    git, changed = change.git, drafts.changes(change.git, before, after)
+
+    def masked(commit: str, entries: list[Entry | None]) -> str:
+        texts = {e: git.blob(e.sha).decode(errors="replace") for e in entries if e and e.is_file}
+        shown = {
+            e: f"{MASK}\n" if change.head.is_secret(e.path) else change.mask.in_file(e.path, text)
+            for e, text in texts.items()
+        }
+        altered = {e.path: (e.mode, text.encode()) for e, text in shown.items() if text != texts[e]}
+        return drafts.with_files(git, commit, altered) if altered else commit
+
+    return drafts.diff(
+        git, masked(before, [file.old for file in changed]), masked(after, [file.new for file in changed])
+    )
+
+
+def _hides_an_addition(diff: str) -> bool:
+    return any(line.startswith("+") and MASK in line for line in diff.split("\n"))

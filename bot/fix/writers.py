@@ -1,0 +1,83 @@
+"""An agent that edits: its tools, its receipts, and how it goes on after being cut short."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.data import Json, clip
+from bot.engine.runtime import AgentRequest, NeedsRecovery, Result, WriteGrant
+from bot.errors import Failure
+from bot.fix.steps import masked_diff
+from bot.git import drafts
+from bot.git.change import Change
+from bot.llm.question import Ask, Question
+from bot.tools.editing import Editor, WriteScope
+
+_TERMS = (
+    "You are working on a copy of the repository; what you read at head includes your own edits. "
+    "You may write only to paths that match: {paths}. You cannot run anything. "
+    "Make all the calls that you can already think of in the same turn."
+)
+
+
+async def write(change: Change, request: AgentRequest, write_grant: WriteGrant, ask: Ask) -> Result:
+    loop, is_over = asyncio.get_running_loop(), False
+
+    async def journal(**receipt: Json) -> None:
+        if is_over:  # Its thread has outlived a timeout.
+            raise Failure("the task has ended")
+        write_grant.receipt(**receipt)
+
+    start = request.draft or change.commits.head
+    so_far = await asyncio.to_thread(_recovered, change, start, write_grant.receipts)
+    bounds = WriteScope(write_grant.write_set, write_grant.edits)
+    editor = Editor(
+        change.at(so_far),
+        start,
+        bounds,
+        lambda **given: asyncio.run_coroutine_threadsafe(journal(**given), loop).result(),
+    )
+    prompt, told = request.prompt_for(request.item), [_TERMS.format(paths=", ".join(write_grant.write_set))]
+    if so_far != change.commits.head:
+        diff = await asyncio.to_thread(masked_diff, change, change.commits.head, so_far)
+        told.append(
+            f"These edits have been made already. Do not make them again; go on from them.\n\n{clip(diff, 30_000)}"
+        )
+    try:
+        answer = await ask(Question(replace(prompt, own="\n\n".join([prompt.own, *told])), editor))
+    finally:
+        is_over = True
+    result = await asyncio.to_thread(_result, editor, change.mask.within(answer))
+    return replace(
+        result, notes={**result.notes, "calls": [receipt["call"] for receipt in write_grant.receipts] + editor.calls}
+    )
+
+
+def write_again(change: Change, request: AgentRequest, write_grant: WriteGrant, answer: Json, calls: Json) -> Result:
+    """The same edits from the same calls, with no model."""
+    start = request.draft or change.commits.head
+    editor = Editor(
+        change.at(start), start, WriteScope(write_grant.write_set, write_grant.edits), lambda **receipt: None
+    )
+    for name, arguments in calls:
+        editor.call(name, arguments)
+    return _result(editor, answer)
+
+
+def _recovered(change: Change, start: str, receipts: Sequence[dict[str, Json]]) -> str:
+    """Where to go on from. With no receipt nothing was written, and with sound ones nothing is written twice."""
+    if not receipts:
+        return start
+    last: str = receipts[-1]["commit"]
+    if (parent := drafts.parent_of(change.git, last)) != start:
+        cause = "other edits were made meanwhile" if parent else "its edits are no longer in dagflow's store"
+        raise NeedsRecovery(
+            f"it was cut short after {len(receipts)} of its writes, and {cause}. A retry starts it over"
+        )
+    return last
+
+
+def _result(editor: Editor, answer: Json) -> Result:
+    observed = {"files": editor.files(), "diff": masked_diff(editor.change, editor.start, editor.commit)}
+    output = {**(answer if isinstance(answer, dict) else {"answer": answer}), **observed}
+    return Result(output, {"commit": editor.commit, "files": observed["files"]})

@@ -1,0 +1,1 @@
+"""Reads commits, changes and patches from git, and stores edits as commits."""

@@ -1,0 +1,138 @@
+"""A file's diff as numbered rows, with each changed function shown whole."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import Literal, NamedTuple
+
+from bot.code.languages import is_comment
+from bot.code.notebook import CELL_MARK
+from bot.code.outline import Definition, Outline
+from bot.code.source import Source
+from bot.data import clip
+from bot.git.change import Change, ChangedFile, Hunk
+from bot.git.tree import Entry, Tree
+
+CONTEXT_LINES = 3
+WHOLE_FUNCTION_LINES = 50
+LONG_FUNCTION_CONTEXT_LINES = 10
+MAX_CONTEXT_CHARS = 2_000
+"""Of a line that the change leaves alone. A changed line is never cut."""
+LEGEND = "'+' marks an added line, '-' a removed one. Removed lines carry their number at base, all others at head."
+
+
+class DiffLine(NamedTuple):
+    sign: Literal["+", "-", " ", "…"]
+    number: int
+    text: str
+    at: int
+    """Where it stands at head: its own number, or for a removed line that of the line after it."""
+
+    def __str__(self) -> str:
+        return self.sign if self.sign == "…" else f"{self.sign}{self.number}| {self.text}"
+
+    @property
+    def changed(self) -> bool:
+        return self.sign in "+-"
+
+    @property
+    def counts_for(self) -> int:
+        """A removal counts for the line before it, which is in the function even if the last line went."""
+        return self.at - (self.sign == "-")
+
+
+def patch_of(change: Change, file: ChangedFile) -> list[DiffLine]:
+    old = change.base.source(file.old.path) if file.old else Source("", "")
+    new = change.head.source(file.new.path) if file.new else Source("", "")
+    if old.cells is not None or new.cells is not None:
+        return _patch_of_cells(change, file, old, new)
+    return _patch(change.hunks(file) if file.old or file.new else [], old, new, is_new=not file.old)
+
+
+def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source) -> list[DiffLine]:
+    """Compares a notebook's cells alone, and then gives each row its number in the real file."""
+    hunks = change.compare_texts(_cell_text(change.base, file.old), _cell_text(change.head, file.new))
+    before, now = (source.numbers(1, len(source.lines)) for source in (old, new))
+    places = [*now, now[-1] + 1 if now else 1]
+    return [
+        DiffLine(sign, number and (before if sign == "-" else now)[number - 1], text, places[at - 1])
+        for sign, number, text, at in _patch(hunks, _cells_alone(old), _cells_alone(new), is_new=not file.old)
+    ]
+
+
+def _cell_text(tree: Tree, entry: Entry | None) -> str:
+    """It is unmasked, so that an edit inside a masked value counts as a change."""
+    if not entry:
+        return ""
+    if (cells := tree.cells(entry.path)) is None:
+        return "".join(f"{line}\n" for line in tree.source(entry.path).lines)
+    lines = groupby(cells, key=lambda line: line.number)
+    return "".join("\0".join(line.text for line in shared) + "\n" for _, shared in lines)
+
+
+def _cells_alone(notebook: Source) -> Source:
+    """Each cell counts as a function, so that a changed one is shown whole."""
+    source = Source(notebook.path, "")
+    source.lines = [notebook.lines[number - 1] for number in notebook.numbers(1, len(notebook.lines))]
+    starts = [number for number, line in enumerate(source.lines, 1) if line.startswith(CELL_MARK)]
+    cells = pairwise([*starts, len(source.lines) + 1])
+    source.outline = Outline([Definition("", start, stop - 1, True) for start, stop in cells], [])
+    return source
+
+
+def _patch(hunks: list[Hunk], old: Source, new: Source, *, is_new: bool) -> list[DiffLine]:
+    shown = set(range(len(new.lines) + 1)) if is_new else {line for hunk in hunks for line in _surroundings(hunk, new)}
+    for before, after in pairwise(sorted(shown | {hunk.added.start for hunk in hunks})):
+        if after - before <= CONTEXT_LINES + 1:  # A gap this short saves nothing, and breaks the code up.
+            shown.update(range(before, after))
+    return list(_with_gaps(_rows(hunks, old, new, shown)))
+
+
+def _surroundings(hunk: Hunk, source: Source) -> set[int]:
+    """Its function, unless that is long and the edit small. The map of related code has the rest, if there is room."""
+    before, after = hunk.added.start - 1, hunk.added.stop
+    lines = set(range(before - CONTEXT_LINES + 1, after + CONTEXT_LINES))
+    if hunk.added and all(map(is_comment, source.between(hunk.added.start, after - 1))) and len(hunk.removed) <= 1:
+        return lines
+    longest = min(WHOLE_FUNCTION_LINES + 6 * (len(hunk.added) + len(hunk.removed)), 3 * WHOLE_FUNCTION_LINES)
+    for line in (hunk.added[0], hunk.added[-1]) if hunk.added else (before,):
+        functions = source.functions_at(line)
+        if whole := next((each for each in functions if each.end - each.start < longest), None):
+            lines.update(range(whole.start, whole.end + 1))
+        elif functions:
+            reach = LONG_FUNCTION_CONTEXT_LINES
+            lines.update(range(before - reach + 1, after + reach), (function.start for function in functions))
+    return lines
+
+
+def _rows(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Iterator[DiffLine]:
+    removed_before = {hunk.added.start: hunk.removed for hunk in hunks}
+    added = {line for hunk in hunks for line in hunk.added}
+    for line in sorted(shown | removed_before.keys()):
+        for number in removed_before.get(line, ()):
+            yield DiffLine("-", number, _line(old, number), line)
+        if line in added:
+            yield DiffLine("+", line, _line(new, line), line)
+        elif line in shown and 1 <= line <= len(new.lines):
+            yield DiffLine(" ", line, clip(_line(new, line), MAX_CONTEXT_CHARS), line)
+
+
+def _line(source: Source, number: int) -> str:
+    """A file that holds only a byte-order mark has one line for git, and none for us."""
+    return "".join(source.between(number, number))
+
+
+def _with_gaps(rows: Iterable[DiffLine]) -> Iterator[DiffLine]:
+    expected = None
+    for row in rows:
+        if expected is not None and row.at > expected:
+            yield DiffLine("…", 0, "", row.at)
+        expected = row.at + (row.sign != "-")
+        yield row
+
+
+def plain(rows: Sequence[DiffLine]) -> list[DiffLine]:
+    """Those that an ordinary diff shows, with its three lines of context."""
+    changed = {at for at, row in enumerate(rows) if row.changed}
+    edges = (at for at in changed if at - 1 not in changed or at + 1 not in changed)
+    near = changed | {at + step for at in edges for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
+    return [row for at, row in enumerate(rows) if at in near]

@@ -1,0 +1,68 @@
+"""The state as it stands in a comment: compressed, encrypted, and valid in that one comment only."""
+
+import base64
+import hashlib
+import hmac
+import json
+import lzma
+from collections.abc import Callable, Sequence
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from bot.errors import UsageError
+from bot.github.markers import sealed_in, state_line
+from bot.github.models import Comment
+from bot.rounds.compaction import ever_smaller
+from bot.rounds.state import FORMAT, ReviewState
+
+_COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 6, "dict_size": 1 << 20}]
+
+
+class CommentStateStore:
+    def __init__(self, secret: str) -> None:
+        if not secret.strip():
+            raise UsageError("There is no key for dagflow's state. Set ANTHROPIC_API_KEY, or DAGFLOW_STATE_KEY.")
+        # SIV needs no nonce: the same state gives the same text, so a job that changed nothing writes nothing.
+        self._cipher = AESSIV(hmac.digest(secret.encode(), b"dagflow state", hashlib.sha512))
+        self._naming_key = hmac.digest(secret.encode(), b"dagflow memory", hashlib.sha256)
+
+    def ensure_ours(self) -> None:
+        """The workflow's concurrency group sees to that."""
+
+    def short_name(self, key: str) -> str:
+        """Room is scarce. Six bytes are enough for a name when nobody else can compute it to look for a collision."""
+        return base64.b64encode(hmac.digest(self._naming_key, key.encode(), hashlib.sha256)[:6]).decode()
+
+    def load(
+        self, number: int, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
+    ) -> tuple[ReviewState | None, Comment | None]:
+        opened = ((self._open(sealed_in(comment.text), place_of(comment)), comment) for comment in candidates)
+        return next(((loop, comment) for loop, comment in opened if loop), (None, None))
+
+    def keep(self, loop: ReviewState, summary: Comment, place: str, room: int) -> str:
+        return state_line(self._seal(loop, place, room))
+
+    def _seal(self, loop: ReviewState, place: str, room: int) -> str:
+        """In at most `room` characters. `place` names the repository, the pull request and the comment."""
+        for smaller in ever_smaller(loop):
+            data = {**smaller.model_dump(mode="json", exclude_defaults=True), "format": FORMAT}
+            packed = lzma.compress(
+                json.dumps(data, separators=(",", ":")).encode(), lzma.FORMAT_RAW, filters=_COMPRESSION
+            )
+            if len(sealed := base64.b64encode(self._cipher.encrypt(packed, [place.encode()])).decode()) <= room:
+                return sealed
+        raise UsageError(
+            "This pull request has more blocking findings and decisions than a comment can hold. Split it."
+        )
+
+    def _open(self, sealed: str, place: str) -> ReviewState | None:
+        """None if it was forged, edited, moved from elsewhere or sealed under another key."""
+        try:
+            packed = self._cipher.decrypt(base64.b64decode(sealed), [place.encode()])
+        except (InvalidTag, ValueError):
+            return None
+        data = json.loads(lzma.decompress(packed, lzma.FORMAT_RAW, filters=_COMPRESSION))
+        if data["format"] > FORMAT:
+            raise UsageError("This pull request's state was written by a newer dagflow. Upgrade dagflow to go on.")
+        return ReviewState.model_validate(data)

@@ -1,0 +1,1 @@
+"""`dagflow loop`: works towards one goal over several runs."""

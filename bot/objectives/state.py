@@ -1,0 +1,124 @@
+"""An objective outside GitHub: a loop, with what it is for, what was tried, and what is still open."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import Field
+
+from bot.data import Json, Record, clip
+from bot.engine.events import Outcome
+from bot.rounds.state import FORMAT, ReviewState, UserAction
+
+Action = Literal["work", "check", "review", "fix", "other"]
+
+
+class Step(Record):
+    """One run, in summary. Its evidence is in that run's journal."""
+
+    number: int
+    action: Action
+    subject: str = ""
+    """For a check, its command."""
+    workflow: str
+    run_id: str
+    outcome: Outcome | None = None
+    summary: str = ""
+    verdicts: dict[str, int] = Field(default_factory=dict)
+    usd: float = 0
+    events: int = 0
+    """How much of its journal has been taken in."""
+    files: str = ""
+    """The git tree that its last command ran on."""
+    decision: str = ""
+    next_step: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome in (None, Outcome.WAITING)
+
+
+class Said(UserAction):
+    kind: str
+    round: int
+    """The number of the first round that can take it in."""
+
+
+class Objective(Record):
+    format: int = FORMAT
+    id: str
+    goal: str
+    directory: str
+    base: str
+    """Reviews cover all that has changed since this commit."""
+    workflow: str
+    """What carries out the goal."""
+    checks: list[str]
+    max_usd: float
+    scope: str = ""
+    signals: list[Said] = Field(default_factory=list)
+    steps: list[Step] = Field(default_factory=list)
+    loop: ReviewState = Field(default_factory=ReviewState)
+
+    @property
+    def pending(self) -> Step | None:
+        return self.steps[-1] if self.steps and self.steps[-1].is_open else None
+
+    @property
+    def inputs(self) -> dict[str, Json]:
+        """A workflow gets those that it names. They are summary facts: no transcript or diff is carried."""
+        told = [
+            f"Round {step.number}, {step.workflow}: {step.outcome}. {clip(step.summary, 200)}"
+            for step in self.steps[-5:]
+        ]
+        instructions = "\n".join(each.note for each in self.signals if each.kind == "instruction")
+        focus = "\n".join(filter(None, [instructions, self.scope and f"Scope: {self.scope}"]))
+        given = {
+            "goal": self.goal,
+            "question": self.goal,
+            "instruction": instructions,
+            "scope": self.scope,
+            "focus": focus,
+        }
+        return {name: text for name, text in {**given, "context": "\n".join(told)}.items() if text}
+
+
+@dataclass(frozen=True)
+class Criterion:
+    text: str
+    evidence: Step | None
+    """The run that shows it to be met."""
+    action: Action
+    subject: str = ""
+    inputs: dict[str, Json] = field(default_factory=dict)
+
+
+def criteria(objective: Objective) -> Iterator[Criterion]:
+    """In the order in which they are worked on. A check or a review counts only for the files as they are now."""
+    loop, steps = objective.loop, objective.steps[::-1]
+    since = max((each.round for each in objective.signals if each.kind in ("instruction", "scope")), default=0)
+    done = (
+        s
+        for s in steps
+        if s.action == "work"
+        and s.number >= since
+        and (s.outcome is Outcome.PASSED or (s.verdicts and s.outcome is Outcome.BLOCKED))
+    )
+    yield Criterion(f"'{objective.workflow}' has carried out the goal", next(done, None), "work")
+    for command in objective.checks:
+        passed = (
+            s
+            for s in steps
+            if (s.action, s.subject, s.outcome, s.files) == ("check", command, Outcome.PASSED, loop.head)
+        )
+        yield Criterion(f"`{command}` passes", next(passed, None), "check", command, {"check": command})
+    result = loop.current.result if loop.current and not loop.current.goes_on else None
+    review = next((step for step in steps if result and result.complete and step.run_id == result.run_id), None)
+    yield Criterion("the change has been reviewed as it stands", review, "review")
+    open_now = [*loop.blockers, *loop.unsettled]
+    listed = f" (open: {', '.join(open_now)})" if open_now else ""
+    yield Criterion(f"no verified finding blocks it{listed}", None if open_now else review, "fix")
+
+
+def next_criterion(objective: Objective) -> Criterion | None:
+    return next((each for each in criteria(objective) if not each.evidence), None)

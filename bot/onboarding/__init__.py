@@ -1,0 +1,1 @@
+"""`dagflow init`, `doctor` and `demo`."""

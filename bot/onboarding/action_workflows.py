@@ -1,0 +1,129 @@
+"""Finds the GitHub workflows that run the Action in a repository, and what is wrong with them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.data import Json
+from bot.errors import UsageError
+from bot.onboarding.init import NO_OWNER
+from bot.pull_request.options import ProcessOptions
+from bot.spec.document import read_document
+
+_TO_REVIEW = {"contents": "read", "pull-requests": "write", "statuses": "write"}
+_TO_FIND = {"pull-requests": "read"}
+_EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
+_TYPES = ("opened", "reopened", "synchronize", "ready_for_review", "edited", "closed")
+_DEFAULT_TYPES = _TYPES[:3]
+_SHARED_INPUTS = ("anthropic-api-key", "github-token", "state-key", "name", "profile", "provider", "max-usd")
+
+
+@dataclass(frozen=True)
+class ActionJob:
+    """A job with a step that uses the Action."""
+
+    path: str
+    workflow: Json
+    id: str
+    step: Json
+
+    @property
+    def job(self) -> Json:
+        return self.workflow["jobs"][self.id]
+
+    @property
+    def inputs(self) -> Json:
+        return self.step.get("with") or {}
+
+    @property
+    def events(self) -> dict[str, Json]:
+        on = self.workflow["on"]
+        return on if isinstance(on, dict) else dict.fromkeys(_as_list(on))
+
+    @property
+    def concurrency(self) -> Json:
+        given = self.job.get("concurrency", self.workflow.get("concurrency"))
+        return given if isinstance(given, dict) else {"group": given}
+
+    def filter_of(self, event: str, key: str) -> list[str]:
+        return _as_list((self.events.get(event) or {}).get(key) or [])
+
+
+def action_jobs(root: Path) -> Iterator[ActionJob]:
+    """Raises UsageError for a file that mentions dagflow and cannot be read as a workflow."""
+    for file in sorted(root.glob(".github/workflows/*.y*ml")):
+        if b"dagflow" not in (content := file.read_bytes()):
+            continue
+        path = str(file.relative_to(root))
+        match read_document(path, content).data:
+            case {"on": _, "jobs": dict(jobs)} as workflow:
+                for name, job in jobs.items():
+                    steps = (job.get("steps") or []) if isinstance(job, dict) else []
+                    yield from (ActionJob(path, workflow, name, step) for step in steps if _uses_the_action(step))
+            case _:
+                raise UsageError(f"{path} is not a workflow: it needs 'on' and 'jobs'.")
+
+
+def _uses_the_action(step: Json) -> bool:
+    match step:
+        case {"uses": str(action)} if "dagflow" in action.lower():
+            return True
+        case {"uses": str(action), "with": dict(inputs)}:
+            return "anthropic-api-key" in inputs
+    return False
+
+
+def first_stage_problems(first: ActionJob) -> Iterator[str]:
+    yield from _review_problems(first)
+    yield from (f"Add the event '{event}'." for event in _EVENTS if event not in first.events)
+    types = first.filter_of("pull_request", "types") or _DEFAULT_TYPES
+    yield from (f"Add the type '{each}' to the event 'pull_request'." for each in _TYPES if each not in types)
+
+
+def second_stage_problems(first: ActionJob, second: ActionJob, jobs: list[ActionJob]) -> Iterator[str]:
+    """Checks the job that reviews forks against the one that reviews the repository's own branches."""
+    yield from _review_problems(second)
+    if (name := first.workflow.get("name", first.path)) not in second.filter_of("workflow_run", "workflows"):
+        yield f"Add '{name}' to the workflows of 'workflow_run'."
+    if second.filter_of("workflow_run", "types") != ["completed"]:
+        yield "Give 'workflow_run' the one type 'completed'."
+    for key in _SHARED_INPUTS:
+        if second.inputs.get(key) != first.inputs.get(key):
+            yield f"Give the input '{key}' the same value as in {first.path}."
+    if _group_pattern(second) != _group_pattern(first):
+        yield f"Name its concurrency group as in {first.path}, so that a pull request has one job at a time."
+    finders = [job for job in jobs if job.path == second.path and job.id in _as_list(second.job.get("needs", []))]
+    for finder in finders:
+        yield from _missing_permissions(finder, _TO_FIND)
+    if any(job.step["uses"] != first.step["uses"] for job in (second, *finders)):
+        yield f"Use the same version as {first.path}: {first.step['uses']}."
+
+
+def _review_problems(review: ActionJob) -> Iterator[str]:
+    yield from _missing_permissions(review, _TO_REVIEW)
+    if not review.concurrency.get("group") or review.concurrency.get("cancel-in-progress"):
+        yield "Give it a concurrency group for each pull request, with 'cancel-in-progress: false'."
+    status = ProcessOptions(name=review.inputs.get("name") or "").title
+    if any(str(job.get("name", name)).lower() == status.lower() for name, job in review.workflow["jobs"].items()):
+        yield f"Rename the job '{status}': that is the name of the commit status."
+    if NO_OWNER in review.step["uses"]:
+        yield "Say where dagflow is: dagflow init --force --action OWNER/NAME@COMMIT"
+
+
+def _missing_permissions(job: ActionJob, needed: dict[str, str]) -> Iterator[str]:
+    granted = job.job.get("permissions", job.workflow.get("permissions"))
+    for scope, level in needed.items():
+        has = granted.get(scope) if isinstance(granted, dict) else str(granted).removesuffix("-all")
+        if has not in (level, "write"):
+            yield f"Add '{scope}: {level}' to the permissions of the job '{job.id}'."
+
+
+def _group_pattern(job: ActionJob) -> str:
+    """Gives the group's name with a mark for the pull request's number, which each workflow gets in its own way."""
+    group = re.sub(r"\$\{\{\s*github\.workflow\s*\}\}", lambda _: job.path, str(job.concurrency.get("group")))
+    return re.sub(r"\$\{\{.*?\}\}", "#", group)
+
+
+def _as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,114 @@
+"""Checks a set-up, and names the remedy for whatever is wrong. It spends nothing and writes nothing."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from bot.config.environment import Settings
+from bot.config.repository import CONFIG_PATHS, Config, read_config
+from bot.data import Data
+from bot.errors import UsageError
+from bot.git.repository import Git
+from bot.onboarding.action_workflows import action_jobs, first_stage_problems, second_stage_problems
+from bot.pull_request.connect import transport_for
+from bot.runs import catalog
+from bot.spec.model import Prompted, walk
+
+_FORKS_ARE_REVIEWED = (
+    "it reviews forks and Dependabot. A fork controls the first workflow, and can stop it or imitate the name of the "
+    "check. Require a code owner's review of .github/workflows/, or use the App."
+)
+_FORKS_WAIT = (
+    "no workflow on 'workflow_run' follows this job, so forks and Dependabot wait for '/dagflow review', and a change "
+    "of their base goes unnoticed. 'dagflow init' writes one; give it this job's inputs."
+)
+
+
+class Check(Data):
+    name: str
+    status: Literal["ok", "failed", "skipped"]
+    detail: str
+
+
+def examine(settings: Settings, git: Git) -> list[Check]:
+    config, models = Config(), set[str]()
+    try:
+        config = read_config(next((git.root / path for path in CONFIG_PATHS if (git.root / path).exists()), None), None)
+        workflow = catalog.of_working_tree(git.root).find(config.workflow)
+        models = {
+            config.model_for(node).model for node in walk(workflow.nodes) if isinstance(node, Prompted) and node.prompt
+        }
+        checks = [Check(name="config", status="ok", detail=f"Valid. Findings block at '{config.block_on}'.")]
+    except UsageError as error:
+        checks = [Check(name="config", status="failed", detail=str(error))]
+    return [*checks, *_key_and_models(settings, sorted(models)), _token(settings, git), *_workflows(git.root)]
+
+
+def _key_and_models(settings: Settings, models: list[str]) -> Iterator[Check]:
+    if not settings.has_model:
+        yield Check(
+            name="key", status="failed", detail="ANTHROPIC_API_KEY is not set. Set it to a key from the Claude Console."
+        )
+        return
+    from bot.llm.providers import connect, look_up
+
+    try:
+        provider = connect(settings.provider, settings.key, settings.base_url)
+        found = asyncio.run(look_up(provider, models))
+    except UsageError as error:
+        yield Check(name="key", status="failed", detail=str(error))
+        return
+    if not found:
+        yield Check(name="key", status="skipped", detail="It could not be tried without spending. Run 'dagflow demo'.")
+        return
+    yield Check(name="key", status="ok", detail="The API accepts it.")
+    for model, problem in found.items():
+        detail = (
+            f"{model} {problem}. Choose another under 'models' in the config." if problem else f"{model} is available."
+        )
+        yield Check(name="model", status="failed" if problem else "ok", detail=detail)
+
+
+def _token(settings: Settings, git: Git) -> Check:
+    if not settings.github_token:
+        return Check(
+            name="token", status="skipped", detail="GITHUB_TOKEN is not set. Only 'review --pr' needs it here."
+        )
+    remote = re.search(r"([\w.-]+/[\w.-]+?)(\.git)?/?$", git.maybe("remote", "get-url", "origin") or "")
+    if not remote:
+        return Check(name="token", status="skipped", detail="There is no remote 'origin' to try it on.")
+    transport, _ = transport_for(settings)
+    try:
+        repository = transport.send("GET", f"/repos/{remote[1]}", needs="metadata: read")
+        transport.send("GET", f"/repos/{remote[1]}/pulls?per_page=1", needs="pull-requests: read")
+    except UsageError as error:
+        return Check(name="token", status="failed", detail=str(error))
+    reader = (repository.get("permissions") or {}).get("push") is False
+    limit = " It has no write access, which '--post' and commands need." if reader else ""
+    return Check(name="token", status="ok", detail=f"It reads {remote[1]} and its pull requests.{limit}")
+
+
+def _workflows(root: Path) -> Iterator[Check]:
+    try:
+        jobs = list(action_jobs(root))
+    except UsageError as error:
+        yield Check(name="workflow", status="failed", detail=str(error))
+        return
+    firsts = [job for job in jobs if "workflow_run" not in job.events]
+    seconds = [job for job in jobs if "workflow_run" in job.events and "pull-request" in job.inputs]
+    if not firsts:
+        yield Check(name="workflow", status="skipped", detail="No workflow runs dagflow. 'dagflow init' writes one.")
+    for first in firsts:
+        yield _checked("workflow", first.path, first_stage_problems(first), "its events and permissions are right.")
+        second = next((job for job in seconds if job.inputs.get("name") == first.inputs.get("name")), None)
+        if second:
+            yield _checked("forks", second.path, second_stage_problems(first, second, jobs), _FORKS_ARE_REVIEWED)
+        else:
+            yield Check(name="forks", status="failed", detail=f"{first.path}: {_FORKS_WAIT}")
+
+
+def _checked(name: str, path: str, problems: Iterator[str], otherwise: str) -> Check:
+    found = " ".join(problems)
+    return Check(name=name, status="failed" if found else "ok", detail=f"{path}: {found or otherwise}")

@@ -1,0 +1,1 @@
+"""Carries out what `bot.rounds` decides about a pull request."""

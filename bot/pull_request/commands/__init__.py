@@ -1,0 +1,1 @@
+"""The `/dagflow` commands that call a model or push a commit."""

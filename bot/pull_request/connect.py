@@ -1,0 +1,36 @@
+"""Reaches a pull request with the operator's token, at the operator's addresses."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from github import Auth
+
+from bot.config.environment import Settings
+from bot.errors import UsageError
+from bot.github.api import Address, PullRequestApi
+from bot.github.transport import Transport
+
+_PULL_PATH = re.compile(r"/([\w.-]+/[\w.-]+)/pull/(\d+)(/.*)?")
+
+
+def transport_for(settings: Settings) -> tuple[Transport, Callable[[], str]]:
+    if not settings.github_token:
+        raise UsageError("There is no GitHub token. Set GITHUB_TOKEN, for example to the output of 'gh auth token'.")
+    auth = Auth.Token(settings.github_token.get_secret_value())
+    return Transport(auth, settings.github_api, settings.github_graphql_url), lambda: auth.token
+
+
+def connect(settings: Settings, repository: str, number: int) -> tuple[PullRequestApi, Callable[[], str]]:
+    transport, token = transport_for(settings)
+    return PullRequestApi(transport, Address(settings.github_server_url, repository, number)), token
+
+
+def connect_to_url(settings: Settings, url: str) -> tuple[PullRequestApi, Callable[[], str]]:
+    """The address never picks the server, or a pasted link could send the token anywhere."""
+    parts, server = urlsplit(url if "://" in url else f"https://{url}"), urlsplit(settings.github_server_url)
+    if not (found := _PULL_PATH.fullmatch(parts.path)):
+        raise UsageError(f"'{url}' is not a pull request. Give an address like {server.geturl()}/OWNER/NAME/pull/12.")
+    if parts.netloc.lower().removeprefix("www.") != server.netloc.lower():
+        raise UsageError(f"That pull request is not on {server.netloc}. For another server, set GITHUB_SERVER_URL.")
+    return connect(settings, found[1], int(found[2]))

@@ -1,0 +1,83 @@
+"""Who has come to a pull request, why, and with what means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import Engine
+
+from bot.config.environment import Settings
+from bot.config.repository import Depth
+from bot.engine.budget import SharedCap
+from bot.github.api import PullRequestApi
+from bot.github.comment_state import CommentStateStore
+from bot.github.events import Trigger
+from bot.github.markers import Markers
+from bot.github.snapshot import PullRequestSnapshot
+from bot.github.state_store import StateStore
+from bot.review.reuse.cache import ResultCache
+
+Nudge = Callable[[], Literal["look", "stop"] | None]
+"""Asked often during a round: whether to look at the head now, or to save and stop."""
+
+
+@dataclass(frozen=True)
+class Hosting:
+    """What the App has and the Action has not."""
+
+    state_store: StateStore
+    database: Engine
+    cap: SharedCap
+    nudge: Nudge
+
+
+@dataclass(frozen=True)
+class ProcessOptions:
+    profile: str | None = None
+    """In place of the config's workflow."""
+    name: str = ""
+    """Tells two dagflow workflows on one repository apart."""
+    triggers: Sequence[Trigger] = ()
+    in_person: bool = False
+    """Someone at a terminal, with their own key, who wants this commit reviewed whatever a bot would wait for."""
+    dry_run: bool = False
+    full: bool = False
+    max_usd: float | None = None
+    config: Path | None = None
+    memory: ResultCache | None = None
+    depth: Depth | None = None
+    sarif: Sequence[Path] = ()
+    hosting: Hosting | None = None
+
+    @property
+    def title(self) -> str:
+        return f"dagflow ({self.name})" if self.name else "dagflow"
+
+    @property
+    def prompts(self) -> set[int]:
+        """The comments and clicks that led to it, unless a push has come since."""
+        ids: set[int] = set()
+        for trigger in self.triggers:
+            ids = (
+                set()
+                if trigger.moves_head
+                else ids | set(filter(None, [trigger.comment, trigger.click.id if trigger.click else None]))
+            )
+        return ids
+
+    @property
+    def may_retry(self) -> bool:
+        """A round that failed is not tried again just because someone has said something."""
+        return self.in_person or any(not (each.comment or each.click or each.is_a_comment) for each in self.triggers)
+
+
+def open_board(settings: Settings, api: PullRequestApi, options: ProcessOptions) -> PullRequestSnapshot:
+    markers = Markers(options.name or options.profile or "pr-review")
+    if options.hosting:
+        return PullRequestSnapshot(api, options.hosting.state_store, markers)
+    secret = settings.state_key or settings.api_key
+    # A dry run writes no state, so it can do without a key to seal it with.
+    return PullRequestSnapshot(
+        api, CommentStateStore(secret.get_secret_value() if secret else "unused" if options.dry_run else ""), markers
+    )

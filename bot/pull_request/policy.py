@@ -1,0 +1,41 @@
+"""The settings for a pull request: policy from the default branch, and commands from its base branch."""
+
+from dataclasses import dataclass, field
+
+from bot.config.repository import BrokenConfig, Config, read_config
+from bot.errors import UsageError
+from bot.git.tree import Tree
+from bot.github.models import Pull
+
+_FROM_THE_BASE_BRANCH = ("test", "check", "sandbox")
+"""These have to fit the code under review, which on a release branch may be built in another way."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    config: Config
+    fault: str | None = None
+    """Set if the default branch's config is broken. The defaults then stand in, and the review is incomplete."""
+    notes: list[str] = field(default_factory=list)
+
+
+def default_branch_of(pull: Pull) -> str:
+    if not (pull.base.repo and pull.base.repo.default_branch):
+        raise UsageError("GitHub did not say which branch is the default one, so the config cannot be read.")
+    return pull.base.repo.default_branch
+
+
+def read_policy(default: Tree, base: Tree, base_name: str) -> Policy:
+    """Reads the config. A broken one does not stop the review, or its own repair could not be reviewed."""
+    try:
+        config = read_config(None, default)
+    except BrokenConfig as broken:
+        fault = "The config on the default branch is broken, so this was reviewed under the default settings"
+        return Policy(Config(), f"{fault}, and only the roles maintain and admin can override it. {broken.faults}")
+    if base.commit == default.commit:
+        return Policy(config)
+    try:
+        commands, notes = read_config(None, base), []
+    except BrokenConfig as broken:
+        commands, notes = Config(), [f"The config on {base_name} is broken, so no test or check ran. {broken.faults}"]
+    return Policy(config.model_copy(update={key: getattr(commands, key) for key in _FROM_THE_BASE_BRANCH}), None, notes)

@@ -1,0 +1,159 @@
+"""The pull request's commits, fetched into a bare mirror. Nothing is checked out, so nothing of it can run."""
+
+import base64
+import time
+from collections.abc import Callable, Collection
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+
+from bot.config.environment import Settings
+from bot.config.repository import Config, read_config
+from bot.credentials import Masker
+from bot.errors import Unreachable
+from bot.git.change import Change
+from bot.git.mirrors import Mirrors
+from bot.git.refs import resolve_range
+from bot.git.repository import Git, GitError
+from bot.git.tree import Tree
+from bot.github.api import Address
+from bot.github.inbox import Group
+from bot.github.models import Pull
+from bot.pull_request.policy import Policy, default_branch_of, read_policy
+from bot.review.findings import Commits
+
+_DEPTH = 20
+_WAITS_FOR_THE_REF = (1, 3, 0)
+
+
+class HeadMoved(Exception):
+    """The pull request is no longer at the commit that the job began with."""
+
+
+class PullRequestRepository:
+    """Fetches on first use: a job with nothing to do needs no code."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        address: Address,
+        pull: Pull,
+        token: Callable[[], str],
+        live_head: Callable[[], str],
+        config_file: Path | None = None,
+    ) -> None:
+        self._settings, self._address, self._pull = settings, address, pull
+        self._token, self._live_head, self._config_file = token, live_head, config_file
+        self._mirrors, self._resources = Mirrors(settings.home), ExitStack()
+        self._base_tip = ""
+        self.mask = Masker([*settings.secrets, token()])
+
+    @cached_property
+    def policy(self) -> Policy:
+        if self._config_file:
+            return Policy(read_config(self._config_file, None))
+        change = self.change
+        return read_policy(change.tip, Tree(change.git, self._base_tip, self.mask), self._pull.base.ref)
+
+    @property
+    def config(self) -> Config:
+        return self.policy.config
+
+    def approvers(self) -> Collection[str] | Group:
+        if self.policy.fault:
+            return Group.MAINTAINERS
+        return Group.WRITERS if self.config.approvers is None else self.config.approvers
+
+    def fetch_earlier(self, commits: Commits) -> None:
+        """Fetches the commits of an earlier round that a force-push has left behind, if GitHub still has them."""
+        git = self.change.git
+        if missing := [sha for sha in (commits.base, commits.head) if git.maybe("cat-file", "-e", sha) is None]:
+            with self._mirrors.fetching(self._address.url), suppress(Unreachable):
+                self._fetch(git, missing)
+
+    @cached_property
+    def change(self) -> Change:
+        git = self._resources.enter_context(self._mirrors.use(self._address.url))
+        git.credentials = self._credentials
+        with self._mirrors.fetching(self._address.url):
+            return self._fetched(git)
+
+    def _fetched(self, git: Git) -> Change:
+        pull, mask = self._pull, self.mask
+        refs = {f"refs/heads/{pull.base.ref}": f"refs/dagflow/{pull.number}/base"}
+        refs[f"refs/pull/{pull.number}/head"] = f"refs/dagflow/{pull.number}/head"
+        base, head = refs.values()
+        policy = refs.setdefault(f"refs/heads/{default_branch_of(pull)}", f"refs/dagflow/{pull.number}/default")
+        # GitHub moves the pull request's ref a moment after its API shows the push.
+        for wait in _WAITS_FOR_THE_REF:
+            self._fetch(git, [f"+{theirs}:{ours}" for theirs, ours in refs.items()])
+            if git.text("rev-parse", head) == pull.head.sha:
+                break
+            if self._live_head() != pull.head.sha:
+                raise HeadMoved
+            time.sleep(wait)
+        else:
+            raise Unreachable(
+                f"GitHub's refs/pull/{pull.number}/head is not at {pull.head.sha[:7]} yet. Try again shortly."
+            )
+        commits = resolve_range(git, base, pull.head.sha)
+        names = {"base_name": pull.base.ref, "head_name": "this pull request"}
+        # Whoever opens a pull request chooses its base branch, so policy is read from the default branch.
+        self._base_tip, tip = commits.tip, commits.tip if policy == base else git.text("rev-parse", policy)
+        return Change(git, commits.model_copy(update={**names, "tip": tip}), mask)
+
+    def push(self, commit: str, branch: str, *, expected: str) -> str | None:
+        """Only if the branch is at `expected`, which is empty for a new one. Gives the reason for a refusal."""
+        git, ref = self.change.git, f"refs/heads/{branch}"
+        try:
+            git.run(
+                "push",
+                "--no-verify",
+                f"--force-with-lease={ref}:{expected}",
+                "origin",
+                f"{commit}:{ref}",
+                env=git.credentials(),
+                timeout=300,
+            )
+        except GitError as error:
+            if self._branch_head(branch) == commit:  # Only the answer was lost.
+                return None
+            said = self.mask(error.said.strip().splitlines()[0] if error.said else "")
+            return (
+                "the token may not push; it needs 'contents: write'"
+                if "403" in error.said
+                else f"GitHub refused the push ({said})"
+            )
+        return None
+
+    def has_branch(self, branch: str) -> bool:
+        return bool(self._branch_head(branch))
+
+    def _branch_head(self, branch: str) -> str:
+        git = self.change.git
+        listed = git.maybe("ls-remote", "origin", f"refs/heads/{branch}", env=git.credentials()) or ""
+        return listed.partition("\t")[0]
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _credentials(self) -> dict[str, str]:
+        """In the environment of one call: in no file, and in no argument that others could see."""
+        basic = base64.b64encode(f"x-access-token:{self._token()}".encode()).decode()
+        settings = {
+            f"http.{self._address.url}.git.extraHeader": f"Authorization: Basic {basic}",
+            "credential.helper": "",
+        }
+        environment = {"GIT_CONFIG_COUNT": str(len(settings))}
+        for number, (key, value) in enumerate(settings.items()):
+            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return environment
+
+    def _fetch(self, git: Git, refspecs: list[str]) -> None:
+        options = (f"--depth={_DEPTH}", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
+        try:
+            git.run("fetch", *options, "origin", *refspecs, env=git.credentials(), timeout=900)
+        except GitError as error:
+            raise Unreachable(
+                f"Cannot fetch the pull request. Does the token have 'contents: read'?\ngit said: {error.said}"
+            ) from error

@@ -1,1 +1,0 @@
-"""Git objects as changes, hunks and symbols, and the tools with which agents read them."""

@@ -1,0 +1,1 @@
+"""The agents of a review: the reviewer, the verifier and the summarizer."""

@@ -1,0 +1,23 @@
+"""What a reviewer or a verifier has to work with."""
+
+from dataclasses import dataclass
+
+from bot.engine.runtime import AgentRequest
+from bot.llm.question import Ask, ModelChoice, Tools
+from bot.review.context import ReviewContext
+from bot.review.related.change_map import ChangeMap
+from bot.review.reuse.cache import ResultCache
+
+
+@dataclass(frozen=True)
+class AgentContext:
+    change_map: ChangeMap
+    request: AgentRequest
+    model: ModelChoice
+    ask: Ask
+    tools: Tools | None
+    cache: ResultCache
+
+    @property
+    def context(self) -> ReviewContext:
+        return self.change_map.context

@@ -1,0 +1,55 @@
+"""Brings a finding of an earlier round into this one, so that it is checked whether or not a reviewer repeats it."""
+
+from bot.data import Json
+from bot.review.claims.grounding import side_of, source_of
+from bot.review.context import ReviewContext
+from bot.review.findings import Earlier, Evidence, Finding, Verification
+from bot.review.reuse.claims import put_back
+
+DISMISSAL = "dismissal"
+
+
+def carry_forward(context: ReviewContext, *, analyzers_run: bool) -> list[Json]:
+    """Gives the earlier findings that a verifier must judge again, and those that were dismissed.
+
+    An analyzer reports its own findings again, if the workflow runs it. A fixed finding is among them while
+    its code is there, since the fix may be undone. Its verdict is reused until something near it changes.
+    """
+    chosen = [each for each in context.external.earlier if not (analyzers_run and each.finding.is_from_an_analyzer)]
+    items = [(each, _carried(context, each)) for each in chosen]
+    return [item for earlier, item in items if not earlier.fixed or item["carried"] == "intact"]
+
+
+def _carried(context: ReviewContext, earlier: Earlier) -> Json:
+    finding = _renamed(context, _with_a_quote(context, earlier.finding))
+    grounded = put_back(context, finding, earlier.landmark)
+    settled = None
+    if earlier.dismissed:
+        settled = Verification(status="refuted", reason="A person dismissed it.", by=DISMISSAL)
+    elif not context.change.files:
+        settled = Verification(status="refuted", reason="The change is empty, so it brings in no fault.", by="dagflow")
+    update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
+    return {**finding.model_copy(update=update).as_item(), "carried": "stale" if grounded.problems else "intact"}
+
+
+def _with_a_quote(context: ReviewContext, finding: Finding) -> Finding:
+    """One that is known only from its thread rests on the lines where that thread stands."""
+    source = None if finding.evidence else source_of(context.change, finding.path)
+    if not source or not (text := "\n".join(source.between(finding.start_line, finding.end_line)[:5])).strip():
+        return finding
+    quote = Evidence(path=finding.path, line=finding.start_line, quote=text, side=side_of(context.change, finding.path))
+    return finding.model_copy(update={"evidence": [quote]})
+
+
+def _renamed(context: ReviewContext, finding: Finding) -> Finding:
+    """If its file is gone, the finding follows its code to another file of the change."""
+    if finding.path in context.change.head.entries:
+        return finding
+    quotes = [quote for quote in finding.evidence if quote.path == finding.path and quote.side == "head"]
+    for path, file in context.discovery.reviewable.items():
+        source = source_of(context.change, path) if file.new else None
+        moved = file.old is not None and file.old.path == finding.path
+        if source and (moved or (quotes and all(source.find(quote.quote, quote.line) for quote in quotes))):
+            evidence = [q.model_copy(update={"path": path}) if q in quotes else q for q in finding.evidence]
+            return finding.model_copy(update={"path": path, "evidence": evidence})
+    return finding

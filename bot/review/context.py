@@ -1,0 +1,112 @@
+"""The change under review, with what every step needs to know about it worked out once."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.code.outline import Definition
+from bot.data import clip, digest
+from bot.git.change import Change
+from bot.git.facts import description_of
+from bot.git.facts import one_line as one_line
+from bot.git.patch import DiffLine, patch_of
+from bot.review.analyzers.diagnostic import Analyzer
+from bot.review.files.discovery import Discovery, FactsOnly, discover
+from bot.review.files.exemptions import Exemptions
+from bot.review.files.listing import list_files
+from bot.review.files.mentions import Mention, left_behind
+from bot.review.findings import Earlier
+from bot.review.imported.reader import Imported
+from bot.review.rules import Rulebook
+
+MAX_DESCRIPTION_CHARS = 6_000
+
+
+@dataclass(frozen=True)
+class ExternalInputs:
+    """What comes into a review from outside the change."""
+
+    earlier: Sequence[Earlier] = ()
+    imported: Sequence[Imported] = ()
+    analyzers: Mapping[str, Analyzer] = field(default_factory=dict)
+
+
+class ReviewContext:
+    def __init__(self, change: Change, ignore: Sequence[str], external: ExternalInputs | None = None) -> None:
+        self.change, self.external = change, external or ExternalInputs()
+        self._ignore = ignore
+        self._patches: dict[str, list[DiffLine]] = {}
+        self._headings: dict[str, str] = {}
+
+    @cached_property
+    def discovery(self) -> Discovery:
+        return discover(self.change, Exemptions(self.change, self._ignore))
+
+    def patch(self, path: str) -> list[DiffLine]:
+        """No rows for a file that is not under review."""
+        if path not in self._patches:
+            file = self.discovery.reviewable.get(path)
+            self._patches[path] = patch_of(self.change, file) if file else []
+        return self._patches[path]
+
+    @cached_property
+    def description(self) -> str:
+        """Quoted line by line, so that the author's text cannot pose as part of the prompt."""
+        text = clip(self.change.mask(self.change.commits.description), MAX_DESCRIPTION_CHARS)
+        return "\n".join(f"> {line}" for line in text.splitlines() if line.strip()) or "(The author gave none.)"
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.change.tip, list(self.change.files))
+
+    @cached_property
+    def file_list(self) -> str:
+        return list_files(self.change, self.discovery)
+
+    def heading(self, path: str) -> str:
+        """Gives the name of a changed file with the facts about it."""
+        if path not in self._headings:
+            self._headings[path] = description_of(self.change, self.change.files[path])
+        return self._headings[path]
+
+    def left_behind(self, path: str) -> list[tuple[str, DiffLine]]:
+        """Gives the lines, each with its file, that seem to rely on where this file was before the change."""
+        lines = ((each, self.change.head.source(each.path).lines) for each in self._mentions.get(path, []))
+        return [
+            (each.path, DiffLine(" ", each.line, clip(text, 300), each.line))
+            for each, own in lines
+            if (text := own[each.line - 1])  # The outputs of a notebook are blank.
+        ]
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Mention]]:
+        files = ((self.change.files[path], shown) for path, shown in self.discovery.reviewable.items())
+        return left_behind(
+            self.change, [file for file, shown in files if file.is_moved or isinstance(shown, FactsOnly)]
+        )
+
+    def facts(self, path: str) -> str:
+        """Gives all that a reviewer is told of a file apart from its patch, without line numbers."""
+        mentions = (f"{holder}: {row.text}" for holder, row in self.left_behind(path))
+        return "\n".join([self.heading(path).removeprefix(one_line(path)), *mentions])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs when any patch or fact does, but not when lines only move."""
+        return digest([(path, self.facts(path), unnumbered(self.patch(path))) for path in self.discovery.reviewable])
+
+    def functions_changed(self, path: str) -> list[Definition]:
+        if not self.discovery.reviewable[path].new:
+            return []
+        lines = sorted(row.counts_for for row in self.patch(path) if row.changed)
+        functions = self.change.head.source(path).outline.definitions
+        return [
+            f
+            for f in functions
+            if f.is_function and f.name and bisect_left(lines, f.start) < bisect_right(lines, f.end)
+        ]
+
+
+def unnumbered(rows: Sequence[DiffLine]) -> str:
+    return "\n".join(row.sign + row.text for row in rows)

@@ -1,0 +1,1 @@
+"""Decides which changed files are read, and groups them into bundles for reviewers."""

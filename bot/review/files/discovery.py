@@ -1,0 +1,226 @@
+"""Sorts the changed files: to be read, to be told to a reviewer as facts, skipped for a reason, or unreadable."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.code.content import is_binary, is_drawing, is_table, is_text_in_disguise, pointed_to
+from bot.code.languages import is_named_as_text, is_notebook, suffix_of
+from bot.credentials import is_credentials_file
+from bot.data import Data
+from bot.git.change import Change, ChangedFile
+from bot.git.patch import patch_of
+from bot.git.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Entry, Tree, Unreadable
+from bot.review.files.exemptions import GENERATED, LOCK, Exemptions, is_source
+
+BULK_CHARS = 100_000
+MAX_LINE_CHARS = 200_000
+BULK, BINARY, POINTER, CREDENTIALS = "bulk data", "binary", "Git LFS pointer", "credentials file, never read"
+NESTED = "another repository, with work that this one does not hold; run dagflow inside it"
+_EXEMPT_IT = "on the default branch, mark it linguist-generated or ignore it in the config"
+_TOO_LARGE = f"over 2 MB; split it, or, {_EXEMPT_IT}"
+
+
+class FileAccount(Data):
+    path: str
+    status: Literal["reviewed", "reused", "skipped", "unreviewed"]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class FactsOnly(ChangedFile):
+    """A changed file with no lines to read on either side. A reviewer is told what happened to it."""
+
+    whole: ChangedFile
+
+    @property
+    def sides(self) -> list[Entry]:
+        return self.whole.sides
+
+    @property
+    def how(self) -> str:
+        return self.whole.how
+
+
+@dataclass
+class Discovery:
+    reviewable: dict[str, ChangedFile] = field(default_factory=dict)
+    """Each has only those sides whose lines can be read."""
+    left_out: dict[str, FileAccount] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
+    """What the account of files should add about some that are reviewed."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """For a file whose content is skipped, but whose new name or mode is reviewed, the reason for the skip."""
+    _analyzable: set[str] = field(default_factory=set)
+
+    def is_analyzable(self, path: str) -> bool:
+        """Tells whether parsers may check this file. No reviewer reads a lock file, but it should still parse."""
+        return path in self._analyzable
+
+
+class _Unreviewable(Exception):
+    """A file should be read and cannot be. The message gives the cause and the remedy."""
+
+
+def discover(change: Change, exemptions: Exemptions) -> Discovery:
+    sorter, found = _Sorter(change, exemptions), Discovery()
+    places = {path: exemptions.by_place(file) for path, file in change.files.items()}
+    entries = (entry for path, file in change.files.items() if not places[path] for entry in file.sides)
+    change.git.have_at_hand({entry.sha: change.head.size(entry) for entry in entries if entry.is_file})
+    for path, file in change.files.items():
+        reason = places[path]
+        try:
+            shown, reason = (None, reason) if reason else sorter.sort(file)
+            if reason in (None, LOCK, GENERATED, BULK) and sorter.has_new_text(file):
+                found._analyzable.add(path)
+        except (_Unreviewable, Unreadable) as cause:
+            found.left_out[path] = FileAccount(path=path, status="unreviewed", reason=str(cause))
+            continue
+        if not shown:
+            found.left_out[path] = FileAccount(path=path, status="skipped", reason=reason)
+            continue
+        found.reviewable[path] = shown
+        if reason:
+            found.unread[path] = reason
+        if remark := _remark(change, shown, reason):
+            found.remarks[path] = remark
+    change.compare(
+        [file for file in found.reviewable.values() if (file.old or file.new) and not is_notebook(file.path)]
+    )
+    return found
+
+
+def _remark(change: Change, file: ChangedFile, unread: str | None) -> str | None:
+    if isinstance(file, FactsOnly):
+        return f"{file.how}; its content was not read: {unread}" if unread else f"{file.how}, with no lines to read"
+    if file.new and not change.head.source(file.path).form.is_utf8:
+        return "not UTF-8, so no fix is suggested for it"
+    return None
+
+
+@dataclass(frozen=True)
+class _Sorter:
+    change: Change
+    exemptions: Exemptions
+
+    def sort(self, file: ChangedFile) -> tuple[ChangedFile | None, str | None]:
+        """Gives what a reviewer is shown, if anything, and the reason why the content is not part of that."""
+        old, new, facts = file.old, file.new, FactsOnly(None, None, file)
+        if new and file.path in self.change.commits.nested:
+            return facts if old and old != new else None, NESTED
+        if not new or not new.is_file or (not old and self.change.head.size(new) == 0):
+            # What a link or a submodule replaces is read as deleted.
+            deleted = ChangedFile(old, None)
+            return deleted if old and self._is_worth_reading(deleted, old) else facts, None
+        if old and old.is_file and old.sha == new.sha and not self._takes_on_a_role(old, new):
+            return facts, None
+        if not (reason := self._reason_to_skip(file, new)):
+            text = self._text_sides(old, new)
+            if not (reason := self._reason_in_the_edit(text, new)):
+                return text, None
+        return facts if old and (file.is_moved or old.mode != new.mode) else None, reason
+
+    def has_new_text(self, file: ChangedFile) -> bool:
+        new = file.new
+        return bool(new and new.is_file and self.change.head.is_text(new))
+
+    def _is_worth_reading(self, deleted: ChangedFile, old: Entry) -> bool:
+        base = self.change.base
+        if not base.is_text(old) or self.exemptions.by_origin(deleted):
+            return False
+        return 0 < base.size(old) <= BULK_CHARS or (base.size(old) > 0 and is_source(old))
+
+    def _takes_on_a_role(self, old: Entry, new: Entry) -> bool:
+        """Tells whether a new name makes source of bytes that could not be read under the old one."""
+        if suffix_of(old.path) == suffix_of(new.path) or not is_named_as_text(new.path):
+            return False
+        return is_notebook(old.path) or not self.change.head.is_text(new)
+
+    def _reason_to_skip(self, file: ChangedFile, new: Entry) -> str | None:
+        head = self.change.head
+        if head.is_secret(new.path):
+            if is_named_as_text(new.path) and not is_credentials_file(new.path):
+                raise _Unreviewable("it was a credentials file, so it is never read; delete that in an earlier change")
+            return CREDENTIALS
+        if reason := self.exemptions.by_origin(file):
+            return reason
+        return None if head.is_text(new) else self._reason_in_the_content(file, new)
+
+    def _reason_in_the_content(self, file: ChangedFile, new: Entry) -> str:
+        """For a file that has no lines to show."""
+        head = self.change.head
+        was_text = file.old is not None and _was_text(self.change.base, file.old)
+        if head.is_pointer(new):
+            if file.old and was_text and not self._only_moved_to_lfs(file.old, new):
+                raise _Unreviewable(f"text became a Git LFS pointer; keep it in git, or, {_EXEMPT_IT}")
+            return POINTER
+        sample = head.sample(new)
+        if head.size(new) > MAX_FILE_BYTES and not is_binary(new.path, sample):
+            if reason := self._as_bulk(file, new):
+                return reason
+            if not is_notebook(new.path):
+                raise _Unreviewable(_TOO_LARGE)
+        if is_notebook(new.path) and not is_binary(new.path, sample):
+            head.source(new.path)  # It says why it cannot be read.
+        if was_text or is_named_as_text(new.path) or is_text_in_disguise(new.path, sample):
+            raise _Unreviewable(f"has NUL bytes; save it as UTF-8 text, or, {_EXEMPT_IT}")
+        return BINARY
+
+    def _only_moved_to_lfs(self, old: Entry, new: Entry) -> bool:
+        stored = pointed_to(self.change.content(new))
+        return not is_source(new) and hashlib.sha256(self.change.content(old)).hexdigest() == stored
+
+    def _text_sides(self, old: Entry | None, new: Entry) -> ChangedFile:
+        """What replaces a link, a binary or another kind of file is read as a new file."""
+        base, head = self.change.base, self.change.head
+        if not old or not base.is_text(old):
+            return ChangedFile(None, new)
+        if is_notebook(old.path) or is_notebook(new.path):
+            both_or_neither = (base.source(old.path).cells is None) == (head.source(new.path).cells is None)
+            return ChangedFile(old if both_or_neither else None, new)
+        return ChangedFile(old, new)
+
+    def _reason_in_the_edit(self, text: ChangedFile, new: Entry) -> str | None:
+        """Looks at the size of the edit. Most files are too small for it to matter."""
+        if is_notebook(new.path) and self.change.head.source(new.path).cells is not None:
+            lengths = [len(row.text) for row in patch_of(self.change, text) if row.changed]
+            if not lengths:
+                return "a notebook in which only outputs or metadata changed"
+        elif sum(self.change.head.size(entry) for entry in text.sides) > BULK_CHARS:
+            lengths = self._lengths_of_changed_lines(text)
+        else:
+            return None
+        if sum(lengths) > BULK_CHARS and (reason := self._as_bulk(text, new)):
+            return reason
+        if sum(lengths) > MAX_FILE_BYTES and self.change.head.size(new) > MAX_FILE_BYTES:
+            raise _Unreviewable(_TOO_LARGE)
+        if max(lengths, default=0) > MAX_LINE_CHARS:
+            raise _Unreviewable(f"has a line of over {MAX_LINE_CHARS:,} characters; break it up, or, {_EXEMPT_IT}")
+        return None
+
+    def _lengths_of_changed_lines(self, file: ChangedFile) -> list[int]:
+        old, new = (self.change.content(entry).split(b"\n") if entry else [] for entry in (file.old, file.new))
+        return [
+            len(line) + 1
+            for hunk in self.change.hunks(file)
+            for lines, numbers in ((old, hunk.removed), (new, hunk.added))
+            for line in lines[numbers.start - 1 : numbers.stop - 1]
+        ]
+
+    def _as_bulk(self, file: ChangedFile, new: Entry) -> str | None:
+        """A file that was small, or was something else, cannot be padded until nobody reads it."""
+        base, head, old = self.change.base, self.change.head, file.old
+        if new.mode == EXECUTABLE or is_source(new):
+            return None
+        if is_table(new.path, head.sample(new)):
+            was_bulk = old and old.is_file and base.size(old) > BULK_CHARS and is_table(old.path, base.sample(old))
+            return BULK if not old or was_bulk or not _was_text(base, old) else None
+        is_image = head.size(new) <= MAX_EDITED_FILE_BYTES and is_drawing(new.path, head.content(new))
+        return "image" if is_image else None
+
+
+def _was_text(base: Tree, old: Entry) -> bool:
+    """Tells whether a file was text of any size."""
+    if not old.is_file or base.size(old) == 0 or base.is_pointer(old):
+        return False
+    return base.is_text(old) or (base.size(old) > MAX_FILE_BYTES and not is_binary(old.path, base.sample(old)))

@@ -1,0 +1,102 @@
+"""Decides which files need no reviewer, from what the change could not have chosen: the policy, and base."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from pathspec import GitIgnoreSpec
+
+from bot.code.languages import is_code, is_notebook, is_prose
+from bot.code.packages import has_the_form_of_a_lock, stands_beside_its_manifest
+from bot.git.attributes import attributes_of
+from bot.git.change import Change, ChangedFile
+from bot.git.tree import EXECUTABLE, Entry, Tree
+
+IGNORED, VENDORED, GENERATED, LOCK = "ignored by config", "vendored", "generated", "lock file"
+
+_ATTRIBUTES = {VENDORED: "linguist-vendored", GENERATED: "linguist-generated"}
+_HEADER_BYTES = 8_000
+_LEADING_COMMENTS = re.compile(
+    rb"(?:\xef\xbb\xbf|\s|<\?php|<\?xml[^>]*>|/\*.*?\*/|<!--.*?-->|(?://|--|#(?!\s*(?:define|if|include|\[)))[^\n]*)*+",
+    re.DOTALL,
+)
+# A header starts a line of the comment. A sentence that only mentions one, as a generator's own may, does not count.
+_GENERATED = re.compile(
+    rb"^[ \t]*(?:#+|//+|/?\*+!?|--|<!--)?[ \t]*(?:DO NOT (?:EDIT|MODIFY)\W{1,5})?"
+    rb"(?:(?:this )?(?:file|code) (?:is |was |has been )?)?(?:automatically |auto-? ?)?"
+    rb"(?:(?P<sure>@generated\b|<auto-?generated)|generated\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DO_NOT_EDIT = re.compile(rb"(?:do not|don't) (?:manually )?(?:edit|modify)", re.IGNORECASE)
+_STEERS_A_BUILD = GitIgnoreSpec.from_lines(
+    [".github/**/*.y*ml", ".dagflow/", "package.json", "pom.xml", "CMakeLists.txt", "requirements*.txt"]
+)
+
+
+class Exemptions:
+    def __init__(self, change: Change, ignore: Sequence[str]) -> None:
+        self._change = change
+        self._ignored = GitIgnoreSpec.from_lines(ignore)
+
+    def by_place(self, file: ChangedFile) -> str | None:
+        """Gives the reason why nothing at this path is reviewed. A moved file must be exempt under both its names."""
+        reasons = [self._reason_at(path) for path in dict.fromkeys(entry.path for entry in file.sides)]
+        return reasons[-1] if all(reasons) else None
+
+    def by_origin(self, file: ChangedFile) -> str | None:
+        """Gives the reason why a program is known to write this file's lines."""
+        change = self._change
+        if not all(entry.is_file for entry in file.sides) or self._declared(file.path, GENERATED) is False:
+            return None
+        # A file that the merge base lacks may be on the default branch, as every file is in an audit.
+        tree = change.base if file.old else change.tip
+        before = file.old or tree.entries.get(file.path)
+        if not file.is_moved and (
+            stands_beside_its_manifest(file.path, tree.entries) or (file.new and self._is_first_lock(file.new))
+        ):
+            return LOCK
+        if before and not _STEERS_A_BUILD.match_file(file.path) and _has_header(tree, before):
+            return GENERATED if not file.new or _has_header(change.head, file.new) else None
+        return None
+
+    def _is_first_lock(self, entry: Entry) -> bool:
+        head = self._change.head
+        return (
+            entry.path not in self._change.base.entries
+            and stands_beside_its_manifest(entry.path, head.entries)
+            and (entry.mode != EXECUTABLE or not head.is_text(entry))
+            and has_the_form_of_a_lock(entry.path, head.sample(entry))
+        )
+
+    def _reason_at(self, path: str) -> str | None:
+        if self._ignored.match_file(path):
+            return IGNORED
+        vendored = self._declared(path, VENDORED)
+        if vendored or (vendored is None and path.startswith(self._change.vendor_folders)):
+            return VENDORED
+        return GENERATED if self._declared(path, GENERATED) else None
+
+    def _declared(self, path: str, reason: str) -> bool | None:
+        return self._attributes.get((path, _ATTRIBUTES[reason]))
+
+    @cached_property
+    def _attributes(self) -> dict[tuple[str, str], bool]:
+        paths = {entry.path for file in self._change.files.values() for entry in file.sides}
+        return attributes_of(self._change.tip, list(paths), list(_ATTRIBUTES.values()))
+
+
+def _has_header(tree: Tree, entry: Entry) -> bool:
+    """Tells whether the comments at the very top of a file say that a generator wrote it."""
+    if not entry.is_file or tree.is_secret(entry.path):
+        return False
+    start = tree.sample(entry)[:_HEADER_BYTES]
+    if is_prose(entry.path) and not start.lstrip().startswith(b"<!--"):
+        return False  # There, `#` starts a heading.
+    leading = _LEADING_COMMENTS.match(start)
+    comments = leading[0] if leading else b""
+    return any(found["sure"] or _DO_NOT_EDIT.search(comments) for found in _GENERATED.finditer(comments))
+
+
+def is_source(entry: Entry) -> bool:
+    """Tells whether a file's name marks it as a program, or as something that steers a build."""
+    return is_code(entry.path) or is_notebook(entry.path) or _STEERS_A_BUILD.match_file(entry.path)

@@ -1,0 +1,45 @@
+"""Lists a change's files for agents. However many there are, each is named or counted with its folder."""
+
+import posixpath
+from collections import Counter
+
+from bot.data import count
+from bot.git.change import Change, ChangedFile
+from bot.git.facts import one_line
+from bot.review.files.discovery import Discovery
+
+MAX_LISTED_FILES = 400
+GROUPED_FILES = 20
+"""From this many files that are skipped for one reason, or that move with one folder, they are counted by folder."""
+_MAX_GROUPS = 100
+
+
+def list_files(change: Change, discovery: Discovery) -> str:
+    notes, kinds = {}, {}
+    for path, file in change.files.items():
+        account = discovery.left_out.get(path)
+        notes[path] = f"{file.how}; not shown: {account.reason}" if account else file.how
+        kinds[path] = f"not shown: {account.reason}" if account else folder_move(file)
+    sizes = Counter(kinds.values())
+    named = [path for path, kind in kinds.items() if not kind or sizes[kind] < GROUPED_FILES]
+    # Nobody else tells a reviewer of the files that are left out, so they are the last to lose their names.
+    listed = set(sorted(named, key=lambda path: path not in discovery.left_out)[:MAX_LISTED_FILES])
+    rows = [f"{path} ({notes[path]})" for path in named if path in listed]
+    rest = {path: kind or "changed" for path, kind in kinds.items() if path not in listed}
+    for depth in (4, 3, 2, 1, 0):
+        groups = Counter(("/".join(path.split("/")[:-1][:depth]), kind) for path, kind in rest.items())
+        if len(groups) <= _MAX_GROUPS:
+            break
+    rows += [f"{count(size, 'file')} under {folder or '.'}/ ({kind})" for (folder, kind), size in groups.items()]
+    return "\n".join(f"- {one_line(row)}" for row in rows)
+
+
+def folder_move(file: ChangedFile) -> str | None:
+    """Says from which folder to which a file moves, if it keeps its name, its mode and its content."""
+    old, new = file.old, file.new
+    if not (old and new and old.is_file and file.is_moved and (old.sha, old.mode) == (new.sha, new.mode)):
+        return None
+    before, now = old.path.split("/"), new.path.split("/")
+    if not (kept := len(posixpath.commonprefix([before[::-1], now[::-1]]))):
+        return None
+    return one_line(f"moved from {'/'.join(before[:-kept]) or '.'}/ to {'/'.join(now[:-kept]) or '.'}/")

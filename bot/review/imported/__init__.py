@@ -1,0 +1,1 @@
+"""Reads other tools' results from SARIF files, and turns them into claims."""

@@ -1,0 +1,151 @@
+"""Cuts a patch into edits, and says what each one defines and uses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from bot.code.declarations import declared_on
+from bot.code.languages import grammar_of, is_code, is_comment, is_prose, is_test
+from bot.code.source import Source
+from bot.data import digest
+from bot.git.patch import DiffLine
+from bot.review.context import unnumbered
+from bot.review.related.changed_symbols import CALLED, LITERAL, names_in
+
+Use = Literal["word", "member", "call"]
+"""How a name stands in code. A member follows a dot or is called."""
+_CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
+_ATTRIBUTE = re.compile(r"(?:\.|->|::)(\w{3,})\b(?!\()( *=(?!=))?")
+_DATA_KEY = re.compile(r"""(?m)(?:^[ \t-]*(?:export +)?|[{,] *)["']?([\w.-]{3,})["']? *[:=]|<([\w.-]{3,})[ >]""")
+_OPTION = re.compile(r"""[a-z]=(["'])[^"'\n]*\1|(["'])\w+-\d+\2""")
+_CONSTRUCTORS = ("constructor", "initialize")
+_LONGEST_LINE = 2_000
+
+
+class Symbol(NamedTuple):
+    """A function, type or constant, with the way in which other code reaches it."""
+
+    path: str
+    name: str
+    use: Use
+    owner: str = ""
+    """For a member, its type."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The changed lines of one function, or of one paragraph outside any function."""
+
+    path: str
+    lines: range
+    """At head."""
+    digest: str
+    defines: frozenset[Symbol]
+    uses: frozenset[tuple[str, Use]]
+    """On its changed lines."""
+    uses_nearby: frozenset[tuple[str, Use]]
+    """On the unchanged lines around them."""
+    writes: frozenset[str]
+    """The keys that it may write: its strings, the attributes that it sets, or the keys of a data file."""
+    reads: frozenset[str]
+    """The keys that it may read: its strings, attributes and constants."""
+
+
+def edits_in(path: str, rows: Sequence[DiffLine], source: Source | None) -> list[Edit]:
+    """Gives none for comments or prose, which relate to nothing."""
+    if is_prose(path):
+        return []
+    groups = ([row for row in group if not is_comment(row.text)] for group in _grouped(rows, source))
+    return [_edit(path, group, source) for group in groups if any(row.changed for row in group)]
+
+
+def _grouped(rows: Sequence[DiffLine], source: Source | None) -> Iterator[list[DiffLine]]:
+    paragraph = 0
+
+    def place(row: DiffLine) -> object:
+        nonlocal paragraph
+        paragraph += row.sign == "…" or not row.text.strip()
+        return (source and source.functions_at(row.counts_for)[:1]) or paragraph
+
+    return ([row for row in group if row.text.strip()] for _, group in groupby(rows, key=place))
+
+
+def _edit(path: str, rows: Sequence[DiffLine], source: Source | None) -> Edit:
+    changed = [row for row in rows if row.changed]
+    text, context = _text(changed), _text([row for row in rows if not row.changed and is_code(path)])
+    defines = {symbol for symbol in _symbols(path, changed, source) if _is_telling(symbol.name)}
+    keys, whole = _keys(path, changed), f"{text}\n{context}"
+    reads = {*_strings(whole), *(name for name, _ in _ATTRIBUTE.findall(whole)), *_CONSTANT.findall(whole)}
+    return Edit(
+        path,
+        range(rows[0].at, rows[-1].at + 1),
+        digest(path, unnumbered(changed), sorted(defines)),
+        frozenset(defines),
+        uses=_uses(text, names_in(text)),
+        uses_nearby=_uses(context, {*CALLED.findall(context), *_CONSTANT.findall(context)}),
+        writes=frozenset(() if is_test(path) and is_code(path) else keys),
+        reads=frozenset(_with_last_parts(reads) | keys),
+    )
+
+
+def _text(rows: Sequence[DiffLine]) -> str:
+    return "\n".join(row.text[:_LONGEST_LINE] for row in rows)
+
+
+def _is_telling(name: str) -> bool:
+    return bool(names_in(name)) and not name.startswith("__")
+
+
+def _symbols(path: str, changed: Sequence[DiffLine], source: Source | None) -> Iterator[Symbol]:
+    """Gives the definitions that the rows are in, and those that they declare."""
+    for row in changed if is_code(path) else ():
+        holders = [each for each in source.definitions_at(row.counts_for) if each.name] if source else []
+        if source and row.sign == "-":  # A definition that was removed just after another was not part of it.
+            holders = [each for each in holders if _indent(source.lines[each.start - 1]) < _indent(row.text)]
+        # What a function holds is local to it.
+        outer = next((number for number, each in enumerate(holders) if each.is_function), len(holders))
+        *_, owner, name = ["", "", *(each.name for each in holders[: outer + 1])]
+        if name.startswith("__") or name in _CONSTRUCTORS:  # It is called by making an object of its type.
+            yield Symbol(path, owner, "call")
+        elif name:
+            yield Symbol(path, name, "member" if owner else "word", owner)
+        is_local = outer < len(holders) and holders[outer].start < row.at
+        if not is_local and (declared := declared_on(row.text)) and declared != name:
+            inside = (owner if outer < len(holders) else name) if row.text[:1].isspace() else ""
+            yield Symbol(path, declared, "member" if inside else "word", inside)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _uses(text: str, words: set[str]) -> frozenset[tuple[str, Use]]:
+    called = set(CALLED.findall(text))
+    by_use: dict[Use, set[str]] = {
+        "word": words,
+        "call": called,
+        "member": called | {name for name, _ in _ATTRIBUTE.findall(text)} | set(_CONSTANT.findall(text)),
+    }
+    return frozenset((name, use) for use, names in by_use.items() for name in names)
+
+
+def _keys(path: str, changed: Sequence[DiffLine]) -> set[str]:
+    text = _text(changed)
+    if grammar_of(path):
+        # An option such as `encoding="utf-8"` is nobody's key.
+        return _strings(_OPTION.sub("", text)) | {name for name, is_set in _ATTRIBUTE.findall(text) if is_set}
+    if is_code(path):  # Such as SQL. With no grammar, the words that the edit brings or takes are the best guess.
+        added, removed = (names_in(_text([row for row in changed if row.sign == sign])) for sign in "+-")
+        return added ^ removed
+    return _with_last_parts({key or tag for key, tag in _DATA_KEY.findall(text)})
+
+
+def _strings(text: str) -> set[str]:
+    return {string for _, string in LITERAL.findall(text)}
+
+
+def _with_last_parts(keys: set[str]) -> set[str]:
+    """`server.timeout` in one file may be `timeout` in another."""
+    return keys | {key.rpartition(".")[2] for key in keys}

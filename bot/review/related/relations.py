@@ -1,0 +1,165 @@
+"""Finds what relates to a part of a change in either direction: callers, callees and other users of a key.
+
+An earlier reading or verdict is reused only while the digest of these relations stays the same. A relation that is
+added, edited or taken back changes the digest, so no earlier round has to be known.
+"""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+from bot.code.declarations import declared_on
+from bot.code.languages import family_of, is_test
+from bot.data import digest
+from bot.git.index import MAX_FILE_BYTES
+from bot.git.patch import DiffLine
+from bot.review.claims.grounding import source_of
+from bot.review.context import ReviewContext
+from bot.review.findings import Claim
+from bot.review.related.edits import Edit, Symbol, Use, edits_in
+from bot.review.related.symbol_index import SymbolIndex
+
+COMMON_KEY_FILES = 8
+"""A key in more files of the change than this, such as `"name"`, does not relate them to each other."""
+COMMON_NAME_FILES, COMMON_WORD_FILES = 20, 5
+"""A name in more files than this counts only where its definition is in sight. The second is for one-word methods
+and keys."""
+MAX_USER_FILES = 200
+_LINES_BEFORE, _LINES_AFTER = 3, 2
+_IMPORTS_ITS_NEIGHBOURS = ("python", "web")
+
+
+class Relations:
+    def __init__(self, context: ReviewContext, symbol_index: SymbolIndex) -> None:
+        self._context, self._atlas = context, symbol_index
+        self._edits = {
+            path: edits_in(path, context.patch(path), context.change.head.source(path) if file.new else None)
+            for path, file in context.discovery.reviewable.items()
+        }
+        self._defining: dict[tuple[str, Use], list[tuple[Symbol, Edit]]] = defaultdict(list)
+        self._using: dict[tuple[str, Use], list[Edit]] = defaultdict(list)
+        self._writing: dict[str, list[Edit]] = defaultdict(list)
+        self._reading: dict[str, list[Edit]] = defaultdict(list)
+        for edit in (edit for own in self._edits.values() for edit in own):
+            for symbol in edit.defines:
+                self._defining[symbol.name, symbol.use].append((symbol, edit))
+            for use in edit.uses:
+                self._using[use].append(edit)
+            for index, keys in ((self._writing, edit.writes), (self._reading, edit.reads)):
+                for key in keys:
+                    index[key].append(edit)
+        self._common_keys = {
+            key for key, edits in self._reading.items() if len({edit.path for edit in edits}) > COMMON_KEY_FILES
+        }
+        self._in_sight: dict[tuple[Symbol, str], bool] = {}
+
+    def edits_of(self, path: str, rows: Sequence[DiffLine]) -> list[Edit]:
+        """Gives the edits that some rows of a file's patch are part of."""
+        first, last = (rows[0].at, rows[-1].at) if rows else (0, -1)
+        return [edit for edit in self._edits.get(path, []) if edit.lines.start <= last and first < edit.lines.stop]
+
+    def files_related_to(self, edits: Sequence[Edit]) -> set[str]:
+        return {other.path for other in (*self._callees(edits), *self._callers(edits), *self._sharing_a_key(edits))}
+
+    def digest_of(self, edits: Sequence[Edit]) -> str:
+        """Covers the edits that these rely on, and the places anywhere at head that use what they define."""
+        relied_on = {each.digest for each in (*self._callees(edits), *self._sharing_a_key(edits))}
+        # Of a caller, only the lines around the call count. They are in `_users`.
+        callers = {(each.path, *sorted(symbol.name for symbol in each.defines)) for each in self._callers(edits)}
+        users = {self._users.get(symbol, "") for edit in edits for symbol in _offered_by(edit)} - {""}
+        return digest(sorted(relied_on), sorted(callers), sorted(users))[:16]
+
+    def digest_around(self, claim: Claim) -> str:
+        """Like `digest_of`, for the code that a claim quotes."""
+        quoted = []
+        for quote in claim.evidence:
+            source = source_of(self._context.change, quote.path, "head") if quote.side == "head" else None
+            rows = [DiffLine("+", quote.line, line, quote.line) for line in quote.quote.split("\n")]
+            quoted += edits_in(quote.path, rows, source)
+        return self.digest_of(quoted)
+
+    def _callees(self, edits: Sequence[Edit]) -> Iterator[Edit]:
+        for path, use in {(edit.path, use) for edit in edits for use in edit.uses | edit.uses_nearby}:
+            yield from (other for symbol, other in self._defining.get(use, ()) if self._may_mean(symbol, path))
+
+    def _callers(self, edits: Sequence[Edit]) -> Iterator[Edit]:
+        for symbol in {symbol for edit in edits for symbol in edit.defines}:
+            users = self._using.get((symbol.name, symbol.use), ())
+            yield from (other for other in users if self._may_mean(symbol, other.path))
+
+    def _sharing_a_key(self, edits: Sequence[Edit]) -> Iterator[Edit]:
+        for key in {key for edit in edits for key in edit.writes} - self._common_keys:
+            # A test that is edited cannot break the code that it tests.
+            yield from (other for other in self._reading.get(key, ()) if not is_test(other.path))
+        for key in {key for edit in edits for key in edit.reads} - self._common_keys:
+            yield from self._writing.get(key, ())
+
+    def _may_mean(self, symbol: Symbol, user: str) -> bool:
+        """Says whether the symbol's name in a changed file may mean that symbol."""
+        if (symbol, user) not in self._in_sight:
+            source = source_of(self._context.change, user)
+            is_in_sight = not self._is_common(symbol) or _is_in_sight(symbol, user, source.text if source else "")
+            self._in_sight[symbol, user] = is_in_sight
+        return self._in_sight[symbol, user]
+
+    def _is_common(self, symbol: Symbol) -> bool:
+        word = symbol.name.strip("\"'")
+        is_one_word = (symbol.use == "member" or word != symbol.name) and word.isalpha() and word[1:].islower()
+        return len(self._atlas.files_naming(symbol.name)) > (COMMON_WORD_FILES if is_one_word else COMMON_NAME_FILES)
+
+    @cached_property
+    def _users(self) -> dict[Symbol, str]:
+        """For each symbol and key of the change: a digest of the lines that use it, from one pass over their files."""
+        wanted: dict[str, list[Symbol]] = defaultdict(list)
+        for symbol in {symbol for own in self._edits.values() for edit in own for symbol in _offered_by(edit)}:
+            files = self._atlas.files_naming(symbol.name)
+            is_a_common_key = symbol.name[0] in "\"'" and self._is_common(symbol)
+            for user in [] if is_a_common_key else files[:MAX_USER_FILES]:
+                # A test that is edited cannot break the code that it calls, and its own reviewer sees that code.
+                wanted[user] += [] if is_test(user) and user in self._edits else [symbol]
+        lines: dict[Symbol, list[str]] = defaultdict(list)
+        for user, content in self._context.change.head.stream(sorted(filter(wanted.get, wanted)), MAX_FILE_BYTES):
+            text = content.decode(errors="replace")
+            for symbol in wanted[user]:
+                if not self._is_common(symbol) or _is_in_sight(symbol, user, text):
+                    places = list(islice(_places_that_use(symbol, text), 50))
+                    is_declared = symbol.use == "word" and symbol.name in map(declared_on, places)
+                    is_a_namesake = is_declared and not _is_in_sight(symbol, user, text)
+                    lines[symbol] += [] if is_a_namesake else places
+        return {symbol: digest(found) for symbol, found in lines.items() if found}
+
+
+def _offered_by(edit: Edit) -> Iterator[Symbol]:
+    yield from edit.defines
+    yield from (Symbol(edit.path, f"{quote}{key}{quote}", "word") for key in edit.writes for quote in "\"'")
+
+
+def _is_in_sight(symbol: Symbol, user: str, text: str) -> bool:
+    """Says whether a file is the symbol's own, names its type or its module, or needs no import to reach it."""
+    folder, stem = posixpath.split(posixpath.splitext(symbol.path)[0])
+    module = posixpath.basename(folder) if stem in ("__init__", "index", "mod") or user.endswith(".go") else stem
+    is_in_its_package = posixpath.dirname(user) == folder and family_of(user) not in _IMPORTS_ITS_NEIGHBOURS
+    return user == symbol.path or is_in_its_package or (symbol.owner or module) in text
+
+
+def _places_that_use(symbol: Symbol, text: str) -> Iterator[str]:
+    """Gives each line that uses the symbol, with the lines around it in the same indented block."""
+    at = text.find(symbol.name)
+    while at >= 0:
+        stop = at + len(symbol.name)
+        if _is_a_use(symbol, text[at - 1 : at], text[stop : stop + 1]):
+            start = text.rfind("\n", max(at - 500, 0), at) + 1 or max(at - 500, 0)
+            line, *after = text[start : stop + 500].split("\n", _LINES_AFTER + 1)[: _LINES_AFTER + 1]
+            before = text[max(start - 500, 0) : start].rsplit("\n", _LINES_BEFORE + 1)[-_LINES_BEFORE - 1 :]
+            near = [each for each in (*before, *after) if each[:1].isspace()] if line[:1].isspace() else []
+            yield "\n".join([line, *near])
+        at = text.find(symbol.name, stop)
+
+
+def _is_a_use(symbol: Symbol, before: str, after: str) -> bool:
+    if any(each.isalnum() or each == "_" for each in (before, after)):
+        return False
+    is_a_member = symbol.use == "member" and (before in (".", ">", ":") or symbol.name.isupper())
+    return symbol.use == "word" or after == "(" or is_a_member

@@ -1,0 +1,1 @@
+"""Stores agents' results, and decides whether a later review may use them again."""

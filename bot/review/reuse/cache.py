@@ -1,0 +1,26 @@
+"""Work that was paid for once, and the keys under which it may be used again."""
+
+from typing import Protocol
+
+from bot.data import Json, digest
+from bot.engine.runtime import Prompt
+from bot.llm.question import ModelChoice
+from bot.review.context import ReviewContext
+
+_VERSION = 2
+"""Raise it when remembered values change shape or meaning. Older ones are then simply not found."""
+
+
+class ResultCache(Protocol):
+    def get(self, key: str) -> Json: ...
+
+    def put(self, key: str, value: Json) -> None: ...
+
+
+def question_key(context: ReviewContext, prompt: Prompt, model: ModelChoice) -> str:
+    """Covers the instructions, the rules and the model.
+
+    The description and the list of files are left out: each commit changes them, and nothing could ever be reused.
+    """
+    text = "\n".join([prompt.system, prompt.shared, prompt.own])
+    return digest(_VERSION, text.replace(context.description, "").replace(context.file_list, ""), model.to_json())

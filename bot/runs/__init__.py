@@ -1,0 +1,1 @@
+"""Builds and runs a workflow, and reads the history of runs."""

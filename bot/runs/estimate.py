@@ -1,0 +1,103 @@
+"""What a review would cost: the real workflow, run with a model that only measures its questions."""
+
+import asyncio
+import json
+import time
+from dataclasses import dataclass, field, replace
+
+from bot.data import Data, Json
+from bot.engine.events import Status, Usage
+from bot.engine.journal import Journal
+from bot.engine.runtime import AgentRequest, no_workspace
+from bot.engine.scheduler import advance
+from bot.errors import Failure
+from bot.llm.question import ModelChoice, Question
+from bot.review.files.discovery import FileAccount
+from bot.runs.job import Job
+from bot.spec.model import VerifyNode
+from bot.storage.database import DatabaseCache, Store, scratch_database
+
+CHARS_A_TOKEN = 3.5
+TURNS = 3
+TOOL_TOKENS_A_TURN = 2_500
+OUTPUT_TOKENS_A_TURN = 800
+DIFF_TOKENS_A_FINDING = 5_000
+VERIFIER_PROMPT_TOKENS = 2_500
+
+
+class Estimate(Data):
+    base: str
+    head: str
+    files: list[FileAccount]
+    """As they would stand after the review."""
+    reviewers: int
+    verifiers: int
+    estimated: Usage
+    max_usd: float
+    notes: list[str]
+
+
+@dataclass
+class _Tally:
+    questions: list[tuple[str, int, int]] = field(default_factory=list)
+    """For each: the model, and the tokens of the prompt's shared and own parts."""
+
+    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question) -> Json:
+        if request.node.output_schema != "findings":
+            raise Failure("only reviewers are measured")
+        tools = question.tools.definitions if question.tools else []
+        shared = question.prompt.system + question.prompt.shared + json.dumps([tools, request.schema])
+        self.questions.append((choice.model, _tokens(shared), _tokens(question.prompt.own)))
+        return {"findings": []}
+
+
+def estimate(job: Job, store: Store) -> Estimate:
+    assert job.change
+    tally = _Tally()
+    cache = DatabaseCache(store.database, job.change.git.id, since=time.time() if job.setup.full else 0, writable=False)
+    with scratch_database() as database:
+        journal = Journal(database)
+        state = journal.start(job.workflow, job.inputs, {})
+        asyncio.run(advance(state, journal, replace(job.runtime(tally, cache, has_key=True), workspace=no_workspace)))
+    report = job.report_of(state)
+    assert report
+
+    usage = _cost(tally.questions)
+    findings = sum(max(1, round(own / DIFF_TOKENS_A_FINDING)) for _, _, own in tally.questions)
+    shared = max((shared for _, shared, _ in tally.questions), default=0)
+    verifiers = 0
+    for task in state.tasks.values():
+        if isinstance(node := task.node, VerifyNode) and not task.parent and task.status is not Status.SKIPPED:
+            is_a_second_opinion = node.role == "second-opinion" and job.setup.config.depth != "deep"
+            count = 0 if is_a_second_opinion else findings
+            count += sum(not child.notes.get("reused") for child in task.children)
+            usage += _cost([(job.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
+            verifiers += count
+    return Estimate(
+        base=report.base,
+        head=report.head,
+        files=report.files,
+        reviewers=len(tally.questions),
+        verifiers=verifiers,
+        estimated=usage,
+        max_usd=job.workflow.limits.max_usd,
+        notes=job.setup.notes,
+    )
+
+
+def _cost(conversations: list[tuple[str, int, int]]) -> Usage:
+    """Each turn writes what is new to the cache and reads the rest; the shared part is written only once."""
+    from bot.llm.prices import priced
+
+    total = Usage()
+    for index, (model, shared, own) in enumerate(conversations):
+        known, new = (shared, own) if index else (0, shared + own)
+        for _ in range(TURNS):
+            turn = Usage(calls=1, cache_read_tokens=known, cache_write_tokens=new, output_tokens=OUTPUT_TOKENS_A_TURN)
+            total += priced(model, turn)
+            known, new = known + new, OUTPUT_TOKENS_A_TURN + TOOL_TOKENS_A_TURN
+    return total
+
+
+def _tokens(text: str) -> int:
+    return round(len(text) / CHARS_A_TOKEN)

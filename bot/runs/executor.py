@@ -1,0 +1,96 @@
+"""Decides where a command runs: in the sandbox on a throwaway worktree, or for a user's own workflow, in place."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from bot.config.environment import Settings
+from bot.credentials import Masker
+from bot.engine.runtime import Exit, Workspace
+from bot.errors import Failure
+from bot.git.change import Change
+from bot.runs.setup import Setup
+from bot.sandbox.bubblewrap import Sandbox, why_no_sandbox
+from bot.sandbox.output import without_credentials_files
+from bot.sandbox.processes import ResourceLimits, own_environment, run_program
+from bot.sandbox.worktree import WORKTREES, Worktree, check_out
+
+_ELSEWHERE = Path("/dagflow/project")
+
+
+@dataclass
+class CommandExecutor:
+    settings: Settings
+    setup: Setup
+    change: Change | None
+    mask: Masker
+    in_place: bool
+    """For a workflow that the user runs on their own files, and that neither reviews nor edits."""
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the repository's code cannot run here."""
+        if self.in_place or self.setup.unsandboxed or not (why := why_no_sandbox()):
+            return None
+        if script := self.settings.sandbox_setup:
+            with suppress(OSError, subprocess.TimeoutExpired):  # The second try says what is still wrong.
+                subprocess.run([script], capture_output=True, env=own_environment(), timeout=300)
+            if not (why := why_no_sandbox()):
+                return None
+        advice = "" if self.setup.pull_request else ". To run your own code without one, pass --no-sandbox"
+        return f"there is no sandbox: {why}{advice}"
+
+    @asynccontextmanager
+    async def workspace(self, commit: str | None) -> AsyncIterator[Workspace]:
+        if self.in_place or not self.change:
+            yield Workspace(self.setup.directory, self._masked(partial(self._plainly, self.setup.directory, None)))
+            return
+        if obstacle := await asyncio.to_thread(lambda: self.obstacle):
+            raise Failure(f"not run, because {obstacle}")
+        tree = self.change.at(commit or self.change.commits.head).head
+        withheld = frozenset(self.change.tree("head").withheld)
+        making = asyncio.ensure_future(asyncio.to_thread(check_out, tree, self.settings.home / WORKTREES, withheld))
+        try:
+            worktree = await asyncio.shield(making)
+            yield Workspace(worktree.root, self._masked(partial(self._run_in, worktree)))
+        finally:  # Also if the run is cancelled while the files are being written.
+            await asyncio.shield(asyncio.to_thread((await making).remove))
+
+    async def _run_in(self, worktree: Worktree, arguments: list[str]) -> Exit:
+        settings, limits = self.settings, self.setup.config.sandbox
+        bounds = ResourceLimits(limits.timeout_seconds, min(limits.memory_mb, settings.sandbox_memory_mb))
+        if self.setup.unsandboxed:
+            return await self._plainly(worktree.root, bounds, arguments)
+        place = (settings.github_workspace or _ELSEWHERE) if self.setup.pull_request else self.setup.directory
+        return await Sandbox(place, settings.sandbox_folders, [settings.home], limits.env, bounds).run(
+            worktree, arguments
+        )
+
+    async def _plainly(self, directory: Path, bounds: ResourceLimits | None, arguments: list[str]) -> Exit:
+        environment = own_environment()
+        if self.change:  # Commands must find the commit that stands for the working tree, which only our store holds.
+            environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(self.change.git.store)
+        if bounds and self.change:
+            # Or an editable install would have the user's own files tested, and not the worktree's.
+            environment |= {
+                "PYTHONPATH": f"{directory / 'src'}{os.pathsep}{directory}",
+                **self.setup.config.sandbox.env,
+            }
+            if arguments[0] == "git":
+                environment |= {"GIT_DIR": str(directory.with_name("git")), **self.change.git.object_environment}
+        return await run_program(arguments, directory, environment, bounds)
+
+    def _masked(self, run: Callable[[list[str]], Awaitable[Exit]]) -> Callable[[list[str]], Awaitable[Exit]]:
+        async def masked(arguments: list[str]) -> Exit:
+            ended = await run(arguments)
+            streams = await asyncio.to_thread(
+                without_credentials_files, [ended.stdout, ended.stderr], arguments, self.setup.directory, self.change
+            )
+            return Exit(ended.code, *map(self.mask, streams))
+
+        return masked

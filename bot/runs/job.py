@@ -1,0 +1,169 @@
+"""A workflow together with all that it runs on, and the host that this makes for the engine."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.config.environment import Settings
+from bot.config.repository import check_edits
+from bot.credentials import Masker
+from bot.data import Json, count
+from bot.engine.events import Outcome
+from bot.engine.runtime import Result, Runtime, plain_conclusion
+from bot.engine.state import RunState
+from bot.errors import UsageError
+from bot.fix.steps import Editing
+from bot.git.applying import apply_to_working_tree, obstacles
+from bot.git.change import Change
+from bot.git.refs import checked_out
+from bot.git.snapshot import snapshot
+from bot.review import steps
+from bot.review.agents.proof import Prover
+from bot.review.context import ExternalInputs, ReviewContext
+from bot.review.findings import REPLIES, schema_of
+from bot.review.related.change_map import ChangeMap
+from bot.review.report import Report, build_report, stored_report
+from bot.review.reuse.cache import ResultCache
+from bot.runs import catalog
+from bot.runs.agents import Agents
+from bot.runs.executor import CommandExecutor
+from bot.runs.model_client import Answerer
+from bot.runs.setup import Setup
+from bot.spec import commands
+from bot.spec.model import Workflow, is_a_check, uses_transform, walk, writes
+
+
+def is_review(workflow: Workflow) -> bool:
+    return uses_transform(workflow.nodes, *steps.NAMES)
+
+
+def edits(workflow: Workflow) -> bool:
+    return any(map(writes, walk(workflow.nodes)))
+
+
+def is_a_script(workflow: Workflow, setup: Setup) -> bool:
+    """Whether the user runs it on their own files, and it neither reviews nor edits."""
+    return not (setup.pull_request or is_review(workflow) or edits(workflow))
+
+
+@dataclass
+class Job:
+    settings: Settings
+    workflow: Workflow
+    inputs: dict[str, Json]
+    setup: Setup
+    change: Change | None
+    """None outside a repository."""
+    occasion: str | None = None
+    """On a pull request, what tells this run from others of the same workflow."""
+    deliver: Callable[[str], Result] | None = None
+    """What becomes of approved edits, if they are not for the working tree."""
+
+    def __post_init__(self) -> None:
+        setup, is_a_review = self.setup, is_review(self.workflow)
+        external = ExternalInputs(setup.earlier, setup.imported, {"config": check_edits})
+        self.context = (
+            ReviewContext(self.change, setup.config.ignore, external) if self.change and is_a_review else None
+        )
+        self.change_map = ChangeMap(self.context, setup.last_read, setup.config.ignore) if self.context else None
+        in_place = is_a_script(self.workflow, setup) and (setup.unsandboxed or not setup.untrusted)
+        self.mask = self.change.mask if self.change else Masker(self.settings.secrets)
+        self.executor = CommandExecutor(self.settings, setup, self.change, self.mask, in_place)
+
+    @property
+    def is_a_round(self) -> bool:
+        """Whether it reviews a change, so that its findings are kept for the next review."""
+        return self.context is not None and not uses_transform(self.workflow.nodes, steps.INVENTORY)
+
+    def runtime(self, answerer: Answerer, cache: ResultCache, *, has_key: bool) -> Runtime:
+        change, config, mask = self.change, self.setup.config, self.mask
+        editing = change and Editing(change, self._prover, self.deliver or self._into_the_working_tree, self._notes_on)
+        is_local = is_a_script(self.workflow, self.setup)
+        known = (
+            catalog.of_commit(change.tip) if change and not is_local else catalog.of_working_tree(self.setup.directory)
+        )
+        reviewing = self.change_map and steps.Steps(self.change_map, config.block_on, self.workflow.nodes)
+        return Runtime(
+            agent=Agents(answerer, config, mask, change, self.change_map, self._prover, cache, has_key, self.occasion),
+            workspace=self.executor.workspace,
+            directory=self.setup.directory if self.executor.in_place else None,
+            show_draft=editing.show if editing else Runtime.show_draft,
+            transforms={
+                **(steps.transforms(reviewing) if reviewing else {}),
+                **(editing.transforms if editing else {}),
+            },
+            schemas={name: schema_of(reply) for name, reply in REPLIES.items()},
+            vocabulary=known.vocabulary(),
+            with_checks=self.with_checks,
+            conclude=lambda state: self._conclude(state, has_key),
+            mask=mask,
+        )
+
+    def with_checks(self, inputs: dict[str, Json]) -> dict[str, Json]:
+        """On a pull request with no sandbox there are none, and the gate says why."""
+        usual = inputs.get("check") or self.inputs.get("check") or self.setup.config.check
+        checks = {name: usual if given is None else given for name, given in inputs.items() if is_a_check(name)}
+        for name, command in checks.items():
+            if command and (fault := commands.fault_in(str(command))):
+                raise UsageError(f"The command in '{name}' cannot run. {fault}")
+        if any(checks.values()) and self.executor.obstacle:
+            if not self.setup.pull_request:
+                raise UsageError(f"The check cannot run, because {self.executor.obstacle}.")
+            return inputs | dict.fromkeys(checks, "")
+        return inputs | checks
+
+    @cached_property
+    def _prover(self) -> Prover | None:
+        command = self.setup.config.test
+        has_a_base = self.change and not uses_transform(self.workflow.nodes, steps.INVENTORY)
+        if not (command and self.change and has_a_base) or self.executor.in_place or self.executor.obstacle:
+            return None
+        return Prover(self.change, command, self.executor.workspace)
+
+    @property
+    def _notes(self) -> list[str]:
+        is_wanted = self.setup.config.test or (self.setup.config.check and edits(self.workflow))
+        obstacle = self.executor.obstacle if is_wanted else None
+        return [f"No test was run, because {obstacle}."] if obstacle else []
+
+    def _notes_on(self, draft: str) -> list[str]:
+        assert self.change
+        in_the_way = [] if self.setup.pull_request else obstacles(self.change.git, self.change.commits.head, draft)
+        return [*self._notes, *(f"Before you approve: {each}." for each in in_the_way)]
+
+    def _into_the_working_tree(self, draft: str) -> Result:
+        assert self.change
+        git = self.change.git
+        files = apply_to_working_tree(git, self.change.commits.head, draft)
+        summary = f"Changed {count(len(files), 'file')} in the working tree. Nothing was committed."
+        # What runs from here on sees the files as they now are.
+        return Result({"summary": summary}, {"draft": snapshot(git, checked_out(git), staged=False)})
+
+    def _conclude(self, state: RunState, has_key: bool) -> tuple[Outcome, Json]:
+        """A review's outcome is its report's, however the workflow was started."""
+        if not self.context:
+            outcome, output = plain_conclusion(state)
+            # A migration that left a shard out is not done, whatever was applied.
+            is_partial = outcome is Outcome.PASSED and any(task.notes.get("leftOut") for task in state.drafts)
+            return Outcome.INCOMPLETE if is_partial else outcome, output
+        notes = [*self.setup.notes, *self._notes]
+        report = build_report(
+            state, self.context, self.setup.config.block_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
+        )
+        advice = [] if self.setup.pull_request else _next_steps(state, report)
+        return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
+
+    def report_of(self, state: RunState) -> Report | None:
+        return stored_report(state) if self.context else None
+
+
+def _next_steps(state: RunState, report: Report) -> Iterator[str]:
+    if report.cap_is_too_low:
+        yield f"The cap of ${state.workflow.limits.max_usd:g} does not cover one call at its worst. Raise --max-usd."
+    elif report.over_budget:
+        yield (
+            f"The cap of ${state.workflow.limits.max_usd:g} was reached. Run it again to go on, or raise --max-usd. "
+            "What was read is not paid for twice."
+        )
+    for gate in state.open_gates:
+        yield f"Waiting at '{gate.id}': {gate.reason} To go on: dagflow run approve {state.id} {gate.id}"

@@ -1,0 +1,68 @@
+"""Finds the files that name a run's commands and that the default branch does not hold.
+
+Anyone may have written a checked-out branch, so its commands do not get the user's rights unasked.
+"""
+
+import os
+from collections.abc import Mapping
+
+from bot.config.repository import CONFIG_PATHS, read_config
+from bot.data import Json
+from bot.errors import UsageError
+from bot.git.change import Change
+from bot.git.refs import resolve_range
+from bot.git.repository import Git
+from bot.git.tree import Tree
+from bot.spec.commands import command_of
+from bot.spec.model import SubworkflowNode, Workflow, is_a_check, walk
+
+
+def runs_commands(workflow: Workflow) -> bool:
+    return any(map(command_of, walk(workflow.nodes)))
+
+
+def takes_the_configs_check(workflow: Workflow, inputs: Mapping[str, Json]) -> bool:
+    used = [node.saved for node in walk(workflow.nodes) if isinstance(node, SubworkflowNode) and node.saved]
+    return not inputs.get("check") and any(is_a_check(name) for each in (workflow, *used) for name in each.inputs)
+
+
+def untrusted_files(change: Change, sources: Mapping[str, bytes], check: str | None) -> list[str]:
+    """Returns the `sources` that differ from the default branch's, and the config if `check` is not that branch's."""
+    if not sources and not check:
+        return []
+    default = _default_tree(change)
+    found = [path for path, content in sources.items() if not (default and _holds(default, path, content))]
+    return [*found, CONFIG_PATHS[0]] if check and check != _check_of(default) else found
+
+
+def explanation(files: list[str]) -> str:
+    return f"{', '.join(files[:3])} {'is' if len(files) == 1 else 'are'} not as on the default branch"
+
+
+def _default_tree(change: Change) -> Tree | None:
+    try:
+        return Tree(change.git, resolve_range(change.git, None, "HEAD").tip, change.mask)
+    except UsageError:  # If the default branch is not known, nothing is known to be on it.
+        return None
+
+
+def _check_of(default: Tree | None) -> str | None:
+    try:
+        return read_config(None, default).check
+    except UsageError:
+        return None
+
+
+def _holds(tree: Tree, path: str, content: bytes) -> bool:
+    """Line endings may differ, because git converts them in a checkout."""
+    held = _content_in(tree.git, tree.commit, path)
+    return held is not None and held.replace(b"\r\n", b"\n") == content.replace(b"\r\n", b"\n")
+
+
+def _content_in(git: Git, commit: str, path: str) -> bytes | None:
+    """Follows the commit's own links, as reading the file from the disk did."""
+    if "\n" in path:
+        return None
+    answer = git.run("cat-file", "--batch=%(objecttype)", "--follow-symlinks", feed=os.fsencode(f"{commit}:{path}\n"))
+    kind, _, content = answer.partition(b"\n")
+    return content.removesuffix(b"\n") if kind == b"blob" else None

@@ -1,0 +1,119 @@
+"""The one sandbox for a repository's code: bubblewrap, with no network, an empty environment and a bare disk."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.engine.runtime import Exit
+from bot.sandbox.processes import MAX_DISK_BYTES, ResourceLimits, cannot_run, run_program
+from bot.sandbox.worktree import Worktree
+
+_ISOLATED = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt/hostedtoolcache", "/nix/store")
+_OF_ETC = (
+    *("alternatives", "group", "hosts", "java*", "ld.so.*", "localtime", "mime.types", "nsswitch.conf"),
+    *("os-release", "passwd", "protocols", "python3*", "services", "ssl/certs", "ssl/openssl.cnf"),
+)
+_DEPENDENCIES = {".venv": "bin", "venv": "bin", "node_modules": ".bin"}
+_MAY_HOLD_A_TOKEN = ("pip.conf", "uv.toml", ".npmrc", ".condarc", "etc/npmrc")
+
+
+def why_no_sandbox() -> str | None:
+    """Whether it works depends on the kernel and on the container, so it is tried."""
+    if not (program := shutil.which("bwrap")):
+        return "bubblewrap is not installed"
+    trial = [program, *_ISOLATED, *_system(), "--proc", "/proc", "--dev", "/dev", "prlimit", "--core=0", "true"]
+    done = subprocess.run(
+        trial, capture_output=True, text=True, env={"PATH": os.environ.get("PATH", os.defpath)}, timeout=30
+    )
+    return f"bubblewrap cannot work here ({done.stderr.strip()[-200:]})" if done.returncode else None
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    place: Path
+    """Where the worktree appears. At the project's own path, an editable install finds the worktree's code."""
+    shown: Sequence[Path]
+    """More folders that the operator lets it read."""
+    hidden: Sequence[Path]
+    variables: Mapping[str, str]
+    bounds: ResourceLimits
+
+    async def run(self, worktree: Worktree, arguments: list[str]) -> Exit:
+        own = [self.place / name for name in _DEPENDENCIES if self._is_installed(name, worktree)]
+        path = [str(folder / _DEPENDENCIES[folder.name]) for folder in own] + os.get_exec_path()
+        pythons = [prefix for folder in (*path, arguments[0].rpartition("/")[0]) for prefix in _python_in(Path(folder))]
+        readable = list(dict.fromkeys([*own, *pythons, *self.shown]))
+        # History may hold anything, so only git itself is shown it.
+        git = worktree.git_folders if arguments[0] == "git" else []
+        options = [
+            *_ISOLATED,
+            *_system(),
+            *("--proc", "/proc", "--dev", "/dev", "--bind", worktree.scratch, "/dev/shm", "--remount-ro", "/dev"),
+            *("--bind", worktree.scratch, "/tmp"),
+            *_read_only([folder for folder in readable if not folder.is_relative_to(self.place)]),
+            *self._covers([*map(Path, _SYSTEM), *readable]),
+            *("--bind", worktree.root, self.place),
+            *_read_only([folder for folder in readable if folder.is_relative_to(self.place) and folder != self.place]),
+            *_tokens_covered(readable),
+            *(part for folder, inside in git for part in ("--ro-bind", folder, inside)),
+            *("--remount-ro", "/", "--chdir", self.place),
+        ]
+        environment = {"PATH": os.pathsep.join(path), "HOME": "/tmp", "LANG": "C.UTF-8", "CI": "true"}
+        environment |= worktree.git_environment if git else {}
+        # Set inside, because one such as LD_PRELOAD would also act on bubblewrap itself, outside the sandbox.
+        options += [part for name, value in self.variables.items() for part in ("--setenv", name, value)]
+        limited = [shutil.which("prlimit") or "prlimit", "--core=0", f"--fsize={MAX_DISK_BYTES}", "--", *arguments]
+        command = [shutil.which("bwrap") or "bwrap", *map(str, options), "--", *limited]
+        ended = await run_program(command, worktree.root, environment, self.bounds)
+        if ended.code in (1, 126, 127) and ended.stderr.startswith(("bwrap: ", "prlimit: ")):
+            said = ended.stderr.strip().partition(": ")[2]
+            raise cannot_run(arguments[0], f"{said}. DAGFLOW_SANDBOX_PATHS shows the sandbox more folders")
+        return ended
+
+    def _is_installed(self, name: str, worktree: Worktree) -> bool:
+        folder = self.place / name
+        return folder.is_dir() and not folder.is_symlink() and name not in worktree.top_names
+
+    def _covers(self, readable: Sequence[Path]) -> Iterator[str | Path]:
+        for private in self.hidden:
+            if private.is_dir() and any(private.is_relative_to(folder) for folder in readable):
+                yield from ("--tmpfs", private, "--remount-ro", private)
+
+
+def _system() -> list[str]:
+    etc = (path for pattern in _OF_ETC for path in Path("/etc").glob(pattern))
+    return [str(part) for part in _read_only([*map(Path, _SYSTEM), *etc])]
+
+
+def _read_only(folders: Sequence[Path]) -> Iterator[str | Path]:
+    return (part for folder in folders for part in ("--ro-bind-try", folder, folder))
+
+
+def _tokens_covered(folders: Sequence[Path]) -> Iterator[str | Path]:
+    files = (folder / name for folder in folders for name in _MAY_HOLD_A_TOKEN)
+    return (
+        part for file in files if file.is_file() and not file.is_symlink() for part in ("--dev-bind", os.devnull, file)
+    )
+
+
+def _python_in(programs: Path) -> Iterator[Path]:
+    """The folders of the Python, or the virtual environment, whose programs these are. Nothing else is guessed at."""
+    prefix = programs.parent
+    if not programs.is_absolute() or Path.home().is_relative_to(prefix) or prefix.is_relative_to("/usr"):
+        return
+    if (prefix / "pyvenv.cfg").is_file():
+        yield prefix
+        link = programs / "python"
+        for _ in range(8):  # A version manager's link may stand between it and the real one.
+            link = link.parent / link.readlink() if link.is_symlink() else link.resolve()
+            yield from filter(_is_python, [Path(os.path.normpath(link.parent.parent))])
+    elif _is_python(prefix) or (programs.name == "shims" and (prefix / "libexec/pyenv").exists()):
+        yield prefix
+
+
+def _is_python(prefix: Path) -> bool:
+    return not Path.home().is_relative_to(prefix.resolve()) and any(prefix.glob("lib/python3*/os.py"))

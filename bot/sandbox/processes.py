@@ -1,0 +1,114 @@
+"""Runs a program with no shell, holds it to its bounds, and ends all that it started."""
+
+import asyncio
+import os
+import re
+import shutil
+import signal
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.engine.runtime import LASTING, Exit
+from bot.errors import Failure
+
+if TYPE_CHECKING:
+    import psutil
+
+MAX_OUTPUT_BYTES = 2_000_000
+MAX_PROCESSES = 512
+MAX_DISK_BYTES = 5_000_000_000
+_WATCH_SECONDS = 0.1
+_PRIVATE_NAME = re.compile(
+    r"^(ANTHROPIC|DAGFLOW|AWS|ACTIONS|GIT_CONFIG)_|KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class ResourceLimits:
+    seconds: float
+    megabytes: int
+
+
+def own_environment() -> dict[str, str]:
+    """Without the variables whose names suggest a credential."""
+    return {name: value for name, value in os.environ.items() if not _PRIVATE_NAME.search(name)}
+
+
+def cannot_run(program: str, why: str) -> Failure:
+    """An edit could supply only a program that is named by its path in the project."""
+    is_the_projects = "/" in program and not program.startswith("/")
+    return Failure(f"cannot run '{program}': {why}", notes={} if is_the_projects else {LASTING: True})
+
+
+async def run_program(
+    arguments: list[str], directory: Path, environment: Mapping[str, str], bounds: ResourceLimits | None
+) -> Exit:
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *arguments, cwd=directory, env=environment, start_new_session=True, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
+        )
+    except OSError as error:
+        raise cannot_run(arguments[0], str(error.strerror)) from error
+    descendants: set[psutil.Process] = set()
+    try:
+        async with asyncio.TaskGroup() as group:
+            stdout, stderr = (group.create_task(_read(stream)) for stream in (process.stdout, process.stderr))
+            watch = group.create_task(_watch(process.pid, directory, bounds, descendants)) if bounds else None
+            await asyncio.wait([stdout, stderr])
+            code = await process.wait()
+            if watch:
+                watch.cancel()
+    except* Failure as failures:
+        raise failures.exceptions[0] from None
+    finally:
+        await _end(process, descendants)
+    return Exit(code, stdout.result(), stderr.result())
+
+
+async def _read(stream: asyncio.StreamReader | None) -> str:
+    assert stream
+    try:
+        await stream.readexactly(MAX_OUTPUT_BYTES + 1)
+    except asyncio.IncompleteReadError as ended:
+        return ended.partial.decode(errors="replace")
+    raise Failure("the program printed more than 2 MB, and was ended")
+
+
+async def _watch(pid: int, directory: Path, bounds: ResourceLimits, descendants: "set[psutil.Process]") -> None:
+    """The kernel's own limits count one process at a time, and do not bind root."""
+    import psutil
+
+    loop, free = asyncio.get_running_loop(), shutil.disk_usage(directory).free
+    deadline = loop.time() + bounds.seconds
+    while loop.time() < deadline:
+        await asyncio.sleep(_WATCH_SECONDS)
+        tree, used = [], 0
+        with suppress(psutil.Error):
+            tree = [top := psutil.Process(pid), *top.children(recursive=True)]
+        descendants.update(tree)
+        if len(tree) > MAX_PROCESSES:
+            raise Failure(f"the program started over {MAX_PROCESSES} processes, and was ended")
+        for each in tree:
+            with suppress(psutil.Error):
+                used += each.memory_info().rss
+        if used > bounds.megabytes << 20:
+            raise Failure(f"the program took over {bounds.megabytes:,} MB of memory, and was ended")
+        if free - shutil.disk_usage(directory).free > min(MAX_DISK_BYTES, free * 0.9):
+            raise Failure("the program was filling the disk, and was ended")
+    raise Failure(f"the program took over {bounds.seconds:g} s, and was ended")
+
+
+async def _end(process: asyncio.subprocess.Process, descendants: "set[psutil.Process]") -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    for each in descendants:
+        with suppress(Exception):  # It is gone already. psutil never signals a stranger that has taken its id.
+            each.kill()
+    # The pipes close once they are drained, unless a child left the process group with them.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(2):
+            await process.communicate()

@@ -1,0 +1,130 @@
+"""A commit's files in a folder that is thrown away after one command."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bot.credentials import is_private_file
+from bot.git.repository import Git, path_name
+from bot.git.tree import Entry, Tree, Unreadable
+
+WORKTREES = "worktrees"
+"""Their folder in `DAGFLOW_HOME`."""
+_UNCONFIGURED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+}
+_INSIDE = Path("/run/git")
+
+
+@dataclass
+class Worktree:
+    folder: Path
+    git: Git
+    lock: FileLock
+    top_names: frozenset[str] = frozenset()
+
+    @property
+    def root(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "tmp"
+
+    @property
+    def git_folders(self) -> list[tuple[Path, Path]]:
+        """What git needs to read history, which is not the repository's config, and where each is to appear."""
+        own = {"own": self.folder / "git", "ours": self.git.store, "theirs": self.git.common_dir / "objects"}
+        return [(folder, _INSIDE / name) for name, folder in own.items()]
+
+    @property
+    def git_environment(self) -> dict[str, str]:
+        borrowed = f"{_INSIDE / 'ours'}{os.pathsep}{_INSIDE / 'theirs'}"
+        return {"GIT_DIR": str(_INSIDE / "own"), "GIT_WORK_TREE": ".", "GIT_ALTERNATE_OBJECT_DIRECTORIES": borrowed}
+
+    def remove(self) -> None:
+        _remove(self.folder)
+        self.lock.release()
+
+
+def check_out(tree: Tree, inside: Path, withheld: frozenset[str] = frozenset()) -> Worktree:
+    """Without credentials files, and through a git folder of its own, so that no filter or hook runs."""
+    inside.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(inside.with_suffix(".lock")):
+        _sweep(inside)
+        folder = Path(tempfile.mkdtemp(dir=inside))
+        worktree = Worktree(folder, tree.git, FileLock(folder / "lock", thread_local=False))
+        worktree.lock.acquire()
+    try:
+        worktree.top_names = _fill(worktree, tree, withheld)
+    except BaseException:
+        worktree.remove()
+        raise
+    return worktree
+
+
+def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset[str]:
+    git, commit, own = worktree.git, tree.commit, worktree.folder / "git"
+    for folder in (worktree.root, worktree.scratch, own / "objects", own / "refs"):
+        folder.mkdir(parents=True)
+    (own / "HEAD").write_text(f"{commit}\n")
+    if len(commit) > 40:
+        (own / "config").write_text("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")
+    if (git.common_dir / "shallow").exists():
+        shutil.copy(git.common_dir / "shallow", own)
+    (own / "packed-refs").write_bytes(
+        git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes")
+    )
+    env = {
+        **_UNCONFIGURED,
+        "GIT_DIR": str(own),
+        "GIT_WORK_TREE": str(worktree.root),
+        "GIT_INDEX_FILE": str(own / "index"),
+    }
+    git.run("read-tree", commit, env=env)
+    paths = git.run("ls-files", "-z", env=env).split(b"\0")[:-1]
+    wanted = [path for path in paths if not (is_private_file(name := path_name(path)) or name in withheld)]
+    git.run("checkout-index", "--index", "-z", "--stdin", feed=b"".join(path + b"\0" for path in wanted), env=env)
+    placeholders = {entry.path: entry for entry in tree.placeholders}
+    for path in wanted if placeholders else ():
+        if entry := placeholders.get(path_name(path)):
+            _replace_placeholder(worktree.root / os.fsdecode(path), tree, entry)
+    return frozenset(os.fsdecode(path.partition(b"/")[0]) for path in paths)
+
+
+def _replace_placeholder(file: Path, tree: Tree, entry: Entry) -> None:
+    """Puts in the real content, or leaves the file out if the user has changed it since."""
+    try:
+        file.write_bytes(tree.content(entry))
+    except Unreadable:
+        file.unlink()
+
+
+def remove_abandoned(inside: Path) -> None:
+    if inside.is_dir():
+        with FileLock(inside.with_suffix(".lock")):
+            _sweep(inside)
+
+
+def _sweep(inside: Path) -> None:
+    """Removes those of processes that were killed."""
+    for folder in inside.iterdir():
+        try:
+            with FileLock(folder / "lock", blocking=False):
+                _remove(folder)
+        except (Timeout, OSError):
+            continue
+
+
+def _remove(folder: Path) -> None:
+    """The command may have left folders that cannot be read, or that are nested too deeply for `shutil`."""
+    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+    subprocess.run(["rm", "-rf", folder], capture_output=True)

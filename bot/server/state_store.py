@@ -1,0 +1,47 @@
+"""A pull request's state in the database. Only the job that holds its lease can write it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Engine, select, update
+
+from bot.data import Json, digest
+from bot.github.models import Comment
+from bot.rounds.state import ReviewState
+from bot.server.ledger import Lease, LeaseLost, held
+from bot.server.tables import PULLS
+from bot.storage.database import flush
+
+
+@dataclass(frozen=True)
+class DatabaseStateStore:
+    database: Engine
+    claim: Lease
+
+    def load(
+        self, number: int, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
+    ) -> tuple[ReviewState | None, Comment | None]:
+        its_row = PULLS.c.id == f"{self.claim.repository_id}/{number}"
+        with self.database.begin() as connection:
+            row = connection.execute(select(PULLS.c.state, PULLS.c.summary).where(its_row)).first()
+        if not row or not row.state:
+            return None, None
+        return ReviewState.model_validate(row.state), next((c for c in candidates if c.id == row.summary), None)
+
+    def keep(self, loop: ReviewState, summary: Comment, place: str, room: int) -> str:
+        state: Json = loop.model_dump(mode="json", exclude={"memory"})  # That has a table of its own.
+        with self.database.begin() as connection:
+            if not connection.execute(
+                update(PULLS).where(*held(self.claim)).values(state=state, summary=summary.id)
+            ).rowcount:
+                raise LeaseLost
+        flush(self.database)  # The answer to a person's decision is posted next.
+        return ""
+
+    def ensure_ours(self) -> None:
+        with self.database.begin() as connection:
+            if not connection.scalar(select(PULLS.c.id).where(*held(self.claim))):
+                raise LeaseLost
+
+    def short_name(self, key: str) -> str:
+        return digest(key)

@@ -1,0 +1,1 @@
+"""The database under `DAGFLOW_HOME` or in Postgres."""

@@ -1,0 +1,88 @@
+"""`dagflow init` and `dagflow doctor`."""
+
+import json
+import subprocess
+from contextlib import closing
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
+
+import pytest
+
+from tests.support import specs
+from tests.support.github import NAME
+from tests.support.loopback import Loopback
+
+
+class TestInit:
+    def test_the_workflows_pass_actionlint_with_this_actions_inputs(self, repo, dagflow):
+        dagflow("init", "--action", "acme/dagflow@abc123")
+        repo.write({"local/action.yml": (ROOT / "action.yml").read_text()})
+        for path in repo.root.glob(".github/workflows/*"):
+            path.write_text(path.read_text().replace("acme/dagflow@abc123", "./local"))
+
+        ran = subprocess.run(
+            [specs.tool("conda/bin/actionlint"), "-oneline"], cwd=repo.root, capture_output=True, text=True
+        )
+
+        # GitHub added `queue` after this release of actionlint. Nothing else may be faulted.
+        assert len(ran.stdout.splitlines()) == ran.stdout.count('unexpected key "queue" for "concurrency"') == 2
+
+    def test_it_replaces_nothing_unasked_and_never_the_config(self, repo, dagflow):
+        repo.write({".github/workflows/dagflow.yml": "mine", ".dagflow/config.yml": "blockOn: low"})
+
+        assert dagflow("init").out.count("Kept") == 2
+        assert dagflow("init", "--force").out.count("Kept") == 1
+        assert (repo.root / ".dagflow/config.yml").read_text() == "blockOn: low"
+
+    @pytest.mark.parametrize("source", ["https://github.com/acme/dagflow.git", "ssh://git@github.com/acme/dagflow"])
+    def test_it_pins_the_commit_that_dagflow_was_installed_from(self, repo, dagflow, monkeypatch, tmp_path, source):
+        record = tmp_path / "site/dagflow_bot-0.1.0.dist-info"
+        record.mkdir(parents=True)
+        (record / "METADATA").write_text("Name: dagflow-bot\nVersion: 0.1.0\n")
+        (record / "direct_url.json").write_text(json.dumps({"url": source, "vcs_info": {"commit_id": "c" * 40}}))
+        monkeypatch.syspath_prepend(record.parent)
+
+        dagflow("init")
+
+        assert f"uses: acme/dagflow@{'c' * 40}" in (repo.root / ".github/workflows/dagflow.yml").read_text()
+
+
+class TestDoctor:
+    @pytest.fixture
+    def failures(self, repo, dagflow, model, url):
+        repo.git("remote", "add", "origin", f"git@example.com:{NAME}.git")
+        dagflow("init", "--action", "acme/dagflow@abc123")
+
+        def examine():
+            ran = dagflow("doctor", "--format", "json")
+            failed = {check["name"]: check["detail"] for check in ran.json["checks"] if check["status"] != "ok"}
+            assert ran.code == (2 if failed else 0)
+            return failed
+
+        return examine
+
+    def test_what_init_wrote_is_healthy_and_checking_is_free(self, failures, model):
+        assert (failures(), model.calls) == ({}, [])
+
+    def test_each_fault_is_named_with_its_remedy(self, failures, repo, model, monkeypatch):
+        path = repo.root / ".github/workflows/dagflow.yml"
+        path.write_text(path.read_text().replace("statuses: write", ""))
+        model.unavailable.add("claude-opus-5-5")
+        monkeypatch.setenv("GITHUB_TOKEN", "wrong")
+        found = failures()
+        assert ("Add 'statuses: write'" in found["workflow"], "claude-opus-5-5" in found["model"]) == (True, True)
+        assert "Check GITHUB_TOKEN" in found["token"]
+
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "wrong")
+        assert "Check ANTHROPIC_API_KEY" in failures()["key"]
+        repo.write({".dagflow/config.yml": "blockon: low"})
+        assert "Did you mean 'blockOn'?" in failures()["config"]
+
+    def test_a_web_page_in_place_of_the_api_is_named(self, failures, monkeypatch, tmp_path):
+        (tmp_path / "v1/models").mkdir(parents=True)
+        for name in ("claude-sonnet-5-6", "claude-opus-5-5"):
+            (tmp_path / "v1/models" / name).write_text("<html>Sign in</html>")
+        with closing(Loopback(partial(SimpleHTTPRequestHandler, directory=tmp_path))) as portal:
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", portal.url)
+
+            assert "not the model's API" in failures()["key"]
