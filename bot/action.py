@@ -15,9 +15,9 @@ from bot.github.events import Trigger, run_of, trigger_of
 from bot.github.forks import pull_requests_of
 from bot.github.reporting import CommitStatus
 from bot.pull_request.connect import connect, transport_for
-from bot.pull_request.merge_queue import carry_over
+from bot.pull_request.merge_queue import report_on_merge_queue
 from bot.pull_request.options import ProcessOptions
-from bot.pull_request.process import Processed, process_pull_request
+from bot.pull_request.process import Ending, Processed, process_pull_request
 from bot.review.render import markdown, sarif
 from bot.review.render.escaping import block
 from bot.rounds.outcome import report_of
@@ -111,20 +111,22 @@ def _advance(runner: Runner, settings: Settings, repository: str, trigger: Trigg
     doubtful = {None, "pending", "success"} if options.may_retry else {"pending"}
     with CommitStatus(api, options.title).failing_on_error(doubtful, trigger.queue_head):
         if trigger.queue_head:
-            outcome = carry_over(settings, api, options, trigger.queue_head)
+            outcome = report_on_merge_queue(settings, api, options, trigger.queue_head)
             runner.tell(f"The merge queue's commit gets the worst outcome of its pull requests: {outcome}.")
             runner.set_outputs(outcome=outcome)
             return outcome
-        advanced = process_pull_request(settings, api, token, options)
-    outcome = _report(runner, advanced)
-    if outcome is Outcome.PASSED and advanced.loop.check.startswith(advanced.loop.head):
+        processed = process_pull_request(settings, api, token, options)
+        if processed.ending is Ending.STOPPED:
+            raise KeyboardInterrupt
+    outcome = _report(runner, processed)
+    if outcome is Outcome.PASSED and processed.loop.check.startswith(processed.loop.head):
         print(f"::warning title=dagflow::{_OLD_CHECK_RUN}")
     return outcome
 
 
-def _report(runner: Runner, advanced: Processed) -> Outcome:
-    loop, report = advanced.loop, report_of(advanced.loop)
-    runner.tell(advanced.summary)
+def _report(runner: Runner, processed: Processed) -> Outcome:
+    loop, report = processed.loop, report_of(processed.loop)
+    runner.tell(processed.summary)
     folder = Path(tempfile.mkdtemp(prefix="dagflow-", dir=runner.temp))
     files = {
         "json": json.dumps(report.to_json()),
@@ -143,7 +145,7 @@ def _report(runner: Runner, advanced: Processed) -> Outcome:
         report_sarif=folder / "review.sarif",
         report_markdown=folder / "review.md",
     )
-    if problems := [*filter(None, [loop.problem]), *map(str, advanced.errors)]:
+    if problems := [*filter(None, [loop.problem]), *map(str, processed.errors)]:
         raise UsageError("\n".join(problems))
     runner.set_outputs(outcome=report.outcome)
     return report.outcome

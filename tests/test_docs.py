@@ -95,7 +95,8 @@ def test_the_recipe_for_a_plan(dagflow, model, saved, repo):
     steps = [agent("look", outputSchema="answer"), agent("tell", "look", outputSchema="answer")]
     model.other = lambda call: {"answer": "So.", "evidence": []} if call.schema else {"nodes": steps}
     waiting = dagflow("workflow", "run", "investigate", "--args", '{"question": "Why?"}', "--format", "json")
-    assert (len(model.calls), "Do look." in waiting.json["nodes"]["go-ahead"]["reason"]) == (1, True)
+    assert len(model.calls) == 1
+    assert "Do look." in waiting.json["nodes"]["go-ahead"]["reason"]
 
     assert dagflow("run", "approve", waiting.json["runId"], "--format", "json").json["output"]["answer"] == "So."
 

@@ -12,7 +12,7 @@ from bot.errors import UsageError
 from bot.github.reporting import CommitStatus
 from bot.pull_request.connect import connect_to_url
 from bot.pull_request.options import ProcessOptions
-from bot.pull_request.process import process_pull_request
+from bot.pull_request.process import Ending, process_pull_request
 from bot.rounds.outcome import report_of
 from bot.runs.builder import ReviewOptions
 from bot.storage.database import DatabaseCache, open_store
@@ -41,12 +41,14 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
             sarif=options.sarif,
         )
         with CommitStatus(api, visit.title).failing_on_error({"pending"}) if post else nullcontext():
-            advanced = process_pull_request(settings, api, token, visit)
-    if advanced.superseded:
+            processed = process_pull_request(settings, api, token, visit)
+            if processed.ending is Ending.STOPPED:
+                raise KeyboardInterrupt
+    if processed.ending is Ending.SUPERSEDED:
         raise UsageError("The pull request got a new commit meanwhile. Run this again; finished work is reused.")
-    if advanced.loop.problem:
-        raise UsageError(advanced.loop.problem)
-    code = print_report(report_of(advanced.loop), advanced.repository.change, form)
-    if advanced.errors:
-        raise UsageError("\n".join(map(str, advanced.errors)))
+    if processed.loop.problem:
+        raise UsageError(processed.loop.problem)
+    code = print_report(report_of(processed.loop), processed.repository.change, form)
+    if processed.errors:
+        raise UsageError("\n".join(map(str, processed.errors)))
     return code

@@ -11,13 +11,13 @@ from bot.github.results import saved_result, worst
 from bot.pull_request.options import ProcessOptions, open_board
 
 
-def carry_over(settings: Settings, api: PullRequestApi, options: ProcessOptions, queue_head: str) -> Outcome:
+def report_on_merge_queue(settings: Settings, api: PullRequestApi, options: ProcessOptions, queue_head: str) -> Outcome:
     snapshot = open_board(settings, api, options)
     pull = snapshot.pull
     own = ListedPull(number=pull.number, head=pull.head.sha, base=pull.base.ref)
     result = worst(saved_result(snapshot, each, options.title) for each in [*api.queued_before(pull.base.ref), own])
     # No later event is about this commit, so a status that waited would hold the queue up until it timed out.
     outcome = Outcome.INCOMPLETE if result.outcome is Outcome.WAITING else result.outcome
-    reporter = reporter_for(api, options.title, as_app=options.hosting is not None)
+    reporter = reporter_for(api, options.title, as_app=options.app is not None)
     reporter.report(queue_head, replace(result, outcome=outcome, gates=()))
     return result.outcome

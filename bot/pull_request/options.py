@@ -18,18 +18,18 @@ from bot.github.snapshot import PullRequestSnapshot
 from bot.github.state_store import StateStore
 from bot.review.reuse.cache import ResultCache
 
-Nudge = Callable[[], Literal["look", "stop"] | None]
+Poll = Callable[[], Literal["look", "stop"] | None]
 """Asked often during a round: whether to look at the head now, or to save and stop."""
 
 
 @dataclass(frozen=True)
-class Hosting:
+class AppContext:
     """What the App has and the Action has not."""
 
     state_store: StateStore
     database: Engine
     cap: SharedCap
-    nudge: Nudge
+    poll: Poll
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class ProcessOptions:
     memory: ResultCache | None = None
     depth: Depth | None = None
     sarif: Sequence[Path] = ()
-    hosting: Hosting | None = None
+    app: AppContext | None = None
 
     @property
     def title(self) -> str:
@@ -74,8 +74,8 @@ class ProcessOptions:
 
 def open_board(settings: Settings, api: PullRequestApi, options: ProcessOptions) -> PullRequestSnapshot:
     markers = Markers(options.name or options.profile or "pr-review")
-    if options.hosting:
-        return PullRequestSnapshot(api, options.hosting.state_store, markers)
+    if options.app:
+        return PullRequestSnapshot(api, options.app.state_store, markers)
     secret = settings.state_key or settings.api_key
     # A dry run writes no state, so it can do without a key to seal it with.
     return PullRequestSnapshot(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from enum import Enum, auto
 
 from bot.config.environment import Settings
 from bot.data import digest
@@ -26,12 +27,23 @@ from bot.rounds import schedule
 from bot.rounds.commands import IssuedCommand, apply_command, restore
 from bot.rounds.gates import update_gates
 from bot.rounds.grammar import STANDING, Command
+from bot.rounds.outcome import outcome_of
 from bot.rounds.state import Response, ReviewRequest, ReviewState
 from bot.runs import catalog
 from bot.runs.builder import budgeted, review_workflow
 from bot.runs.job import edits
 from bot.runs.model_client import preload_sdk
 from bot.spec.model import Workflow
+
+
+class Ending(Enum):
+    """How the processing of a pull request ended. Finished work is saved in each case."""
+
+    FINISHED = auto()
+    SUPERSEDED = auto()
+    """The pull request got a new commit meanwhile."""
+    STOPPED = auto()
+    """The job was told to stop."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +53,19 @@ class Processed:
     repository: PullRequestRepository
     errors: list[GitHubError]
     """What could not be published."""
-    superseded: bool
+    ending: Ending
     unreachable: Unreachable | None
     """Why there is a problem, if another try may cure it."""
+
+    @property
+    def outcome(self) -> str:
+        """Gives the pull request's outcome, or `error`."""
+        return "error" if self.loop.problem else outcome_of(self.loop)
+
+    @property
+    def retryable_error(self) -> Exception | None:
+        """Gives the first error that another try may not meet."""
+        return self.unreachable or next(iter(self.errors), None)
 
 
 def process_pull_request(
@@ -51,15 +73,15 @@ def process_pull_request(
 ) -> Processed:
     """An event is only a prompt to look. One that is lost, doubled or late loses nothing and doubles nothing."""
     job = _Advance(settings, open_board(settings, api, options), token, options)
-    superseded = goes_on = False
+    ending, goes_on = Ending.FINISHED, False
     try:
         job.do_what_is_due()
     except HeadMoved as moved:
-        superseded, goes_on = True, isinstance(moved, Pushed) and _is_shown(api, moved.commit)
+        ending, goes_on = Ending.SUPERSEDED, isinstance(moved, Pushed) and _is_shown(api, moved.commit)
         job.stand_down()
     except (KeyboardInterrupt, asyncio.CancelledError):
+        ending = Ending.STOPPED
         job.stand_down()
-        raise KeyboardInterrupt from None
     except GitHubError:
         raise
     except Exception as bug:  # It is shown with the gate `override`, so that our own bug never needs an admin.
@@ -73,7 +95,7 @@ def process_pull_request(
     if goes_on:  # The round that confirms our own push.
         return process_pull_request(settings, api, token, replace(options, sarif=(), full=False))
     summary = job.publisher.summary(job.loop).render()
-    return Processed(job.loop, summary, job.repository, job.publisher.errors, superseded, job.unreachable)
+    return Processed(job.loop, summary, job.repository, job.publisher.errors, ending, job.unreachable)
 
 
 def _is_shown(api: PullRequestApi, commit: str) -> bool:
@@ -98,7 +120,7 @@ class _Advance:
         self, settings: Settings, snapshot: PullRequestSnapshot, token: Callable[[], str], options: ProcessOptions
     ) -> None:
         self.settings, self.snapshot, self.options = settings, snapshot, options
-        self.publisher = Publisher(snapshot, options.title, dry_run=options.dry_run, as_app=options.hosting is not None)
+        self.publisher = Publisher(snapshot, options.title, dry_run=options.dry_run, as_app=options.app is not None)
         self.repository = PullRequestRepository(
             settings, snapshot.api.address, snapshot.pull, token, lambda: snapshot.api.pull().head.sha, options.config
         )
@@ -111,14 +133,14 @@ class _Advance:
             settings.save_seconds,
             self._look_at_the_head,
             self.publisher.save,
-            options.hosting,
+            options.app,
             f"{snapshot.api.address.repository}#{snapshot.pull.number}",
         )
         self._jobs = Jobs(settings, options, snapshot, self.repository, self.loop)
         self._in_a_round = False
         self.unreachable: Unreachable | None = None
         # The App hears of every push. If this head is news, a comment may be older than it, whichever came first.
-        self._head_is_news = options.hosting is not None and self.loop.head != snapshot.pull.head.sha
+        self._head_is_news = options.app is not None and self.loop.head != snapshot.pull.head.sha
 
     def do_what_is_due(self) -> None:
         loop = self.loop

@@ -16,7 +16,7 @@ from bot.engine.state import RunState
 from bot.github import inline
 from bot.github.snapshot import PullRequestSnapshot
 from bot.pull_request.gates import deciding_from, open_gates
-from bot.pull_request.options import Hosting
+from bot.pull_request.options import AppContext
 from bot.pull_request.repository import HeadMoved
 from bot.pull_request.spending import SpendReservation
 from bot.review.context import ReviewContext
@@ -70,17 +70,17 @@ class Watch:
     """Raises HeadMoved to stop the run."""
     save: Callable[[ReviewState, str], object]
     """Gets a copy of the loop, and the progress in words."""
-    hosting: Hosting | None
+    app: AppContext | None
     title: str
 
     async def until_due(self, running: asyncio.Task[None]) -> bool:
         """Waits until it is time to save, and says whether the run is still going."""
         deadline = time.monotonic() + self.seconds
         while not (await asyncio.wait([running], timeout=min(self.seconds, _NUDGE_SECONDS)))[0]:
-            nudge = self.hosting.nudge() if self.hosting else None
-            if nudge == "stop":
+            poll = self.app.poll() if self.app else None
+            if poll == "stop":
                 raise asyncio.CancelledError
-            if nudge or time.monotonic() >= deadline:
+            if poll or time.monotonic() >= deadline:
                 return True
         return False
 
@@ -101,7 +101,7 @@ def run_paid(
 
     async def watched(runtime: Runtime) -> None:
         running = asyncio.create_task(advance(state, journal, runtime))
-        if not watch.hosting:
+        if not watch.app:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
         try:
             while await watch.until_due(running):
@@ -115,9 +115,9 @@ def run_paid(
 
     claude, tab = (
         Claude(job.settings),
-        SpendReservation(job.workflow.limits.max_usd, charge, save, watch.hosting.cap if watch.hosting else None),
+        SpendReservation(job.workflow.limits.max_usd, charge, save, watch.app.cap if watch.app else None),
     )
-    with nullcontext(watch.hosting.database) if watch.hosting else scratch_database() as database:
+    with nullcontext(watch.app.database) if watch.app else scratch_database() as database:
         journal = Journal(database)
         state = journal.start(job.workflow, job.inputs, {"title": watch.title})
         try:

@@ -5,8 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from sqlalchemy import JSON, Column, ColumnElement, Double, MetaData, String, Table, select
-from sqlalchemy.schema import CreateTable
+from sqlalchemy import ColumnElement, select
 
 from bot.data import Json
 from bot.engine.events import Outcome
@@ -23,18 +22,10 @@ from bot.rounds.outcome import report_of
 from bot.rounds.state import ReviewState, TrackedFinding, UserAction
 from bot.runs.folding import fold_review, history_of
 from bot.runs.job import Job
-from bot.storage.database import Store, flush, insert_into
+from bot.storage.database import REVIEWS, Store, flush, insert_into
 
 MAX_STATES_SEARCHED = 100
 MAX_FIXED_KEPT = 50
-_REVIEWS = Table(
-    "reviews",
-    MetaData(),  # It is made on first use, so a database that lacks it is in the same format.
-    Column("repository", String, primary_key=True),
-    Column("name", String, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("state", JSON, nullable=False),
-)
 _NO_LIMITS = schedule.RoundLimits(0, 0, 0)
 """A local review's cap belongs to its run, and its rounds are not counted."""
 
@@ -52,8 +43,6 @@ class LocalReviews:
 
     def __init__(self, store: Store, git: Git) -> None:
         self._store, self._git = store, git
-        with store.database.begin() as connection:
-            connection.execute(CreateTable(_REVIEWS, if_not_exists=True))
 
     def as_next_round(self, job: Job, head: str | None) -> Job:
         """Tells a review what earlier ones of its branch found. `head` is the ref that the user named, if any."""
@@ -121,7 +110,7 @@ class LocalReviews:
 
     def _load(self, name: str, change: Change) -> _Stored:
         """A branch that has no state takes over the findings of its own commits, and others that are about its code."""
-        if found := self._newest(_REVIEWS.c.name == name):
+        if found := self._newest(REVIEWS.c.name == name):
             return found[0]
         loop, others = ReviewState(), [stored.loop for stored in self._newest()]
         commits = self._git.text("rev-list", change.commits.head, f"^{change.commits.base}").split() if others else []
@@ -135,18 +124,18 @@ class LocalReviews:
         return _Stored(name, 0, loop)
 
     def _newest(self, *conditions: ColumnElement[bool]) -> list[_Stored]:
-        query = select(_REVIEWS).where(_REVIEWS.c.repository == self._git.id, *conditions)
+        query = select(REVIEWS).where(REVIEWS.c.repository == self._git.id, *conditions)
         with self._store.database.begin() as connection:
-            rows = connection.execute(query.order_by(_REVIEWS.c.at.desc()).limit(MAX_STATES_SEARCHED)).all()
+            rows = connection.execute(query.order_by(REVIEWS.c.at.desc()).limit(MAX_STATES_SEARCHED)).all()
         return [_Stored(row.name, row.at, ReviewState.model_validate(row.state)) for row in rows]
 
     def _save(self, stored: _Stored) -> None:
         if stored.loop.round and (result := stored.loop.round.result):  # The run's journal has the long lists.
             stored.loop.round.result = result.model_copy(update={"files": [], "refuted": []})
         values: Json = {"at": stored.at, "state": stored.loop.to_json()}
-        new = insert_into(self._store.database, _REVIEWS).values(repository=self._git.id, name=stored.name, **values)
+        new = insert_into(self._store.database, REVIEWS).values(repository=self._git.id, name=stored.name, **values)
         with self._store.database.begin() as connection:
-            connection.execute(new.on_conflict_do_update(index_elements=list(_REVIEWS.primary_key), set_=values))
+            connection.execute(new.on_conflict_do_update(index_elements=list(REVIEWS.primary_key), set_=values))
 
 
 def _is_in(change: Change, tracked: TrackedFinding) -> bool:

@@ -5,10 +5,9 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.pull_request.merge_queue import carry_over
-from bot.pull_request.options import Hosting, ProcessOptions
-from bot.pull_request.process import process_pull_request
-from bot.rounds.outcome import outcome_of
+from bot.pull_request.merge_queue import report_on_merge_queue
+from bot.pull_request.options import AppContext, ProcessOptions
+from bot.pull_request.process import Ending, process_pull_request
 from bot.server.github_app import GitHubApp
 from bot.server.ledger import Lease, LeaseLost, Ledger
 from bot.server.settings import ServerSettings
@@ -28,7 +27,7 @@ class _Flags:
     look: bool = False
     stop: bool = False
 
-    def nudge(self) -> Literal["look", "stop"] | None:
+    def poll(self) -> Literal["look", "stop"] | None:
         look, self.look = self.look, False
         return "stop" if self.stop else "look" if look else None
 
@@ -95,20 +94,20 @@ class Jobs:
     def _advance(self, claim: Lease, flags: _Flags) -> str:
         settings, database = self._settings, self._ledger.database
         api, token = self.app.connect(claim)
-        hosting = Hosting(
-            DatabaseStateStore(database, claim), database, DailyCap(database, settings.daily_usd), flags.nudge
+        app = AppContext(
+            DatabaseStateStore(database, claim), database, DailyCap(database, settings.daily_usd), flags.poll
         )
         triggers = list(claim.triggers.values())
         options = ProcessOptions(
             triggers=[t for t in triggers if not t.queue_head],
             memory=DatabaseCache(database, claim.pull),
-            hosting=hosting,
+            app=app,
         )
-        advanced = process_pull_request(settings, api, token, options)
-        if advanced.superseded:
+        processed = process_pull_request(settings, api, token, options)
+        if processed.ending is not Ending.FINISHED:
             raise KeyboardInterrupt  # It goes round again even if the push's own delivery is lost.
-        if error := advanced.unreachable or next(iter(advanced.errors), None):
+        if error := processed.retryable_error:
             raise error
         for head in filter(None, (trigger.queue_head for trigger in triggers)):
-            carry_over(settings, api, options, head)
-        return "error" if advanced.loop.problem else outcome_of(advanced.loop)
+            report_on_merge_queue(settings, api, options, head)
+        return processed.outcome

@@ -51,6 +51,14 @@ _OBJECTIVES = Table(
     Column("id", String, primary_key=True),
     Column("state", JSON, nullable=False),
 )
+REVIEWS = Table(
+    "reviews",
+    MetaData(),  # It is made on first use, so a database that lacks it is in the same format.
+    Column("repository", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("state", JSON, nullable=False),
+)
 _RECALL = select(MEMORY.c.value).where(
     MEMORY.c.repository == bindparam("repository"),
     MEMORY.c.key == bindparam("key"),
@@ -242,5 +250,6 @@ def _prepare(database: Engine, more_tables: Sequence[MetaData]) -> None:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         for tables in (*(() if found else (_TABLES, journal.TABLES)), *more_tables):
             tables.create_all(connection)
+        connection.execute(CreateTable(REVIEWS, if_not_exists=True))
         if not found:
             connection.execute(_FORMAT.insert(), {"version": FORMAT})

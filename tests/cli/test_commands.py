@@ -95,7 +95,8 @@ class TestBadInput:
 def test_no_change_exits_0_even_with_no_key(dagflow):
     ran = dagflow("review")
 
-    assert (ran.code, "no change to review" in ran.out) == (0, True)
+    assert ran.code == 0
+    assert "no change to review" in ran.out
 
 
 def test_with_no_key_a_review_says_so_and_cannot_pass(buggy, dagflow, model, monkeypatch):
@@ -194,7 +195,8 @@ class TestEstimate:
     def test_it_needs_no_key(self, buggy, dagflow):
         ran = dagflow("review", "--estimate")
 
-        assert (ran.code, "Estimated cost: $0." in ran.out) == (0, True)
+        assert ran.code == 0
+        assert "Estimated cost: $0." in ran.out
 
 
 class TestDemo:
@@ -210,7 +212,8 @@ class TestDemo:
             "shop/orders.py",
             "shop/coupons.py",
         ]
-        assert (ran.code, "With ANTHROPIC_API_KEY set" in ran.err) == (0, True)
+        assert ran.code == 0
+        assert "With ANTHROPIC_API_KEY set" in ran.err
 
     def test_with_a_key_the_model_really_reviews_it(self, dagflow, model):
         line = quote("return round(amount / 100, 2)", 17, "shop/pricing.py")
@@ -220,7 +223,8 @@ class TestDemo:
 
         ran = dagflow("demo")
 
-        assert (ran.code, "Euros, not cents" in ran.out) == (0, True)
+        assert ran.code == 0
+        assert "Euros, not cents" in ran.out
 
 
 @pytest.mark.parametrize(
@@ -258,7 +262,8 @@ def test_a_report_that_cannot_be_written_is_an_error(repo):
     with Path("/dev/full").open("w") as full:
         ran = subprocess.run([EXECUTABLE, "review"], cwd=repo.root, stdout=full, stderr=subprocess.PIPE, text=True)
 
-    assert (ran.returncode, "Cannot write the output" in ran.stderr) == (2, True)
+    assert ran.returncode == 2
+    assert "Cannot write the output" in ran.stderr
 
 
 def test_a_review_that_began_with_a_key_is_not_spoiled_by_resuming_without_one(buggy, dagflow, model, monkeypatch):

@@ -56,10 +56,8 @@ def test_in_a_mermaid_graph_text_stays_text(dagflow, workflow):
 
     drawn = dagflow("workflow", "graph", path, "--format", "mermaid").out
 
-    assert ('n1 -->|"if #36;.inputs.x #61;#61; #34;#93;#124;#60;b#62;#34;"| n2' in drawn, "\n  end" in drawn) == (
-        True,
-        False,
-    )
+    assert 'n1 -->|"if #36;.inputs.x #61;#61; #34;#93;#124;#60;b#62;#34;"| n2' in drawn
+    assert "\n  end" not in drawn
 
 
 def test_a_saved_copy_of_a_profile_is_found_first_and_can_be_compared_with_it(dagflow, repo):
@@ -86,7 +84,8 @@ def test_plan_mends_its_draft_once_runs_nothing_and_can_be_saved(dagflow, model,
     planned = dagflow("workflow", "plan", "List things", "--format", "json").json
 
     assert "Did you mean 'command'?" in model.calls[1].prompt
-    assert (planned["yaml"], (repo.root / ".dagflow").exists()) == (good, False)
+    assert planned["yaml"] == good
+    assert not (repo.root / ".dagflow").exists()
     dagflow("workflow", "save", planned["runId"], "--name", "things")
     assert (repo.root / ".dagflow/workflows/things.yml").read_text() == good
 

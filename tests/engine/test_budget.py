@@ -80,7 +80,8 @@ def test_verifiers_still_have_money_when_reviewers_have_none(large, dagflow, mod
 def test_calls_wait_for_room_when_worst_cases_do_not_fit_together(large, dagflow, model):
     ran = dagflow.review("--max-usd", "0.9")
 
-    assert (ran.code, model.most_in_flight <= 3) == (0, True)
+    assert ran.code == 0
+    assert model.most_in_flight <= 3
 
 
 def test_a_small_cap_still_reviews_a_small_change(buggy, dagflow, model):

@@ -98,7 +98,10 @@ class TestLoop:
 
         result = run(loop("l", body, stop=True, reflexion=True), permissions=SHELL)
 
-        assert ["it is broken" in call.prompt for call in model.calls] == [False, True, True]
+        first, second, third = model.calls
+        assert "it is broken" not in first.prompt
+        assert "it is broken" in second.prompt
+        assert "it is broken" in third.prompt
         assert (result.code, result.statuses["l"]) == (3, "failed")
 
     def test_a_loop_that_gives_up_on_its_check_does_not_pass_in_silence(self, run):
@@ -109,11 +112,9 @@ class TestLoop:
     def test_without_reflexion_a_failure_ends_it(self, run):
         result = run(loop("l", [python("a", "exit(1)"), echo("b")]), echo("after", "l"), permissions=SHELL)
 
-        assert (result.statuses["l"], result.statuses["after"], "l/2/a" in result.statuses) == (
-            "failed",
-            "blocked",
-            False,
-        )
+        assert result.statuses["l"] == "failed"
+        assert result.statuses["after"] == "blocked"
+        assert "l/2/a" not in result.statuses
 
 
 class TestSaved:
@@ -238,13 +239,17 @@ class TestGates:
         refused = [dagflow("run", "approve", name, *more) for more in ([], ["--data", '{"ticket": "x"}'])]
         done = dagflow("run", "approve", name, "--data", '{"ticket": 7, "by": "another"}', "--format", "json")
 
-        assert [(each.code, "ticket" in each.err) for each in refused] == [(2, True)] * 2
-        assert (done.json["output"]["ticket"], done.json["output"]["by"] == "another") == (7, False)
+        assert [each.code for each in refused] == [2, 2]
+        for each in refused:
+            assert "ticket" in each.err
+        assert done.json["output"]["ticket"] == 7
+        assert done.json["output"]["by"] != "another"
 
     def test_the_clock_passes_a_gate_that_allows_it_and_says_so(self, run):
         result = run(gate("ok", autoAfterSec=0.3))
 
-        assert (result.code, result.json["output"]["automatic"]) == (0, True)
+        assert result.code == 0
+        assert result.json["output"]["automatic"] is True
 
     def test_a_later_one_waits(self, run, dagflow):
         assert dagflow("run", "resume", run(gate("ok", autoAfterSec=3_600)).json["runId"]).code == 4

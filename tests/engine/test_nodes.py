@@ -106,7 +106,8 @@ class TestAgent:
     def test_with_no_key_it_says_so(self, run):
         ran = run(agent("ask"))
 
-        assert (ran.code, "ANTHROPIC_API_KEY" in ran.err) == (2, True)
+        assert ran.code == 2
+        assert "ANTHROPIC_API_KEY" in ran.err
 
 
 class TestMap:
@@ -130,7 +131,8 @@ class TestMap:
 
         run(mapped("each", items=list(range(8)), **fields), limits=limits)
 
-        assert (len(model.calls), model.most_in_flight <= 2) == (8, True)
+        assert len(model.calls) == 8
+        assert model.most_in_flight <= 2
 
     @pytest.mark.parametrize(
         ("fields", "limits", "cause"),

@@ -119,7 +119,8 @@ def test_a_stopped_review_resumes_on_the_same_commit_and_pays_only_for_the_rest(
     os.killpg(process.pid, how)
     _, said = process.communicate(timeout=60)
     if how != signal.SIGKILL:
-        assert (process.returncode, "Traceback" in said) == (130, False)
+        assert process.returncode == 130
+        assert "Traceback" not in said
         assert f"dagflow run resume {run}" in said
     assert dagflow("run", "status", run, "--format", "json").json["outcome"] == "interrupted"
     release.set()

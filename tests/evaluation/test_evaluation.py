@@ -76,7 +76,8 @@ def test_the_score_shows_both_baselines_and_a_location_match_is_no_hit(evaluated
 
     model.calls.clear()
     dagflow("eval", "run")
-    assert ("model-labelled by claude-opus-5-5" in dagflow("eval", "score").out, model.calls) == (True, [])
+    assert "model-labelled by claude-opus-5-5" in dagflow("eval", "score").out
+    assert model.calls == []
 
 
 def test_two_configs_are_compared_and_other_settings_are_not_mixed_in(evaluated, dagflow, repo):

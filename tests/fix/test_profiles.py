@@ -5,13 +5,8 @@ import re
 
 import pytest
 
-from tests.support.model import Reply
-from tests.support.projects import FIX, PROOF, edit, editing, write
+from tests.support.projects import FIX, PROOF, carry_out, edit, editing, fields, write
 from tests.support.repos import CALC
-
-
-def fields(call):
-    return set(call.schema["properties"])
 
 
 def test_a_bug_is_reproduced_fixed_checked_and_applied_on_approval(project, dagflow, home):
@@ -45,7 +40,8 @@ def test_a_missing_program_gets_no_more_tries_unless_an_edit_could_supply_it(
 
     ran = dagflow("fix", "--config", tmp_path / "config.yml", *flags)
 
-    assert (ran.code, f"cannot run '{program}'" in ran.out) == (3, True)
+    assert ran.code == 3
+    assert f"cannot run '{program}'" in ran.out
     assert sum(call.turn == 1 for call in model.calls_by("other")) == passes
 
 
@@ -75,7 +71,9 @@ def test_an_input_that_cannot_work_is_refused_before_any_call(project, dagflow, 
 
     ran = dagflow("workflow", "run", profile, "--args", json.dumps(inputs))
 
-    assert (ran.code, remedy in ran.err, model.calls) == (2, True, [])
+    assert ran.code == 2
+    assert remedy in ran.err
+    assert model.calls == []
 
 
 def test_it_names_the_findings_that_there_are(project, dagflow, model):
@@ -86,7 +84,8 @@ def test_it_names_the_findings_that_there_are(project, dagflow, model):
 
 
 def test_without_a_sandbox_a_check_runs_only_by_the_flag(project, no_sandbox, dagflow, model):
-    assert ("--no-sandbox" in dagflow("fix").err, model.calls_by("other")) == (True, [])
+    assert "--no-sandbox" in dagflow("fix").err
+    assert model.calls_by("other") == []
     assert "passed on this patch" in dagflow("fix", "--no-sandbox").out
 
 
@@ -133,21 +132,10 @@ def test_a_migration_keeps_the_good_shards_and_names_the_failed_and_the_conflict
     assert gate["patch"]["files"] == ["[a].py", "[b].py"]
     assert "shard-0002: its check exited with 1. Left out: shard-0003: it conflicts with shard-0001" in gate["reason"]
     alone = dagflow("run", "status", ran.json["runId"], "shard-0002").out
-    assert ("+    return 0 / len(values)" in alone, "1 failed" in alone) == (True, True)
+    assert "+    return 0 / len(values)" in alone
+    assert "1 failed" in alone
     done = dagflow("run", "approve", ran.json["runId"], "--format", "json")
     assert (done.code, done.statuses["recheck"], (project.root / "[b].py").read_text()) == (3, "completed", "new = 1\n")
-
-
-def carry_out(size):
-    def answer(call):
-        if "size" in fields(call):
-            assert "tools" not in call.body
-            return {"size": size} if size else Reply(stop="refusal")
-        if "steps" in fields(call):
-            return {"steps": "Guard it.", "files": ["calc.py"]}
-        return {"answer": "Here.", "evidence": []} if "answer" in fields(call) else editing(FIX, write("more.py"))(call)
-
-    return answer
 
 
 @pytest.mark.parametrize(

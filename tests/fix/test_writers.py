@@ -60,7 +60,8 @@ def test_a_write_that_leaves_its_bounds_is_refused_and_the_writer_told(run, repo
 
     ran = run(writer("edit", writeSet=["src/**", "docs"]), permissions=edits)
 
-    assert (ran.json["output"]["files"], model.calls[1].body["messages"][-1]["content"][0]["is_error"]) == ([], True)
+    assert ran.json["output"]["files"] == []
+    assert model.calls[1].body["messages"][-1]["content"][0]["is_error"] is True
 
 
 @pytest.mark.parametrize(("allowed", "files"), [(["**"], []), ([".github/workflows"], [".github/workflows/a.yml"])])
@@ -85,17 +86,17 @@ def test_files_change_only_on_approval_and_keep_their_line_ends_modes_and_secret
     shown = dagflow("run", "status", waiting["runId"]).out
 
     assert repo.contents() == before
-    assert ("+# Sums." in shown, "untested" in shown, "deletes an existing test" in shown) == (True, True, True)
+    assert "+# Sums." in shown
+    assert "untested" in shown
+    assert "deletes an existing test" in shown
     assert (
         "correct-horse"
         not in shown + model.everything_sent + dagflow("run", "events", waiting["runId"], "--format", "json").out
     )
     assert dagflow("run", "approve", waiting["runId"]).code == 0
     expected = ("\ufeff" + secret + CALC.replace("math\n\n", "math\n\n# Sums.\n", 1)).replace("\n", "\r\n")
-    assert ((repo.root / "calc.py").read_bytes(), os.access(repo.root / "calc.py", os.X_OK)) == (
-        expected.encode(),
-        True,
-    )
+    assert (repo.root / "calc.py").read_bytes() == expected.encode()
+    assert os.access(repo.root / "calc.py", os.X_OK)
     assert repo.git("status", "--short").split() == ["M", "calc.py", "D", "tests/test_a.py", "??", "new/"]
 
 
@@ -135,9 +136,12 @@ def test_a_file_that_was_edited_meanwhile_is_not_overwritten_and_nor_is_any_othe
 
     refused = dagflow("run", "approve", name)
 
-    assert (refused.code, "calc.py has changed" in refused.err, repo.git("status", "--short")) == (2, True, "M calc.py")
+    assert refused.code == 2
+    assert "calc.py has changed" in refused.err
+    assert repo.git("status", "--short") == "M calc.py"
     repo.write({"calc.py": CALC})
-    assert (dagflow("run", "resume", name).code, "def average" in (repo.root / "calc.py").read_text()) == (0, True)
+    assert dagflow("run", "resume", name).code == 0
+    assert "def average" in (repo.root / "calc.py").read_text()
 
 
 def test_uncommitted_work_is_not_written_over_until_git_has_it(proposed, repo, dagflow):
@@ -158,7 +162,8 @@ def test_applying_again_after_a_kill_changes_nothing_twice(proposed, repo, dagfl
     (repo.root / "a.py").unlink()
 
     assert dagflow("run", "retry", name, "apply").code == 0
-    assert ((repo.root / "calc.py").read_text().count("import os"), (repo.root / "a.py").exists()) == (1, True)
+    assert (repo.root / "calc.py").read_text().count("import os") == 1
+    assert (repo.root / "a.py").exists()
 
 
 @pytest.mark.parametrize(

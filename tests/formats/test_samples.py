@@ -76,4 +76,5 @@ def test_a_pull_requests_state_opens_from_a_comment_and_from_a_row(sample):
 def test_an_evaluations_results_are_scored_with_no_model(sample, dagflow):
     ran = dagflow("eval", "score", sample)
 
-    assert (ran.code, "100%" in ran.out) == (0, True)
+    assert ran.code == 0
+    assert "100%" in ran.out

@@ -68,7 +68,9 @@ class TestInlineComments:
 
         github.before = refuse
 
-        assert (runner.pushed().code, github.conclusion, "Put the guard back" in github.summary) == (0, "failure", True)
+        assert runner.pushed().code == 0
+        assert github.conclusion == "failure"
+        assert "Put the guard back" in github.summary
 
     def test_a_review_that_came_too_quickly_is_sent_again(self, github, runner):
         refusals = [Refused(422, "Validation Failed: was submitted too quickly", {"retry-after": "0"})]
@@ -113,7 +115,8 @@ def test_a_flood_of_findings_is_capped_and_no_blocker_is_lost(github, runner, mo
 def test_over_300_files_are_diffed_with_git_in_the_same_few_calls(github, runner):
     job = runner.pushed({f"pkg/m{number}.py": module(f"m{number}", 3) for number in range(400)})
 
-    assert ({file["status"] for file in job.report["files"]}, len(github.requests) <= 15) == ({"reviewed"}, True)
+    assert {file["status"] for file in job.report["files"]} == {"reviewed"}
+    assert len(github.requests) <= 15
 
 
 class TestFaults:
@@ -167,7 +170,9 @@ class TestFaults:
 
         job = runner.pushed()
 
-        assert (job.code, f"'{scope}: write'" in job.log, "mean divides by zero" in job.summary) == (2, True, True)
+        assert job.code == 2
+        assert f"'{scope}: write'" in job.log
+        assert "mean divides by zero" in job.summary
 
     def test_a_broken_config_is_reported_on_the_pull_request_until_it_is_mended(
         self, github, buggy, runner, model, configure
@@ -193,7 +198,9 @@ class TestFaults:
     def test_a_missing_secret_fails_the_job_with_the_remedy(self, runner, missing, remedy):
         job = runner.pushed(**{missing: ""})
 
-        assert (job.code, job.outcome, remedy in job.summary) == (2, "error", True)
+        assert job.code == 2
+        assert job.outcome == "error"
+        assert remedy in job.summary
 
     def test_an_event_about_something_else_does_nothing(self, github, runner):
         job = runner.run("issue_comment", {"action": "created", "issue": {"number": 1}, "comment": {"id": 1}})
@@ -222,7 +229,9 @@ class TestState:
         job = runner.pushed(DAGFLOW_STATE_KEY="a new key")
 
         assert (job.outcome, [finding["title"] for finding in job.report["verified"]]) == ("blocked", ["spread fails"])
-        assert (len(github.inline), len(github.replies), "rebuilt" in github.summary) == (2, 1, True)
+        assert len(github.inline) == 2
+        assert len(github.replies) == 1
+        assert "rebuilt" in github.summary
         assert "rounding" in model.calls_by("reviewer")[-1].prompt
 
     @pytest.mark.parametrize("harm", ["delete", "flip", "strip"])
@@ -252,7 +261,9 @@ class TestState:
     def test_an_edit_to_the_visible_text_is_undone(self, github, runner, model, blocked):
         github.edit(github.summaries[0], github.summaries[0]["body"].replace("Blocked", "Passed"))
 
-        assert (runner.pushed().outcome, "Blocked" in github.summary, model.calls) == ("blocked", True, [])
+        assert runner.pushed().outcome == "blocked"
+        assert "Blocked" in github.summary
+        assert model.calls == []
 
     def test_two_workflows_under_one_login_leave_each_other_alone(self, github, runner):
         other = github.say("Coverage: 91%", by=BOT)

@@ -117,7 +117,9 @@ def test_a_rate_limit_lowers_concurrency_until_the_calls_get_through(repo, dagfl
 
     refused = sum(not call.usage for call in model.calls)
     first_wave = 16 - 2  # They all start before any is answered.
-    assert (ran.code, refused > 0, refused - first_wave < 19) == (0, True, True)
+    assert ran.code == 0
+    assert refused > 0
+    assert refused - first_wave < 19
 
 
 def test_when_turns_run_out_the_reviewer_concludes_with_what_it_has(buggy, dagflow, model):

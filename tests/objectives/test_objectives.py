@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.model import Reply
-from tests.support.projects import PYTEST
+from tests.support.projects import PYTEST, carry_out
 
 
 class TestAnObjective:

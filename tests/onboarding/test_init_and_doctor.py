@@ -5,12 +5,15 @@ import subprocess
 from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
 from tests.support import specs
 from tests.support.github import NAME
 from tests.support.loopback import Loopback
+
+ROOT = Path(__file__).parents[2]
 
 
 class TestInit:
@@ -70,7 +73,8 @@ class TestDoctor:
         model.unavailable.add("claude-opus-5-5")
         monkeypatch.setenv("GITHUB_TOKEN", "wrong")
         found = failures()
-        assert ("Add 'statuses: write'" in found["workflow"], "claude-opus-5-5" in found["model"]) == (True, True)
+        assert "Add 'statuses: write'" in found["workflow"]
+        assert "claude-opus-5-5" in found["model"]
         assert "Check GITHUB_TOKEN" in found["token"]
 
         monkeypatch.setenv("ANTHROPIC_API_KEY", "wrong")

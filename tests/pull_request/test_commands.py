@@ -15,11 +15,9 @@ PROFILE = Path(__file__).parents[2] / "profiles/pr-review"
 class TestDismiss:
     def test_it_sticks_across_rounds_and_rewording(self, github, runner, model, blocked):
         assert runner.told(f"/DagFlow  Dismiss `{blocked.upper()}` callers never pass []\r\n").outcome == "passed"
-        assert (github.conclusion, "callers never pass" in github.summary, len(github.reactions)) == (
-            "success",
-            True,
-            1,
-        )
+        assert github.conclusion == "success"
+        assert "callers never pass" in github.summary
+        assert len(github.reactions) == 1
 
         model.reviewer = findings(claim(title="Crash when nothing is given", explanation="Quite other words."))
         assert runner.pushed({"calc.py": f"{UNGUARDED}# More.\n"}).outcome == "passed"
@@ -129,8 +127,10 @@ class TestOtherCommands:
 
         helped, status, hint = github.replies
         assert "`/dagflow dismiss ID [why]`" in helped
-        assert ("Blocked" in status, github.gates["accept"] in status) == (True, True)
-        assert ("Did you mean 'approve'?" in hint, model.calls) == (True, [])
+        assert "Blocked" in status
+        assert github.gates["accept"] in status
+        assert "Did you mean 'approve'?" in hint
+        assert model.calls == []
 
     def test_review_reuses_and_review_full_does_not(self, runner, model, blocked):
         assert (runner.told("/dagflow review").report["round"], model.calls) == (2, [])
@@ -170,12 +170,10 @@ class TestOtherCommands:
 
         (reply,) = github.replies
         assert "mean divides by zero" in model.calls[0].prompt
-        assert ("calc.py#L4" in reply, "invented" in reply, "`@everyone`" in reply, len(model.calls)) == (
-            True,
-            False,
-            True,
-            2,
-        )
+        assert "calc.py#L4" in reply
+        assert "invented" not in reply
+        assert "`@everyone`" in reply
+        assert len(model.calls) == 2
         assert github.review_comments[-1]["in_reply_to_id"] == github.inline[0]["id"]
 
 
@@ -272,7 +270,9 @@ class TestOutsiders:
 
         job = runner.pushed(ANTHROPIC_API_KEY="")
 
-        assert (job.code, github.requests, "`/dagflow review`" in job.summary) == (0, [], True)
+        assert job.code == 0
+        assert github.requests == []
+        assert "`/dagflow review`" in job.summary
         assert runner.told("/dagflow review").outcome == "blocked"
 
     def test_an_old_request_does_not_admit_a_new_commit_when_the_state_is_deleted(self, github, runner, model):
@@ -338,7 +338,8 @@ class TestTeamsOwnWorkflow:
         node = {"id": "build", "type": "command", "command": f"touch {tmp_path}/ran"}
         profile = with_node(node, before="bundle", permissions={"shell": {"mode": "allowlist", "commands": ["touch"]}})
 
-        assert (runner.pushed(**profile).code, (tmp_path / "ran").exists()) == (3, False)
+        assert runner.pushed(**profile).code == 3
+        assert not (tmp_path / "ran").exists()
 
 
 def test_a_command_written_before_the_first_job_is_obeyed(github, runner):

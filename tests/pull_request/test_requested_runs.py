@@ -32,11 +32,9 @@ class TestRun:
         runner.told(f"/dagflow approve {github.gates['ok']}")
 
         assert [call.own[:5] for call in model.calls_by("other")] == ["Do a.", "Do b."]
-        assert ("`notes`: passed" in github.replies[-1], "ok" in github.gates, github.conclusion) == (
-            True,
-            False,
-            "failure",
-        )
+        assert "`notes`: passed" in github.replies[-1]
+        assert "ok" not in github.gates
+        assert github.conclusion == "failure"
 
     def test_its_gate_may_ask_for_data_or_pass_by_the_clock(self, on_base, runner, github):
         schema = {"required": ["ticket"]}
@@ -47,7 +45,8 @@ class TestRun:
         assert "Nothing was approved" in github.replies[-1]
         runner.told(f'/dagflow approve {github.gates["ask"]} {{"ticket": "T-7"}}')
 
-        assert ('"ticket": "T-7"' in github.replies[-1], "passed by the clock" in github.replies[-1]) == (True, True)
+        assert '"ticket": "T-7"' in github.replies[-1]
+        assert "passed by the clock" in github.replies[-1]
 
     def test_its_result_is_posted_when_a_later_event_passes_its_gate(self, on_base, runner, github):
         on_base("slow", gate("wait", autoAfterSec=30))
@@ -55,13 +54,15 @@ class TestRun:
 
         runner.pushed()
 
-        assert ["waiting" in github.replies[0], "passed by the clock" in github.replies[1]] == [True, True]
+        assert "waiting" in github.replies[0]
+        assert "passed by the clock" in github.replies[1]
 
     def test_a_name_that_is_not_there_gets_a_hint(self, runner, github):
         runner.told("/dagflow run audti")
         runner.told("/dagflow run ../x.yml")
 
-        assert ("Did you mean 'audit'?" in github.replies[0], "and nothing else" in github.replies[1]) == (True, True)
+        assert "Did you mean 'audit'?" in github.replies[0]
+        assert "and nothing else" in github.replies[1]
 
     def test_its_commands_run_in_the_sandbox(self, sandbox, on_base, runner, github):
         on_base(
@@ -79,7 +80,8 @@ class TestRun:
 
         runner.told("/dagflow run look")
 
-        assert ("there is no sandbox" in github.replies[-1], (tmp_path / "ran").exists()) == (True, False)
+        assert "there is no sandbox" in github.replies[-1]
+        assert not (tmp_path / "ran").exists()
 
     def test_the_config_chooses_the_review_and_its_gates_are_answered(self, on_base, configure, runner, github, model):
         model.other = lambda call: {"answer": str(len(model.calls))}
@@ -95,7 +97,8 @@ def test_a_workflow_that_edits_cannot_be_the_review(on_base, configure, runner, 
     on_base("both", step("discover"), writer("edit"), permissions=EDITS)
     configure("workflow: both\n")
 
-    assert (runner.pushed().outcome, "Start it with /dagflow run" in github.summary) == ("error", True)
+    assert runner.pushed().outcome == "error"
+    assert "Start it with /dagflow run" in github.summary
 
 
 class TestFix:
@@ -121,7 +124,9 @@ class TestFix:
 
         assert github.bare.git("diff", reviewed, "feature") == shown.strip()
         assert github.bare.git("rev-parse", "feature^") == reviewed
-        assert (job.outcome, github.conclusion, "1 fixed" in github.summary) == ("passed", "success", True)
+        assert job.outcome == "passed"
+        assert github.conclusion == "success"
+        assert "1 fixed" in github.summary
         assert f"Pushed {github.head[:7]}" in github.replies[-1]
         assert list(job.folder.glob("home/worktrees/*")) == []
 
@@ -160,7 +165,8 @@ class TestFix:
 
         runner.told("/dagflow fix")
 
-        assert ("too large" in github.replies[-1], "fix" in github.gates) == (True, False)
+        assert "too large" in github.replies[-1]
+        assert "fix" not in github.gates
 
     def test_a_kill_during_the_push_loses_nothing_and_pushes_once(self, reviewed, approval, runner, github):
         github.pushed = lambda: os.kill(runner.process.pid, signal.SIGKILL)
@@ -184,12 +190,10 @@ class TestFix:
 
         (suggestion,) = [comment for comment in github.inline if "```suggestion" in comment["body"]]
         assert "    # None gives 0.\n    return sum(values) / (len(values) or 1)\n```" in suggestion["body"]
-        assert (suggestion["line"], obstacle in github.replies[-1], github.head, "fix" in github.gates) == (
-            5,
-            True,
-            reviewed,
-            False,
-        )
+        assert suggestion["line"] == 5
+        assert obstacle in github.replies[-1]
+        assert github.head == reviewed
+        assert "fix" not in github.gates
 
     def test_with_no_check_the_gate_says_that_the_patch_is_untested(self, blocked, runner, github, model):
         model.other = editing(FIX)
@@ -209,7 +213,8 @@ class TestFix:
         configure("test: pytest {file}\n")
         runner.pushed({"calc.py": CALC + "x = 1\n"}, DAGFLOW_SANDBOX_SETUP=str(script))
 
-        assert (no_sandbox.exists(), "no sandbox" in github.summary) == (False, False)
+        assert not no_sandbox.exists()
+        assert "no sandbox" not in github.summary
 
 
 class TestRemember:
@@ -223,9 +228,13 @@ class TestRemember:
         path = github.bare.git("diff", "--name-only", "main", opened["head"])
         assert re.fullmatch(r"\.dagflow/rules/amounts-are-whole-cents-see-\w+\.md", path)
         assert github.bare.git("show", f"{opened['head']}:{path}") == "Amounts are whole cents; see `../money`."
-        assert (opened["base"], ["#100" in reply for reply in github.replies]) == ("main", [True, True])
+        assert opened["base"] == "main"
+        first, second = github.replies
+        assert "#100" in first
+        assert "#100" in second
 
     def test_with_a_token_that_cannot_it_says_what_to_do(self, blocked, runner, github):
         runner.told("/dagflow remember Amounts are whole cents.")
 
-        assert ("contents: write" in github.replies[-1], github.opened) == (True, [])
+        assert "contents: write" in github.replies[-1]
+        assert github.opened == []

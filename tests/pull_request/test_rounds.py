@@ -23,7 +23,9 @@ def test_the_first_round_posts_one_summary_one_review_and_its_status(github, run
     assert (len(github.comments), len(github.reviews), github.checks) == (1, 1, [])
     assert [status["state"] for status in github.statuses] == ["pending", "failure"]
     assert len(github.requests) <= 15
-    assert (job.outputs["verified"], job.outputs["blocking"], float(job.outputs["cost-usd"]) > 0) == ("1", "1", True)
+    assert job.outputs["verified"] == "1"
+    assert job.outputs["blocking"] == "1"
+    assert float(job.outputs["cost-usd"]) > 0
     assert "mean divides by zero" in job.summary
 
 
@@ -131,7 +133,9 @@ def test_a_fix_in_a_caller_is_noticed(github, runner, model, blocked):
 
     job = runner.pushed({"caller.py": "guarded = True\n"})
 
-    assert (job.outcome, job.report["refuted"], "1 fixed" in github.summary) == ("passed", [], True)
+    assert job.outcome == "passed"
+    assert job.report["refuted"] == []
+    assert "1 fixed" in github.summary
 
 
 def test_a_reverted_finding_is_fixed_once_a_verifier_agrees_and_reopens_in_its_old_thread(
@@ -143,7 +147,9 @@ def test_a_reverted_finding_is_fixed_once_a_verifier_agrees_and_reopens_in_its_o
     assert len(model.calls_by("verifier")) == 1
 
     assert runner.pushed({"calc.py": UNGUARDED}).outcome == "blocked"
-    assert (len(github.inline), github.resolved, "Fixed" in github.inline[0]["body"]) == (1, set(), False)
+    assert len(github.inline) == 1
+    assert github.resolved == set()
+    assert "Fixed" not in github.inline[0]["body"]
 
 
 def test_an_analyzers_finding_is_posted_once_and_fixed_when_it_is_gone(github, runner, model):
@@ -205,7 +211,10 @@ def test_when_the_head_moves_the_old_round_posts_nothing_and_its_work_is_reused(
     model.verifier = verify_slowly
     job = runner.pushed(DAGFLOW_SAVE_SECONDS=seconds)
     ended.set()
-    assert (job.code, github.reviews, github.conclusion, "divides" in github.summary) == (0, [], None, False)
+    assert job.code == 0
+    assert github.reviews == []
+    assert github.conclusion is None
+    assert "divides" not in github.summary
 
     model.verifier = confirm
     assert {file["path"]: file["status"] for file in runner.pushed().report["files"]}["calc.py"] == "reused"
@@ -245,7 +254,8 @@ def test_a_question_whose_job_is_killed_is_charged_and_answered_once(github, run
 def test_failures_fail_the_job_and_three_in_a_row_pause_the_loop(github, runner, model):
     model.before_reply = lambda call: Refusal(400)
     assert [runner.pushed().code for _ in range(3)] == [3, 3, 3]
-    assert (github.conclusion, "3 attempts in a row" in github.summary) == ("failure", True)
+    assert github.conclusion == "failure"
+    assert "3 attempts in a row" in github.summary
 
     model.before_reply = lambda call: None
     assert runner.pushed({"a.py": "x = 1\n"}).outcome == "waiting"
@@ -314,4 +324,5 @@ def test_a_linked_issue_gives_the_intent(github, runner, model):
     runner.pushed()
 
     assert "> It closes this issue: Issue 12\n> What was wanted." in model.calls[0].prompt
-    assert ("Issue 13" in model.calls[0].prompt, "It changes things." in github.summary) == (False, True)
+    assert "Issue 13" not in model.calls[0].prompt
+    assert "It changes things." in github.summary

@@ -65,7 +65,8 @@ class TestReviewOfAPullRequest:
     def test_a_wrong_address(self, dagflow, model, url, change, remedy):
         ran = dagflow("review", "--pr", change(url))
 
-        assert (ran.code, remedy in ran.err) == (2, True)
+        assert ran.code == 2
+        assert remedy in ran.err
 
 
 def test_a_token_that_expires_during_the_review_is_renewed_at_use(github, runner, model, url):

@@ -59,7 +59,9 @@ class TestRules:
 
         ran = dagflow.review()
 
-        assert (ran.code, len(ran.json["notes"]), len(model.calls[0].prompt) < 15_000) == (0, 3, True)
+        assert ran.code == 0
+        assert len(ran.json["notes"]) == 3
+        assert len(model.calls[0].prompt) < 15_000
         assert "STILL USED" in model.calls[0].prompt
 
 
@@ -92,7 +94,8 @@ class TestDepth:
         report = dagflow.review("--depth", "deep").json
 
         assert [group for group in ("verified", "uncertain", "refuted") for _ in report[group]] == [second]
-        assert (len(model.calls_by("verifier")), report["complete"]) == (2, True)
+        assert len(model.calls_by("verifier")) == 2
+        assert report["complete"] is True
 
 
 class TestSummary:
@@ -146,4 +149,5 @@ class TestSarif:
 
         ran = dagflow.review("--sarif", tmp_path / "r.sarif")
 
-        assert (ran.files, "r.sarif was not used" in ran.json["notes"][0]) == ({"calc.py": "reviewed"}, True)
+        assert ran.files == {"calc.py": "reviewed"}
+        assert "r.sarif was not used" in ran.json["notes"][0]

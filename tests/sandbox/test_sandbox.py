@@ -94,7 +94,8 @@ def test_no_filter_of_the_repository_runs(inside, repo, tmp_path):
     repo.commit({".gitattributes": "*.py filter=x\n"})
     repo.git("config", "filter.x.smudge", f"touch {tmp_path}/ran")
 
-    assert (inside("pass")["status"], (tmp_path / "ran").exists()) == ("completed", False)
+    assert inside("pass")["status"] == "completed"
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_operator_can_show_it_a_folder_and_the_config_can_set_a_variable(inside, repo, tmp_path, monkeypatch):

@@ -58,9 +58,12 @@ def test_buttons_work_for_writers_on_the_commit_that_they_were_shown_for(app, hu
     assert (pull.conclusion, len(pull.inline)) == ("failure", 1)
     model.calls.clear()
     click("Review again")
-    assert (pull.conclusion, len(pull.inline), "round 2" in pull.summary.lower()) == ("failure", 1, True)
+    assert pull.conclusion == "failure"
+    assert len(pull.inline) == 1
+    assert "round 2" in pull.summary.lower()
     click("Accept findings")
-    assert (pull.conclusion, "maintainer" in pull.summary) == ("success", True)
+    assert pull.conclusion == "success"
+    assert "maintainer" in pull.summary
 
 
 def test_a_push_cancels_the_stale_round_and_a_burst_is_one_round(app, hub, pull, model):
@@ -73,7 +76,9 @@ def test_a_push_cancels_the_stale_round_and_a_burst_is_one_round(app, hub, pull,
         hub.pushed(pull, {f"step_{step}.py": module(f"step_{step}")})
     server.wait_until_idle()
     release.set()
-    assert ["step_2.py" in call.files for call in model.calls_by("reviewer")] == [False, True]
+    stale, last = model.calls_by("reviewer")
+    assert "step_2.py" not in stale.files
+    assert "step_2.py" in last.files
     assert ([check["head_sha"] for check in pull.checks if "conclusion" in check], len(pull.inline)) == ([pull.head], 1)
 
 

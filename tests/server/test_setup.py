@@ -19,7 +19,8 @@ def test_the_guided_set_up_ends_in_a_working_app(app, hub, pull, home):
     form = requests.get(link, timeout=30).text
     assert f'action="{hub.url}/organizations/acme/settings/apps/new?state={state}"' in form
     manifest = json.loads(html.unescape(re.search(r'name="manifest" value="([^"]+)"', form)[1]))
-    assert (manifest["hook_attributes"], manifest["public"]) == ({"url": "https://dagflow.example.com/webhook"}, False)
+    assert manifest["hook_attributes"] == {"url": "https://dagflow.example.com/webhook"}
+    assert manifest["public"] is False
     assert manifest["default_permissions"]["contents"] == "read"
 
     def come_back(**query):

@@ -83,19 +83,22 @@ def test_it_refuses_to_start_and_names_the_remedy(app, dagflow, monkeypatch, com
     for name, value in (app.environment | environment).items():
         monkeypatch.setenv(name, value)
     ran = dagflow(command)
-    assert (ran.code, remedy in ran.err) == (2, True), ran.err
+    assert ran.code == 2, ran.err
+    assert remedy in ran.err, ran.err
 
 
 def test_a_second_server_on_sqlite_and_a_newer_database_are_refused(app, home):
     first = app.serve()
     second = app.start("serve", "--port", "0")
-    assert (second.process.wait(60), "already serving" in second.log) == (2, True)
+    assert second.process.wait(60) == 2
+    assert "already serving" in second.log
     first.stop()
 
     with sqlite3.connect(home / "dagflow.db") as database:
         database.execute("UPDATE format SET version = 99")
     before = list(database.iterdump())
     later = app.start("serve", "--port", "0")
-    assert (later.process.wait(60), "Upgrade dagflow" in later.log) == (2, True)
+    assert later.process.wait(60) == 2
+    assert "Upgrade dagflow" in later.log
     assert list(database.iterdump()) == before
     database.close()

@@ -54,7 +54,10 @@ def test_strict_governance_makes_a_warning_a_fault(dagflow, workflow, code, node
         dagflow("workflow", "validate", workflow(*nodes, **header), *more) for more in ([], ["--strict-governance"])
     )
 
-    assert (lenient.code, strict.code, f"[{code}]" in lenient.out, f"[{code}]" in strict.err) == (0, 2, True, True)
+    assert lenient.code == 0
+    assert strict.code == 2
+    assert f"[{code}]" in lenient.out
+    assert f"[{code}]" in strict.err
 
 
 def test_writers_may_run_side_by_side_on_other_files_or_other_branches(faults, workflow):

@@ -41,3 +41,21 @@ def find_prove_and_fix(model, test=PROOF):
     judge = model.verifier
     model.verifier = lambda call: judge(call) | ({"test": test} if "test" in call.schema["properties"] else {})
     model.other = editing(FIX)
+
+
+def fields(call):
+    return set(call.schema["properties"])
+
+
+def carry_out(size):
+    """Answers every agent of the profile `task`, whose router gives this size."""
+
+    def answer(call):
+        if "size" in fields(call):
+            assert "tools" not in call.body
+            return {"size": size} if size else Reply(stop="refusal")
+        if "steps" in fields(call):
+            return {"steps": "Guard it.", "files": ["calc.py"]}
+        return {"answer": "Here.", "evidence": []} if "answer" in fields(call) else editing(FIX, write("more.py"))(call)
+
+    return answer

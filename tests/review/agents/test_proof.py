@@ -17,7 +17,8 @@ def test_a_reproduced_finding_ranks_first_and_shows_its_test(project, dagflow, m
     first, second = dagflow.review().json["verified"]
 
     assert "ZeroDivisionError" in first["verification"]["reproduced"]["output"]
-    assert (second["severity"], "reproduced" in second["verification"]) == ("critical", False)
+    assert second["severity"] == "critical"
+    assert "reproduced" not in second["verification"]
     for form in ("text", "markdown"):
         shown = dagflow("review", "--format", form).out
         assert ("reproduced" in shown.lower(), "assert mean([]) == 0" in shown, "ZeroDivisionError" in shown) == (
@@ -55,7 +56,8 @@ def test_any_other_result_proves_nothing_and_refutes_nothing(project, dagflow, m
 
     ran = dagflow.review()
 
-    assert (ran.code, "reproduced" in ran.json["verified"][0]["verification"]) == (1, False)
+    assert ran.code == 1
+    assert "reproduced" not in ran.json["verified"][0]["verification"]
     assert cause in dagflow("run", "status", ran.json["runId"], "verify-review.0001-0001").out
 
 
@@ -100,4 +102,5 @@ def test_without_a_sandbox_nothing_runs_unless_the_user_says_so(project, no_sand
     refused, allowed = dagflow.review().json, dagflow.review("--no-sandbox").json
 
     assert "No permissions to create new namespace" in refused["notes"][0]
-    assert ["reproduced" in each["verified"][0]["verification"] for each in (refused, allowed)] == [False, True]
+    assert "reproduced" not in refused["verified"][0]["verification"]
+    assert "reproduced" in allowed["verified"][0]["verification"]

@@ -252,4 +252,5 @@ def test_any_json_with_comments_is_known_as_such(value, comment):
 
     (diagnostic,) = syntax.check({"a.json": text.encode()})
 
-    assert (diagnostic.kind, diagnostic.is_deliberate) == ("lenient", True)
+    assert diagnostic.kind == "lenient"
+    assert diagnostic.is_deliberate

@@ -40,7 +40,8 @@ def test_a_reviewer_sees_callers_and_callees_and_nothing_unrelated(repo, dagflow
 
     dagflow.review()
 
-    assert ["charge(111)" in model.calls[0].related, "ceil(222)" in model.calls[0].related] == [True, True]
+    assert "charge(111)" in model.calls[0].related
+    assert "ceil(222)" in model.calls[0].related
     assert "333" not in model.calls[0].related
 
 
@@ -56,7 +57,8 @@ def test_other_users_of_a_changed_constant_or_key_are_shown(repo, dagflow, model
 
     dagflow.review()
 
-    assert ["1000 * TIMEOUT" in model.calls[0].related, "row['user_id']" in model.calls[0].related] == [True, True]
+    assert "1000 * TIMEOUT" in model.calls[0].related
+    assert "row['user_id']" in model.calls[0].related
 
 
 def test_hostile_neighbours_keep_the_map_small_and_free_of_credentials(buggy, dagflow, model):

@@ -32,7 +32,8 @@ def test_every_format_has_the_finding_every_file_and_the_cost(report, form):
     for expected in ("mean divides by zero", "calc.py", "return sum(values) / len(values)", "logo one.png", "binary"):
         assert expected in ran.out
     assert re.search(r'\$0\.0|"usd": 0\.0', ran.out)
-    assert (ran.code, "\x1b" in ran.out) == (1, False)
+    assert ran.code == 1
+    assert "\x1b" not in ran.out
 
 
 def test_sarif_places_the_result_and_its_fix(report):
