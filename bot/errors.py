@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import StrEnum
 from typing import Any
 
 
 class UsageError(Exception):
-    """Only the user can put this right. It stops the command, and its message names the remedy."""
+    """An error that only the user can fix. It stops the command, and its message says what to do."""
 
 
 class Interrupted(Exception):
@@ -16,32 +17,47 @@ class Interrupted(Exception):
 
 
 class Unreachable(UsageError):
-    """A remote did not hand over what it has, and may do so later."""
+    """A remote server could not be read. A later attempt may succeed."""
+
+
+class FailureKind(StrEnum):
+    """The causes of failure that code tells apart. The values are stored in the journal."""
+
+    OUT_OF_MONEY = "out_of_money"
+    DAILY_CAP = "daily_cap"
+    NO_KEY = "no_key"
+    MISSING_PROGRAM = "missing_program"
+    INNER_TASK = "inner_task"
+    """A map, a loop or a subworkflow failed because a task inside it did. That task has the cause."""
 
 
 class Failure(Exception):
     """One task could not do its work. The run records why, with whatever part of the work was done."""
 
     def __init__(
-        self, message: str, *, retry: bool = False, output: Any = None, notes: dict[str, Any] | None = None
+        self,
+        message: str,
+        *,
+        kind: FailureKind | None = None,
+        retry: bool = False,
+        output: Any = None,
+        notes: Any = None,
     ) -> None:
         super().__init__(message)
-        self.retry = retry
-        self.output = output
-        self.notes = notes or {}
+        self.kind, self.retry, self.output, self.notes = kind, retry, output, notes
 
 
 class Unanswered(Failure):
     """The model refused, or the question or the answer did not fit. A smaller question may get an answer."""
 
     def __init__(self, message: str, *, retry: bool = False, splits: int = 2) -> None:
-        """`splits` is how often it is worth halving the question: few times where each failure is paid for."""
+        """`splits` is how many times the question may be halved. It is low if each failed call costs money."""
         super().__init__(message, retry=retry)
         self.splits = splits
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """A sentence that offers the name that was probably meant, or else the choices."""
+    """Returns a sentence with the name that was probably meant, or else with the choices."""
     names = sorted(known)
     if close := get_close_matches(typed, names, n=1):
         return f"Did you mean '{close[0]}'?"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.engine.events import Kind, Usage
-from bot.errors import Failure
+from bot.errors import Failure, FailureKind
 
 OUT_OF_MONEY = "the budget ran out"
 DAY_IS_SPENT = "the operator's daily spending cap was reached"
@@ -20,7 +20,7 @@ class SharedCap(Protocol):
     """A cap over many runs, such as an operator's for the day."""
 
     async def take(self, usd: float) -> Callable[[float], None]:
-        """Reserves, and gives the function to call with what was really spent. Raises Failure(DAY_IS_SPENT)."""
+        """Reserves `usd`, or raises a `DAILY_CAP` failure. Returns a function to call with the real cost."""
 
 
 @dataclass(eq=False)
@@ -83,7 +83,7 @@ class Budget:
             if request.answer.cancelled():
                 continue
             if room < request.least:
-                request.answer.set_exception(Failure(OUT_OF_MONEY))
+                request.answer.set_exception(Failure(OUT_OF_MONEY, kind=FailureKind.OUT_OF_MONEY))
             else:
                 task_budget.held = min(room, request.most)
                 request.answer.set_result(None)

@@ -1,9 +1,18 @@
-"""The facts that a journal holds."""
+"""The events that a journal holds."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.data import Data, Json
+from bot.errors import FailureKind
+
+_OLD_MESSAGES = {
+    r"\d+ of \d+ failed: ": FailureKind.INNER_TASK,
+    "the budget ran out": FailureKind.OUT_OF_MONEY,
+    "the operator's daily spending cap was reached": FailureKind.DAILY_CAP,
+    "no API key$": FailureKind.NO_KEY,
+}
 
 
 class Kind(StrEnum):
@@ -37,6 +46,21 @@ class Event:
     @property
     def id(self) -> str:
         return f"{self.run}:{self.seq}"
+
+    @property
+    def failure(self) -> FailureKind | None:
+        """Returns the kind of failure that a `task.ended` event records, if any."""
+        if "failure" in self.data:
+            return FailureKind(kind) if (kind := self.data["failure"]) else None
+        # Earlier versions stored only the message, and one note. Nothing else may look at a message's text.
+        reason = self.data["reason"] or ""
+        if self.data["status"] != Status.FAILED:
+            return None
+        if self.data["notes"].get("lasting"):
+            return FailureKind.MISSING_PROGRAM
+        if reason.startswith(f"{self.task}/"):
+            return FailureKind.INNER_TASK
+        return next((kind for pattern, kind in _OLD_MESSAGES.items() if re.match(pattern, reason)), None)
 
     def to_json(self) -> dict[str, Json]:
         head = {"id": self.id, "runId": self.run, "seq": self.seq, "at": self.at}

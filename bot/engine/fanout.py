@@ -8,7 +8,7 @@ from bot.engine.events import Kind, Status
 from bot.engine.run import Run
 from bot.engine.runtime import ItemTransform
 from bot.engine.state import Task
-from bot.errors import Failure
+from bot.errors import Failure, FailureKind
 from bot.spec import plans
 from bot.spec.model import Mapped, Node, TransformNode, VerifyNode, is_planned
 from bot.spec.selectors import selector
@@ -118,7 +118,7 @@ class FanOut:
             self._run.end(self._task, Status.FAILED, output, str(self._failure))
         elif failed:
             reason = f"{len(failed)} of {len(children)} failed: {failed[0].reason}"
-            self._run.end(self._task, Status.FAILED, output, reason)
+            self._run.end(self._task, Status.FAILED, output, reason, kind=FailureKind.INNER_TASK)
         elif blocked := obstacle(self._run, producers) or blocked:
             self._run.end(self._task, Status.BLOCKED, output or None, blocked)
         else:

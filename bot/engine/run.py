@@ -15,7 +15,7 @@ from bot.engine.feed import Feed
 from bot.engine.limits import LimitTracker
 from bot.engine.runtime import NeedsRecovery, Result, Runtime
 from bot.engine.state import Frame, RunState, Task
-from bot.errors import Failure, UsageError
+from bot.errors import Failure, FailureKind, UsageError
 from bot.spec.model import CommandNode, LoopNode, Node, TransformNode, Typed, VerifyNode, writes
 
 Work = Callable[[], Awaitable[Result]]
@@ -90,6 +90,7 @@ class Run:
         output: Json = None,
         reason: str | None = None,
         notes: dict[str, Json] | None = None,
+        kind: FailureKind | None = None,
     ) -> None:
         notes = notes or {}
         if status is Status.COMPLETED and _is_observed(task):
@@ -99,7 +100,15 @@ class Run:
             except Failure as failure:
                 status, reason = Status.FAILED, str(failure)
         reason = reason and self.runtime.mask(reason)
-        self.record(Kind.TASK_ENDED, task.id, status=status, output=output, reason=reason, notes=notes)
+        self.record(
+            Kind.TASK_ENDED,
+            task.id,
+            status=status,
+            output=output,
+            reason=reason,
+            notes=notes,
+            **({"failure": kind} if kind else {}),
+        )
         self._halt_for(task)
 
     def hold(self, task: Task, status: Status, reason: str | None) -> None:
@@ -125,7 +134,7 @@ class Run:
                 return self.hold(task, Status.NEEDS_RECOVERY, str(doubt))
             except Failure as failure:
                 output = instead(self.runtime.mask(str(failure))) if instead else failure.output
-                return self.end(task, Status.FAILED, output, str(failure), failure.notes)
+                return self.end(task, Status.FAILED, output, str(failure), failure.notes, failure.kind)
             return self.end(task, Status.COMPLETED, result.output, notes=result.notes)
 
     async def attempt(self, task: Task, work: Work) -> Result:

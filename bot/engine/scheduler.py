@@ -87,7 +87,7 @@ async def _drive(run: Run, task: Task) -> None:
         try:
             await _handle(run, task)
         except Failure as failure:
-            run.end(task, Status.FAILED, failure.output, str(failure))
+            run.end(task, Status.FAILED, failure.output, str(failure), kind=failure.kind)
     if task.status.ended:
         run.scope["nodes"][node.id] = {"status": task.status.value, "output": task.output}
         if isinstance(node, ConditionNode):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 
 from bot.data import Json
 from bot.engine.events import Event, Kind, Outcome, Status, Usage
+from bot.errors import FailureKind
 from bot.spec.model import GateNode, LoopNode, Node, SubworkflowNode, VerifyNode, Workflow
 from bot.spec.references import is_heeded
 
@@ -34,7 +35,9 @@ class Task:
     status: Status = Status.PENDING
     output: Json = None
     reason: str | None = None
-    """Why it failed, was blocked or waits."""
+    """Why it failed, was blocked or waits, for a person to read."""
+    failure: FailureKind | None = None
+    """Why it failed, for code to read."""
     notes: dict[str, Json] = field(default_factory=dict)
     """What the engine or the host observed. Unlike the output, no model can write here."""
     decision: dict[str, Json] | None = None
@@ -183,6 +186,7 @@ class RunState:
         task.status, task.reason = Status(event.data["status"]), event.data["reason"]
         if event.kind is Kind.TASK_ENDED:
             task.output, task.notes, task.ended_at = event.data["output"], event.data["notes"], event.at
+            task.failure = event.failure
             if task.status is Status.COMPLETED and "draft" in task.notes:
                 self.drafts.append(task)
 

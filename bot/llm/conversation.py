@@ -8,9 +8,8 @@ import anthropic
 from anthropic.types import Message, ToolUseBlock
 
 from bot.data import Json, clip, from_json
-from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.runtime import AgentRequest
-from bot.errors import Failure, Unanswered
+from bot.errors import Failure, FailureKind, Unanswered
 from bot.llm.client import Client, token_bound
 from bot.llm.question import ModelChoice, Question
 from bot.spec.schemas import is_closed, mismatches
@@ -48,7 +47,7 @@ class Conversation:
             return critic.amend(answer, await self._valid_answer())
         except Failure as failure:
             # The sound part of the first answer is still worth having, but the work is not done.
-            raise Failure(str(failure), retry=failure.retry, output=answer) from failure
+            raise Failure(str(failure), kind=failure.kind, retry=failure.retry, output=answer) from failure
 
     async def _valid_answer(self) -> Json:
         try:
@@ -96,7 +95,7 @@ class Conversation:
             if reply.message.stop_reason != "max_tokens":
                 break
             if reply.cramped:
-                raise Failure(f"{OUT_OF_MONEY} before the reply ended")
+                raise Failure("the budget ran out before the reply ended", kind=FailureKind.OUT_OF_MONEY)
         message = reply.message
         _check_stop(message)
         usage = message.usage

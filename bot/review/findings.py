@@ -127,6 +127,21 @@ class Finding(Claim):
         return f"{self.path}:{self.start_line}" + (f"-{self.end_line}" if self.end_line > self.start_line else "")
 
 
+class SourcedClaim(Claim):
+    """A claim that another tool made."""
+
+    source: str
+
+
+class ImportOutput(Data):
+    """The output of the `import` step."""
+
+    findings: list[SourcedClaim]
+    notes: list[str]
+    gaps: list[str]
+    """What could not be checked. With any gap, the review cannot pass."""
+
+
 class Analysis(Data):
     """What checks that need no model found, and what they could not look at."""
 

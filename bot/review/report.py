@@ -7,16 +7,14 @@ from contextlib import suppress
 from pydantic import Field, ValidationError
 
 from bot.data import Data, Json, count
-from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
 from bot.engine.verdicts import UNCHECKED, gather_findings
+from bot.errors import FailureKind
 from bot.review.context import ReviewContext
 from bot.review.files.discovery import FileAccount
 from bot.review.findings import Finding, Severity, at_least
 from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_transform
-
-NO_KEY = "no API key"
 
 
 class Report(Data):
@@ -111,7 +109,6 @@ def build_report(
     rejections = [
         f"The gate '{task.id}' was {task.reason}." for task in _gates(state) if task.status is Status.REJECTED
     ]
-    reasons = [task.reason for task in state.tasks.values() if not task.is_optional] + [file.reason for file in files]
     if blockers:
         outcome = Outcome.BLOCKED
     elif state.open_gates or any(task.status is Status.NEEDS_RECOVERY for task in state.nodes):
@@ -135,7 +132,9 @@ def build_report(
         seconds=round(state.active_seconds, 2),
         block_on=block_on,
         complete=not (unread or gaps),
-        over_budget=any(OUT_OF_MONEY in str(reason) for reason in reasons),
+        over_budget=any(
+            task.failure is FailureKind.OUT_OF_MONEY and not task.is_optional for task in state.tasks.values()
+        ),
         notes=[*gaps, *rejections, *notes, *context.rulebook.notes, *_said_by_steps(state, "notes")],
     )
 
@@ -208,12 +207,9 @@ def _failures(state: RunState) -> Iterator[str]:
         (task.parent or task, task.reason)
         for task in state.tasks.values()
         if task.status is Status.FAILED
-        and task.reason != NO_KEY
+        and task.failure not in (FailureKind.NO_KEY, FailureKind.INNER_TASK)
         and not task.is_optional
         and not any(chunk["status"] == "unreviewed" for chunk in _pieces_of(task))
-        and not any(
-            child.status is Status.FAILED and child.reason and child.reason in str(task.reason) for child in task.below
-        )
     )
     for (task, reason), times in failed.items():
         who = count(times, "verifier") if isinstance(task.node, VerifyNode) else f"The step '{task.id}'"

@@ -7,7 +7,7 @@ from bot.config.repository import Config
 from bot.credentials import Masker
 from bot.data import Json, digest
 from bot.engine.runtime import AgentRequest, Result
-from bot.errors import Failure
+from bot.errors import Failure, FailureKind
 from bot.fix import writers
 from bot.git.change import Change
 from bot.llm.question import Ask, Question
@@ -17,7 +17,6 @@ from bot.review.agents.reviewer import review
 from bot.review.agents.summarizer import summarize_change
 from bot.review.agents.verifier import verify
 from bot.review.related.change_map import ChangeMap
-from bot.review.report import NO_KEY
 from bot.review.reuse.cache import ResultCache
 from bot.runs.model_client import Answerer
 from bot.spec.model import AgentNode, MapNode, VerifyNode
@@ -46,7 +45,7 @@ class Agents:
 
         if self.change_map and not request.write_grant:
             if not self.has_key:
-                raise Failure(NO_KEY)
+                raise Failure("no API key", kind=FailureKind.NO_KEY)
             tools = RepoTools(self.change_map.context.change) if request.may_read else None
             agent = AgentContext(self.change_map, request, model, ask, tools, self.cache)
             if isinstance(node, MapNode) and node.output_schema == "findings":

@@ -10,11 +10,11 @@ from pydantic.json_schema import SkipJsonSchema
 from bot.data import Json, Written
 
 MAX_DEPTH = 5
-"""Of loops and subworkflows inside each other."""
+"""How deep loops and subworkflows may be nested."""
 
 
 def short_for(key: str, model: Any) -> BeforeValidator:
-    """Lets a word stand for a mapping with that one key."""
+    """Returns a validator that reads a plain string as a mapping with this one key."""
     return BeforeValidator(
         lambda given: {key: given} if isinstance(given, str) else given, json_schema_input_type=str | model
     )
@@ -98,7 +98,7 @@ class Node(Written):
     when: Predicate | None = None
     continue_on_error: bool = False
     optional: bool = False
-    """The run does not wait for it, and is none the worse if it fails."""
+    """The run does not wait for it, and does not fail with it."""
     timeout_seconds: PositiveFloat | None = None
     stall_after_sec: PositiveFloat | None = None
     produces: Annotated[list[_Product], _one_or_more(_Product)] = Field(default_factory=list)
@@ -109,7 +109,7 @@ class Node(Written):
 
     @property
     def inside(self) -> Sequence["Node"]:
-        """The nodes that it runs, as far as they are known before the run."""
+        """Returns the nodes that it runs, as far as they are known before the run."""
         return ()
 
 
@@ -121,6 +121,10 @@ class Typed(Node):
 
 class Prompted(Typed):
     role: str = "agent"
+    # Left out of the JSON when unset, because that JSON is hashed into the keys of stored answers.
+    handler: str | None = Field(
+        None, description="The built-in behaviour to run with, such as reviewer.", exclude_if=lambda name: name is None
+    )
     system: str | None = None
     prompt: str | None = None
     tools: bool = True
@@ -211,7 +215,7 @@ class SubworkflowNode(Node):
     plan_from: str | None = Field(None, alias="def")
     given: dict[str, JsonValue] = Field(default_factory=dict, alias="with")
     saved: SkipJsonSchema["Workflow | None"] = None
-    """What `uses` named when the run began. No file may give it."""
+    """The workflow that `uses` named when the run began. A workflow file may not set this."""
 
     @property
     def inside(self) -> Sequence[Node]:
@@ -262,14 +266,14 @@ class Workflow(Header):
 
 
 def walk(nodes: Sequence[Node]) -> Iterator[Node]:
-    """These nodes and all inside them."""
+    """Yields these nodes and all the nodes inside them."""
     for node in nodes:
         yield node
         yield from walk(node.inside)
 
 
 def is_a_check(name: str) -> bool:
-    """Whether an input of this name, left null, gets the repository's check."""
+    """Says whether an input of this name, left null, gets the repository's check."""
     return name == "check" or name.endswith("Check")
 
 

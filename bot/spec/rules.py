@@ -19,7 +19,9 @@ from bot.spec.model import (
     Typed,
     VerifyNode,
     is_a_check,
+    is_transform,
     uses_transform,
+    writes,
 )
 from bot.spec.references import LOOP_NAMES, Reading, readings
 from bot.spec.schemas import schema_fault
@@ -30,7 +32,8 @@ _CHECKS = ("exists", "nonEmpty", "json", "grep:PATTERN")
 
 
 def problems(node: Node, setting: Setting) -> Iterator[Problem]:
-    for check in (_identity, _dependencies, _agent, _schemas, _items, _transform, _flow, _subworkflow, _products):
+    checks = (_identity, _dependencies, _agent, _handler, _schemas, _items, _transform, _flow, _subworkflow, _products)
+    for check in checks:
         yield from check(node, setting)
     for reading in readings(node):
         at_the_end_of_a_pass = isinstance(node, LoopNode) and reading.place[0] == "stopWhen"
@@ -71,6 +74,19 @@ def _agent(node: Node, setting: Setting) -> Iterator[Problem]:
         yield Problem(("outputSchema",), "missing-schema", "An agent needs an 'outputSchema'.")
 
 
+def _handler(node: Node, setting: Setting) -> Iterator[Problem]:
+    if not isinstance(node, Prompted) or node.handler is None:
+        return
+    if node.handler not in setting.known.handlers:
+        hint = suggestion(node.handler, setting.known.handlers)
+        yield Problem(("handler",), "unknown-handler", f"There is no handler '{node.handler}'. {hint}")
+    elif (needs := setting.known.handlers[node.handler]) and (
+        node.type not in needs.node_types or node.output_schema != needs.schema or writes(node)
+    ):
+        wanted = f"the type {' or '.join(needs.node_types)}, 'outputSchema: {needs.schema}' and no 'writeSet'"
+        yield Problem(("handler",), "bad-value", f"The handler '{node.handler}' needs a node with {wanted}.")
+
+
 def _schemas(node: Node, setting: Setting) -> Iterator[Problem]:
     place = ("approvalSchema" if isinstance(node, GateNode) else "outputSchema",)
     match node.output_schema if isinstance(node, Typed) else getattr(node, "approval_schema", None):
@@ -97,9 +113,15 @@ def _items(node: Node, setting: Setting) -> Iterator[Problem]:
 
 
 def _transform(node: Node, setting: Setting) -> Iterator[Problem]:
-    if isinstance(node, TransformNode) and node.transform not in setting.known.transforms:
+    if not isinstance(node, TransformNode):
+        return
+    if node.transform not in setting.known.transforms:
         hint = suggestion(node.transform, setting.known.transforms)
         yield Problem(("transform",), "unknown-transform", f"There is no transform '{node.transform}'. {hint}")
+    sources = setting.known.input_from.get(node.transform)
+    if sources and not any(is_transform(other, *sources) for other in setting.upstream(node)):
+        message = f"'{node.transform}' works on the output of {' or '.join(map(repr, sources))}."
+        yield Problem(("dependsOn",), "missing-input", f"{message} Add a node with that transform to its 'dependsOn'.")
 
 
 def _flow(node: Node, setting: Setting) -> Iterator[Problem]:

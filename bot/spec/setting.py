@@ -1,4 +1,4 @@
-"""Where a node stands: among which others, inside which loop, and with which names in reach."""
+"""A node's surroundings, for validation: the other nodes, the loop that it is in, and the names that it may use."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,15 +14,28 @@ def _nothing_saved(name: str, using: Sequence[str]) -> Workflow:
 
 
 @dataclass(frozen=True)
+class HandlerNeeds:
+    """What a node must be to use a handler."""
+
+    node_types: Collection[str]
+    schema: str
+
+
+@dataclass(frozen=True)
 class Vocabulary:
-    """The names that the host of the engine provides."""
+    """The names that the engine's runtime provides."""
 
     transforms: Collection[str] = ()
     schemas: Collection[str] = ()
     saved: Callable[[str, Sequence[str]], Workflow] = _nothing_saved
     """Loads a workflow by its name, for the files that are `using` it, outermost first. Raises UsageError."""
     settled: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """By transform: the inputs that the host reads once, from the outermost workflow."""
+    """By transform: the inputs that the runtime reads once, from the outermost workflow."""
+    input_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By transform: the transforms that can give it its input. One of them must be upstream."""
+    handlers: Mapping[str, HandlerNeeds | None] = field(default_factory=dict)
+    """By name. A handler with no needs suits any node."""
+    default_handler: Callable[[Prompted], str | None] = lambda node: None
 
 
 @dataclass(frozen=True)
@@ -32,7 +45,7 @@ class Setting:
     inputs: Collection[str]
     limits: Limits
     permissions: Permissions | None
-    """None if they have faults of their own."""
+    """None if the permissions themselves are invalid."""
     outer: "Setting | None" = None
     loop: LoopNode | None = None
 
@@ -63,16 +76,16 @@ class Setting:
 
     @cached_property
     def _from_models(self) -> set[str]:
-        """A transform, a loop or a subworkflow may pass on whatever stands before it."""
+        """Returns the nodes whose output may hold a model's text. Transforms, loops and subworkflows pass it on."""
         found = set(self.outer._from_models) if self.outer else set()
-        behind_one = set[str]()
+        after_a_model = set[str]()
         is_fed = bool(self.outer and self.loop and any(node.id in found for node in self.outer.upstream(self.loop)))
         for node in self.graph.order:
-            if is_fed or any(name in behind_one for name in node.depends_on):
-                behind_one.add(node.id)
+            if is_fed or any(name in after_a_model for name in node.depends_on):
+                after_a_model.add(node.id)
             passes_on = isinstance(node, TransformNode) or node.type in ("loop_until", "subworkflow")
             asks = any(isinstance(each, Prompted) or is_planned(each) for each in walk([node]))
-            if asks or (passes_on and node.id in behind_one):
+            if asks or (passes_on and node.id in after_a_model):
                 found.add(node.id)
-                behind_one.add(node.id)
+                after_a_model.add(node.id)
         return found

@@ -7,9 +7,8 @@ from bot.engine.events import Kind, Status
 from bot.engine.limits import LimitTracker
 from bot.engine.nodes.subworkflow import stop_for
 from bot.engine.run import Run
-from bot.engine.runtime import LASTING
 from bot.engine.state import Frame, Task
-from bot.errors import Failure
+from bot.errors import Failure, FailureKind
 from bot.spec.model import CommandNode, LoopNode
 from bot.spec.references import uses
 from bot.spec.selectors import predicate
@@ -33,7 +32,7 @@ async def handle(run: Run, node: LoopNode) -> None:
             run.record(Kind.TASK_ENTERED, task.id, iteration=number)
         frame = task.frames[number - 1]
         inner = await run.enter(frame, limit_tracker, iteration=number, reflexion=reflexion, **_seen(history, stagnant))
-        if (trouble := frame.trouble) and not (node.reflexion and _is_curable(trouble)):
+        if (trouble := frame.trouble) and not (node.reflexion and _may_pass_next_time(trouble)):
             return stop_for(run, task, trouble)
         stagnant = stagnant + 1 if digest(frame.final.output) in map(digest, history) else 0
         history.append(frame.final.output)
@@ -48,8 +47,8 @@ async def handle(run: Run, node: LoopNode) -> None:
     return _end(run, task, ending or "maxIterations")
 
 
-def _is_curable(trouble: Task) -> bool:
-    return trouble.status is Status.FAILED and not trouble.notes.get(LASTING)
+def _may_pass_next_time(trouble: Task) -> bool:
+    return trouble.status is Status.FAILED and trouble.failure is not FailureKind.MISSING_PROGRAM
 
 
 def _seen(history: list[Json], stagnant: int) -> dict[str, Json]:

@@ -10,7 +10,7 @@ from bot.engine.nodes import agent
 from bot.engine.run import Run
 from bot.engine.runtime import Prompt
 from bot.engine.state import Task
-from bot.errors import Failure
+from bot.errors import Failure, FailureKind
 from bot.spec.model import AgentNode, SubworkflowNode, Workflow, writes
 from bot.spec.plans import BadPlan, load_plan
 from bot.spec.selectors import selector
@@ -48,7 +48,8 @@ def stop_for(run: Run, task: Task, trouble: Task) -> None:
     is_own = not trouble.frames and trouble.status is not Status.BLOCKED
     reason = f"{trouble.id}: {trouble.reason}" if is_own else trouble.reason
     if trouble.status.ended:
-        run.end(task, trouble.status, reason=reason)
+        kind = FailureKind.INNER_TASK if trouble.status is Status.FAILED else None
+        run.end(task, trouble.status, reason=reason, kind=kind)
     else:
         run.hold(task, trouble.status, reason)
 

@@ -29,8 +29,11 @@ async def review(agent: AgentContext) -> Result:
     reading = _Reading(agent, question, Replay(agent.tools))
     await reading.read(Bundle.model_validate(item).chunks, item.get("reverts", ""))
     output, notes = Claims(findings=reading.claims).to_json(), {"pieces": reading.account}
-    if failures := reading.failures:
-        raise Failure(str(failures[0]), retry=failures[0].retry and not reading.was_split, output=output, notes=notes)
+    if reading.failures:
+        # Running out of money matters more to the report than whatever failed before it.
+        failure = next((each for each in reading.failures if each.kind), reading.failures[0])
+        retry = failure.retry and not reading.was_split
+        raise Failure(str(failure), kind=failure.kind, retry=retry, output=output, notes=notes)
     return Result(output, notes)
 
 
