@@ -11,7 +11,8 @@ from bot.credentials import Masker
 from bot.git.change import Change
 from bot.git.refs import resolve_range
 from bot.git.repository import Git
-from bot.review.analyzers import MAX_CLAIMS, analyze, imports, syntax
+from bot.review.analyzers import imports, syntax
+from bot.review.analyzers.registry import MAX_CLAIMS, analyze
 from bot.review.context import ReviewContext
 from tests.support.model import confirm
 
