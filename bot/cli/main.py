@@ -1,11 +1,9 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
-import gc
 import os
 import shutil
 import sys
 import traceback
-from contextlib import suppress
 from typing import Annotated, Any, TextIO
 
 import typer
@@ -36,8 +34,8 @@ app.add_typer(loop.app, name="loop")
 app.add_typer(evaluation.app, name="eval")
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+def _show_version(wanted: bool) -> None:
+    if wanted:
         from importlib.metadata import version
 
         print(f"dagflow {version('dagflow-bot')}")
@@ -53,22 +51,21 @@ def _options(
 
 
 def main() -> None:
-    # Importing makes millions of objects that all stay. By default the collector would scan them again and again.
-    gc.set_threshold(500_000, 50, 100)
     if not (sys.stdout and sys.stderr):
-        os._exit(2)
+        sys.exit(2)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.stdout, sys.stderr = _Stream(sys.stdout), _Stream(sys.stderr)
+    sys.stdout = out = _CheckedStream(sys.stdout)
+    sys.stderr = err = _CheckedStream(sys.stderr)
     code = execute(sys.argv[1:])
-    # Everything is saved by now. Taking the interpreter apart would only add a quarter of a second.
-    os._exit(code)
+    sys.exit(out.exit_code or err.exit_code or code)  # The write may have failed on another thread.
 
 
-class _Stream:
-    """Ends the process if it cannot be written to: a lost report must look neither passed nor blocked."""
+class _CheckedStream:
+    """Ends the command when a write fails, because a lost report must look neither passed nor blocked."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        self.exit_code: int | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -77,34 +74,35 @@ class _Stream:
         try:
             written = self._stream.write(text)
             self._stream.flush()
-        except BrokenPipeError:
-            os._exit(141)
         except OSError as error:
-            with suppress(OSError):
-                os.write(2, f"Cannot write the output: {error.strerror}.\n".encode())
-            os._exit(2)
+            self.exit_code = 141 if isinstance(error, BrokenPipeError) else 2
+            # Python flushes the stream once more when it exits, and a failure there would change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            if self.exit_code == 2:
+                print(f"Cannot write the output: {error.strerror}.", file=sys.stderr)
+            sys.exit(self.exit_code)
         return written
 
 
 def execute(arguments: list[str]) -> int:
-    """Runs one command line, and gives its exit code."""
+    """Runs one command line, and returns its exit code."""
     try:
         app(arguments, prog_name="dagflow")
     except SystemExit as done:
         return done.code if isinstance(done.code, int) else 0
     except UsageError as error:
-        _complain(str(error))
+        _print_error(str(error))
         return 2
     except Interrupted as interrupted:
-        _complain(str(interrupted))
+        _print_error(str(interrupted))
         return 130
     except Exception:  # noqa: BLE001 - Python's own exit code would say "blocked".
-        _complain(f"{traceback.format_exc()}This is a bug in dagflow. The work did not finish.")
+        _print_error(f"{traceback.format_exc()}This is a bug in dagflow. The work did not finish.")
         return 3
     return 0
 
 
-def _complain(message: str) -> None:
+def _print_error(message: str) -> None:
     from bot.review.render.escaping import printable
 
     print(printable(message), file=sys.stderr)

@@ -1,7 +1,6 @@
-"""Access to the model. The SDK is slow to import, so that happens on a thread of its own."""
+"""Asks the model. The SDK is slow to import, so it is imported late, or on a thread beside other work."""
 
 import asyncio
-import gc
 import threading
 from functools import cache
 from importlib import import_module
@@ -11,7 +10,6 @@ from bot.config.environment import Settings
 from bot.data import Json
 from bot.engine.runtime import AgentRequest
 from bot.errors import UsageError
-from bot.llm.lazy import load_sdk_lazily
 from bot.llm.question import ModelChoice, Question
 
 if TYPE_CHECKING:
@@ -24,20 +22,13 @@ class Answerer(Protocol):
 
 @cache
 def preload_sdk() -> None:
-    threading.Thread(target=_load_sdk, daemon=True).start()
+    """Starts to import the SDK in the background. A command that ends first does not wait for it."""
+    threading.Thread(target=_import_sdk, daemon=True).start()
 
 
 def _import_sdk() -> None:
-    load_sdk_lazily()
+    import_module("anthropic")
     import_module("bot.llm.conversation")
-    _ = import_module("anthropic").AsyncAnthropic, import_module("anthropic.resources").AsyncMessages
-
-
-def _load_sdk() -> None:
-    _import_sdk()
-    # What was imported stays for good. With that set aside, garbage can be collected often at little cost.
-    gc.freeze()
-    gc.set_threshold(10_000)
 
 
 class Claude:

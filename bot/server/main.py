@@ -65,8 +65,6 @@ def _working(settings: ServerSettings) -> Iterator[tuple[Ledger, Metrics, thread
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     start_logging(mask)
-    # Jobs keep the interpreter busy, and the webhook should not wait long for its turn.
-    sys.setswitchinterval(0.0002)
     with open_store(settings, TABLES) as store:
         ledger, metrics = Ledger(store.database), Metrics()
         with Worker(settings, ledger, metrics).running(store, mask):
