@@ -29,13 +29,13 @@ def kind_declared_on(line: str) -> str | None:
 
 def end_of_block(lines: Sequence[str], start: int) -> int:
     """By indentation. Lines count from 1."""
-    indent, end = _indent(lines[start - 1]), start
+    indent, end = indent_of(lines[start - 1]), start
     for number, line in enumerate(lines[start : start + MAX_BLOCK_LINES], start + 1):
-        if line.strip() and _indent(line) <= indent:
+        if line.strip() and indent_of(line) <= indent:
             return number if line.strip()[0] in ")]}" or line.strip() == "end" else end
         end = number if line.strip() else end
     return end
 
 
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())

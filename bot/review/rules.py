@@ -1,4 +1,4 @@
-"""The team's rules, from the default branch: which there are, and which files each is about."""
+"""Reads the team's review rules from the default branch, and decides which files each rule applies to."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ FOLDER = ".dagflow/rules/"
 GUIDES = ("REVIEW.md", "AGENTS.md", "CLAUDE.md")
 MAX_FILE_CHARS = 12_000
 MAX_CHARS = 30_000
-"""For the rules of the whole repository, and again for those of one reviewer's files."""
+"""The limit for the rules of the whole repository, and again for the rules of one reviewer's files."""
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
 
 
@@ -29,7 +29,7 @@ class _Rule:
     path: str
     text: str
     scope: GitIgnoreSpec | None
-    """None for the whole repository."""
+    """The paths that the rule applies to, or None for the whole repository."""
 
 
 class Rulebook:
@@ -39,15 +39,14 @@ class Rulebook:
         vendored = vendor_folders(tip.entries)
         paths = [path for path in tip.entries if is_rule_file(path) and not path.startswith(vendored)]
         paths = [p for p in paths if p.startswith(FOLDER) or "/" not in p or f"{posixpath.dirname(p)}/" in folders]
-        # What was written for reviews comes first, so that it is the last to be cut.
+        # Files that were written for reviews come first, so that they are the last to be cut.
         paths.sort(key=lambda path: (-1 if path.startswith(FOLDER) else GUIDES.index(posixpath.basename(path)), path))
         self._rules = [rule for path in paths if (rule := self._read(tip, path))]
-        self.general = (
-            self._joined(rule for rule in self._rules if rule.scope is None) or "(The team has written none.)"
-        )
+        general = self._joined(rule for rule in self._rules if rule.scope is None)
+        self.general = general or "(The team has written none.)"
 
     def scoped_to(self, paths: Sequence[str]) -> str:
-        """The rules for these files in particular, under a heading. Nothing, if there are none."""
+        """Returns the rules that apply only to these files, under a heading, or "" if there are none."""
         text = self._joined(rule for rule in self._rules if rule.scope and any(map(rule.scope.match_file, paths)))
         return text and f"# The team's rules for these files\n\n{text}"
 
@@ -55,18 +54,15 @@ class Rulebook:
         try:
             text = tip.source(path).text
         except Unreadable as error:
-            if tip.entries[path].is_file:  # A link is mostly from one guide to another.
+            if tip.entries[path].is_file:  # A link usually points to another guide, so it needs no note.
                 self._note(f"The rules in {path} were not used: {error}.")
             return None
         front = _FRONT_MATTER.match(text)
+        scope = None
         if path.startswith(FOLDER):
             scope = self._scope(path, front[1]) if front else None
-        else:
-            scope = (
-                GitIgnoreSpec.from_lines([f"/{re.sub(r'([][*?!])', _escaped, posixpath.dirname(path))}/"])
-                if "/" in path
-                else None
-            )
+        elif folder := posixpath.dirname(path):
+            scope = GitIgnoreSpec.from_lines([re.sub(r"[][*?!]", r"\\\g<0>", f"/{folder}/")])
         text = text[front.end() if front else 0 :].strip()
         if len(text) > MAX_FILE_CHARS:
             self._note(f"Only the first {MAX_FILE_CHARS:,} characters of {path} were used as rules.")
@@ -96,7 +92,3 @@ class Rulebook:
     def _note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-
-def _escaped(found: re.Match[str]) -> str:
-    return f"\\{found[0]}"

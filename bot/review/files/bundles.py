@@ -1,4 +1,4 @@
-"""Groups pieces into bundles that one reviewer reads well: related files together, the riskiest first."""
+"""Groups diff chunks into bundles, one for each reviewer: related files together, and the riskiest first."""
 
 import re
 from collections import defaultdict
@@ -26,50 +26,52 @@ class Bundle(Data):
 
 def bundle(change_map: ChangeMap) -> list[Bundle]:
     sizes = _sizes(change_map)
-    families = {
-        head: [chunk for path in paths for chunk in change_map.chunks[path]]
-        for head, paths in _families(change_map).items()
+    groups = {
+        main_file: [chunk for path in paths for chunk in change_map.chunks[path]]
+        for main_file, paths in _files_with_their_tests(change_map).items()
     }
-    needs = {head: sum(sizes[chunk] for chunk in chunks) for head, chunks in families.items()}
-    neighbours = _neighbours(change_map, list(families)) if sum(needs.values()) > BUNDLE_CHARS else {}
+    needs = {main_file: sum(sizes[chunk] for chunk in chunks) for main_file, chunks in groups.items()}
+    neighbours = _neighbours(change_map, list(groups)) if sum(needs.values()) > BUNDLE_CHARS else {}
     bundles: list[list[DiffChunk]] = []
     room, wanted = 0, list[str]()
-    while families:
-        # A caller or callee of what the bundle holds, if one fits. Otherwise the riskiest that is left.
-        head = next((each for each in wanted if each in families and needs[each] <= room), next(iter(families)))
-        if room < needs[head] <= BUNDLE_CHARS:
-            room = 0  # It fits in a bundle of its own, so do not part it.
-        for chunk in families.pop(head):
+    while groups:
+        # Take a caller or callee of the bundle's files, if one fits. Otherwise take the riskiest file that is left.
+        main_file = next((path for path in wanted if path in groups and needs[path] <= room), next(iter(groups)))
+        if room < needs[main_file] <= BUNDLE_CHARS:
+            room = 0  # The group fits in one bundle, so start a new one instead of splitting it.
+        for chunk in groups.pop(main_file):
             if sizes[chunk] > room:
                 bundles.append([])
                 room, wanted = BUNDLE_CHARS, []
             bundles[-1].append(chunk)
             room -= sizes[chunk]
-        wanted += neighbours.get(head, [])
+        wanted += neighbours.get(main_file, [])
     return [Bundle(chunks=chunks) for chunks in bundles]
 
 
 def _sizes(change_map: ChangeMap) -> dict[DiffChunk, int]:
     context = change_map.context
-    told = {path for _, *others in alike_moves(context, list(change_map.chunks)).values() for path in others}
+    only_counted = {path for _, *others in alike_moves(context, list(change_map.chunks)).values() for path in others}
     sizes = {}
     for path, chunks in change_map.chunks.items():
         facts = len(context.facts(path)) + len(path)
         for chunk in chunks:
-            rows = chunk.rows(context)
-            sizes[chunk] = size_of(rows) + max(facts, _HEADING_CHARS) if rows else 1 if path in told else facts
+            lines = chunk.rows(context)
+            sizes[chunk] = (
+                size_of(lines) + max(facts, _HEADING_CHARS) if lines else 1 if path in only_counted else facts
+            )
     return sizes
 
 
-def _families(change_map: ChangeMap) -> dict[str, list[str]]:
-    """Each file with its tests. Among equal risks, neighbours in the tree stay neighbours."""
+def _files_with_their_tests(change_map: ChangeMap) -> dict[str, list[str]]:
+    """Groups each file with its tests, the riskiest first. Files of equal risk stay in the order of their paths."""
     risks = {path: _risk(change_map.context, path) for path in change_map.chunks}
     tested = {PurePosixPath(path).stem: path for path in risks if not is_test(path) and risks[path] > 1}
-    families = defaultdict(list)
+    groups = defaultdict(list)
     for path in sorted(risks, key=lambda path: (-risks[path], path)):
         stem = _TEST_AFFIX.sub("", PurePosixPath(path).stem)
-        families[tested.get(stem, path) if is_test(path) else path].append(path)
-    return families
+        groups[tested.get(stem, path) if is_test(path) else path].append(path)
+    return groups
 
 
 def _neighbours(change_map: ChangeMap, paths: list[str]) -> dict[str, list[str]]:

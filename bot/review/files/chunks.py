@@ -1,4 +1,4 @@
-"""A piece is a run of rows from one file's patch: the unit that is bundled, read, remembered and accounted for."""
+"""Splits a file's patch into chunks, and renders them. A chunk is the unit that is bundled, reviewed and cached."""
 
 import re
 from collections import defaultdict
@@ -11,10 +11,10 @@ from bot.review.context import ReviewContext, one_line
 from bot.review.files.listing import GROUPED_FILES, folder_move
 
 BUNDLE_CHARS = 48_000
-PIECE_CHARS = 6_000
-"""Past this, a patch is remembered in parts, so that one edited line does not have all of it read again."""
+CHUNK_CHARS = 6_000
+"""A longer patch is cached in several chunks, so that one edited line does not cause a review of all of it."""
 MAX_IMPORT_LINES = 40
-_SMALLEST_HALF_ROWS = 10
+_SMALLEST_HALF_LINES = 10
 _MARGIN_CHARS = 8
 _IN_ANY_IMPORT = {"import", "from", "as", "use", "type", "include"}
 _WORD = re.compile(r"\w+")
@@ -25,48 +25,50 @@ class DiffChunk(Data):
     start: int
     stop: int
     also: tuple[str, ...] = ()
-    """Other files with the very same edit, for which this piece stands."""
+    """Other files with exactly the same edit. This chunk is reviewed on their behalf."""
 
     def rows(self, context: ReviewContext) -> list[DiffLine]:
         return context.patch(self.path)[self.start : self.stop]
 
 
-def size_of(rows: Sequence[DiffLine]) -> int:
-    return sum(len(row.text) for row in rows) + _MARGIN_CHARS * len(rows)
+def size_of(lines: Sequence[DiffLine]) -> int:
+    return sum(len(line.text) for line in lines) + _MARGIN_CHARS * len(lines)
 
 
 def chunks_of(context: ReviewContext, path: str) -> Iterator[DiffChunk]:
-    """The whole patch, or for a long one, runs that end between hunks or between top-level definitions."""
+    """Yields the whole patch as one chunk, or splits a long one between hunks or top-level definitions."""
     start = size = 0
-    rows = context.patch(path)
-    for index, row in enumerate(rows):
-        at_top_level = index and not rows[index - 1].text and rows[index - 1].sign != "…" and row.text[:1].strip()
-        length = len(row.text) + _MARGIN_CHARS
-        if (size > PIECE_CHARS and (row.sign == "…" or at_top_level)) or (size and size + length > BUNDLE_CHARS):
+    lines = context.patch(path)
+    for index, line in enumerate(lines):
+        at_top_level = index and not lines[index - 1].text and lines[index - 1].sign != "…" and line.text[:1].strip()
+        length = len(line.text) + _MARGIN_CHARS
+        if (size > CHUNK_CHARS and (line.sign == "…" or at_top_level)) or (size and size + length > BUNDLE_CHARS):
             yield DiffChunk(path=path, start=start, stop=index)
             start, size = index, 0
         size += length
-    yield DiffChunk(path=path, start=start, stop=len(rows))
+    yield DiffChunk(path=path, start=start, stop=len(lines))
 
 
 def halves(chunks: Sequence[DiffChunk]) -> list[list[DiffChunk]]:
-    """Nothing, if they cannot be made smaller."""
+    """Splits chunks into two halves. Returns an empty list if they are too small to split."""
     if len(chunks) > 1:
         return [list(chunks[: len(chunks) // 2]), list(chunks[len(chunks) // 2 :])]
     (chunk,) = chunks
     middle = (chunk.start + chunk.stop) // 2
-    if middle - chunk.start < _SMALLEST_HALF_ROWS:
+    if middle - chunk.start < _SMALLEST_HALF_LINES:
         return []
     return [[chunk.model_copy(update={"stop": middle})], [chunk.model_copy(update={"start": middle})]]
 
 
 def render(context: ReviewContext, chunks: Sequence[DiffChunk]) -> str:
     moves = alike_moves(context, [chunk.path for chunk in chunks])
-    told = {path for _, *others in moves.values() for path in others}
+    only_counted = {path for _, *others in moves.values() for path in others}
     firsts = {paths[0]: (move, len(paths) - 1) for move, paths in moves.items()}
     parts = []
-    for path, own in groupby((chunk for chunk in chunks if chunk.path not in told), key=lambda chunk: chunk.path):
-        parts.append(_file(context, path, list(own)))
+    for path, group in groupby(
+        (chunk for chunk in chunks if chunk.path not in only_counted), key=lambda chunk: chunk.path
+    ):
+        parts.append(_file(context, path, list(group)))
         if path in firsts:
             move, others = firsts[path]
             parts[-1] += f"\n{others:,} more files are {move} in the same way, and no line was found to name them."
@@ -74,7 +76,7 @@ def render(context: ReviewContext, chunks: Sequence[DiffChunk]) -> str:
 
 
 def alike_moves(context: ReviewContext, paths: Sequence[str]) -> dict[str, list[str]]:
-    """Groups the files that only move with their folder, so that one can stand for many."""
+    """Groups the files that only move with their folder, so that one can be shown and the others counted."""
     groups = defaultdict(list)
     for path in dict.fromkeys(paths):
         if (move := folder_move(context.change.files[path])) and not context.left_behind(path):
@@ -83,11 +85,11 @@ def alike_moves(context: ReviewContext, paths: Sequence[str]) -> dict[str, list[
 
 
 def _file(context: ReviewContext, path: str, chunks: list[DiffChunk]) -> str:
-    lines = _imports(context, path, [row for chunk in chunks for row in chunk.rows(context)])
+    lines = _imports(context, path, [line for chunk in chunks for line in chunk.rows(context)])
     shown_to = -1 if lines else chunks[0].start
     for chunk in chunks:
-        rows = [str(row) for row in chunk.rows(context)]
-        lines += rows if chunk.start == shown_to or rows[:1] == ["…"] else ["…", *rows]
+        diff_lines = [str(line) for line in chunk.rows(context)]
+        lines += diff_lines if chunk.start == shown_to or diff_lines[:1] == ["…"] else ["…", *diff_lines]
         shown_to = chunk.stop
     whole = sum(chunk.stop - chunk.start for chunk in chunks) == len(context.patch(path))
     part = "" if whole else "; part of a long diff, whose other parts are reviewed apart"
@@ -104,25 +106,22 @@ def _file(context: ReviewContext, path: str, chunks: list[DiffChunk]) -> str:
 
 
 def mentions_of(context: ReviewContext, path: str) -> list[str]:
-    """Shows the lines that seem to rely on where a file was."""
-    lines = [f"In {one_line(holder)}:\n{row}" for holder, row in context.left_behind(path)]
-    return (
-        ["These lines at head may still rely on its old path. A program found them by name.", *lines] if lines else []
-    )
+    """Renders the lines that seem to use a moved or deleted file's old path."""
+    lines = [f"In {one_line(user)}:\n{line}" for user, line in context.left_behind(path)]
+    if lines:
+        lines.insert(0, "These lines at head may still rely on its old path. A program found them by name.")
+    if path in context.discovery.mentions.incomplete:
+        lines.append("The search for its old path stopped early, because the repository is large. Use `search` for it.")
+    return lines
 
 
-def state_of(context: ReviewContext, path: str) -> str:
-    """Gives what a review of the file depends on, apart from its rows."""
-    return context.facts(path)
-
-
-def _imports(context: ReviewContext, path: str, rows: Sequence[DiffLine]) -> list[str]:
-    """Those that the rows have a use for."""
-    if not rows or not context.discovery.reviewable[path].new:
+def _imports(context: ReviewContext, path: str, lines: Sequence[DiffLine]) -> list[str]:
+    """Returns the file's imports that these diff lines use."""
+    if not lines or not context.discovery.reviewable[path].new:
         return []
     source = context.change.head.source(path)
-    if not (above := [line for line in source.outline.import_lines if line < rows[0].at]):
+    if not (above := [line for line in source.outline.import_lines if line < lines[0].at]):
         return []
-    used = set(_WORD.findall(" ".join(row.text for row in rows))) - _IN_ANY_IMPORT | {"__future__"}
+    used = set(_WORD.findall(" ".join(diff_line.text for diff_line in lines))) - _IN_ANY_IMPORT | {"__future__"}
     above = [line for line in above if used.intersection(_WORD.findall(source.lines[line - 1]))][:MAX_IMPORT_LINES]
-    return [clip(row, 200) for line in above for row in source.numbered(line, line)]
+    return [clip(diff_line, 200) for line in above for diff_line in source.numbered(line, line)]

@@ -1,7 +1,8 @@
-"""Sorts the changed files: to be read, to be told to a reviewer as facts, skipped for a reason, or unreadable."""
+"""Decides for each changed file whether it is reviewed, only described, skipped for a reason, or unreadable."""
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from bot.code.content import is_binary, is_drawing, is_table, is_text_in_disguise, pointed_to
@@ -12,6 +13,7 @@ from bot.git.change import Change, ChangedFile
 from bot.git.patch import patch_of
 from bot.git.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Entry, Tree, Unreadable
 from bot.review.files.exemptions import GENERATED, LOCK, Exemptions, is_source
+from bot.review.files.mentions import Mentions, find_mentions
 
 BULK_CHARS = 100_000
 MAX_LINE_CHARS = 200_000
@@ -44,34 +46,41 @@ class FactsOnly(ChangedFile):
 
 @dataclass
 class Discovery:
+    _change: Change
     reviewable: dict[str, ChangedFile] = field(default_factory=dict)
-    """Each has only those sides whose lines can be read."""
+    """The files that reviewers see. Each has only the sides (old, new) whose lines can be read."""
     left_out: dict[str, FileAccount] = field(default_factory=dict)
     remarks: dict[str, str] = field(default_factory=dict)
-    """What the account of files should add about some that are reviewed."""
+    """Notes on some of the reviewed files, for the report's list of files."""
     unread: dict[str, str] = field(default_factory=dict)
     """For a file whose content is skipped, but whose new name or mode is reviewed, the reason for the skip."""
     _analyzable: set[str] = field(default_factory=set)
 
     def is_analyzable(self, path: str) -> bool:
-        """Tells whether parsers may check this file. No reviewer reads a lock file, but it should still parse."""
+        """Says whether parsers may check this file. No reviewer reads a lock file, but it should still parse."""
         return path in self._analyzable
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        """Finds the lines that still use the old paths of moved files, and of deleted files that have no lines."""
+        files = ((self._change.files[path], shown) for path, shown in self.reviewable.items())
+        return find_mentions(self._change, [f for f, shown in files if f.is_moved or isinstance(shown, FactsOnly)])
 
 
 class _Unreviewable(Exception):
-    """A file should be read and cannot be. The message gives the cause and the remedy."""
+    """A file should be reviewed but cannot be read. The message says why, and what to do."""
 
 
 def discover(change: Change, exemptions: Exemptions) -> Discovery:
-    sorter, found = _Sorter(change, exemptions), Discovery()
-    places = {path: exemptions.by_place(file) for path, file in change.files.items()}
-    entries = (entry for path, file in change.files.items() if not places[path] for entry in file.sides)
+    classifier, found = _Classifier(change, exemptions), Discovery(change)
+    exempt = {path: exemptions.reason_by_path(file) for path, file in change.files.items()}
+    entries = (entry for path, file in change.files.items() if not exempt[path] for entry in file.sides)
     change.git.have_at_hand({entry.sha: change.head.size(entry) for entry in entries if entry.is_file})
     for path, file in change.files.items():
-        reason = places[path]
+        reason = exempt[path]
         try:
-            shown, reason = (None, reason) if reason else sorter.sort(file)
-            if reason in (None, LOCK, GENERATED, BULK) and sorter.has_new_text(file):
+            shown, reason = (None, reason) if reason else classifier.classify(file)
+            if reason in (None, LOCK, GENERATED, BULK) and classifier.has_new_text(file):
                 found._analyzable.add(path)
         except (_Unreviewable, Unreadable) as cause:
             found.left_out[path] = FileAccount(path=path, status="unreviewed", reason=str(cause))
@@ -99,20 +108,20 @@ def _remark(change: Change, file: ChangedFile, unread: str | None) -> str | None
 
 
 @dataclass(frozen=True)
-class _Sorter:
+class _Classifier:
     change: Change
     exemptions: Exemptions
 
-    def sort(self, file: ChangedFile) -> tuple[ChangedFile | None, str | None]:
-        """Gives what a reviewer is shown, if anything, and the reason why the content is not part of that."""
+    def classify(self, file: ChangedFile) -> tuple[ChangedFile | None, str | None]:
+        """Returns what a reviewer is shown, if anything, and the reason why the content is left out, if it is."""
         old, new, facts = file.old, file.new, FactsOnly(None, None, file)
         if new and file.path in self.change.commits.nested:
             return facts if old and old != new else None, NESTED
         if not new or not new.is_file or (not old and self.change.head.size(new) == 0):
-            # What a link or a submodule replaces is read as deleted.
+            # A file that is replaced by a link or a submodule is reviewed as a deleted file.
             deleted = ChangedFile(old, None)
             return deleted if old and self._is_worth_reading(deleted, old) else facts, None
-        if old and old.is_file and old.sha == new.sha and not self._takes_on_a_role(old, new):
+        if old and old.is_file and old.sha == new.sha and not self._is_renamed_to_text(old, new):
             return facts, None
         if not (reason := self._reason_to_skip(file, new)):
             text = self._text_sides(old, new)
@@ -126,12 +135,12 @@ class _Sorter:
 
     def _is_worth_reading(self, deleted: ChangedFile, old: Entry) -> bool:
         base = self.change.base
-        if not base.is_text(old) or self.exemptions.by_origin(deleted):
+        if not base.is_text(old) or self.exemptions.reason_by_origin(deleted):
             return False
         return 0 < base.size(old) <= BULK_CHARS or (base.size(old) > 0 and is_source(old))
 
-    def _takes_on_a_role(self, old: Entry, new: Entry) -> bool:
-        """Tells whether a new name makes source of bytes that could not be read under the old one."""
+    def _is_renamed_to_text(self, old: Entry, new: Entry) -> bool:
+        """Says whether a rename gives a text file's name to content that could not be read under the old name."""
         if suffix_of(old.path) == suffix_of(new.path) or not is_named_as_text(new.path):
             return False
         return is_notebook(old.path) or not self.change.head.is_text(new)
@@ -142,12 +151,12 @@ class _Sorter:
             if is_named_as_text(new.path) and not is_credentials_file(new.path):
                 raise _Unreviewable("it was a credentials file, so it is never read; delete that in an earlier change")
             return CREDENTIALS
-        if reason := self.exemptions.by_origin(file):
+        if reason := self.exemptions.reason_by_origin(file):
             return reason
         return None if head.is_text(new) else self._reason_in_the_content(file, new)
 
     def _reason_in_the_content(self, file: ChangedFile, new: Entry) -> str:
-        """For a file that has no lines to show."""
+        """Returns why a file with no lines to show is skipped. Raises an error if it should have been readable."""
         head = self.change.head
         was_text = file.old is not None and _was_text(self.change.base, file.old)
         if head.is_pointer(new):
@@ -161,7 +170,7 @@ class _Sorter:
             if not is_notebook(new.path):
                 raise _Unreviewable(_TOO_LARGE)
         if is_notebook(new.path) and not is_binary(new.path, sample):
-            head.source(new.path)  # It says why it cannot be read.
+            head.source(new.path)  # Raises Unreadable, with the reason.
         if was_text or is_named_as_text(new.path) or is_text_in_disguise(new.path, sample):
             raise _Unreviewable(f"has NUL bytes; save it as UTF-8 text, or, {_EXEMPT_IT}")
         return BINARY
@@ -171,7 +180,7 @@ class _Sorter:
         return not is_source(new) and hashlib.sha256(self.change.content(old)).hexdigest() == stored
 
     def _text_sides(self, old: Entry | None, new: Entry) -> ChangedFile:
-        """What replaces a link, a binary or another kind of file is read as a new file."""
+        """Returns the sides to compare. A file that replaces a link, a binary or another kind counts as new."""
         base, head = self.change.base, self.change.head
         if not old or not base.is_text(old):
             return ChangedFile(None, new)
@@ -181,7 +190,7 @@ class _Sorter:
         return ChangedFile(old, new)
 
     def _reason_in_the_edit(self, text: ChangedFile, new: Entry) -> str | None:
-        """Looks at the size of the edit. Most files are too small for it to matter."""
+        """Returns why an edit is skipped, judging by its size. Most files are too small for that to matter."""
         if is_notebook(new.path) and self.change.head.source(new.path).cells is not None:
             lengths = [len(row.text) for row in patch_of(self.change, text) if row.changed]
             if not lengths:
@@ -208,7 +217,7 @@ class _Sorter:
         ]
 
     def _as_bulk(self, file: ChangedFile, new: Entry) -> str | None:
-        """A file that was small, or was something else, cannot be padded until nobody reads it."""
+        """Returns why a large table or image is skipped. Padding a small or different file does not get it skipped."""
         base, head, old = self.change.base, self.change.head, file.old
         if new.mode == EXECUTABLE or is_source(new):
             return None
@@ -220,7 +229,7 @@ class _Sorter:
 
 
 def _was_text(base: Tree, old: Entry) -> bool:
-    """Tells whether a file was text of any size."""
+    """Says whether a file was text of any size."""
     if not old.is_file or base.size(old) == 0 or base.is_pointer(old):
         return False
     return base.is_text(old) or (base.size(old) > MAX_FILE_BYTES and not is_binary(old.path, base.sample(old)))

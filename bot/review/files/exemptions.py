@@ -1,4 +1,4 @@
-"""Decides which files need no reviewer, from what the change could not have chosen: the policy, and base."""
+"""Decides which files need no review, using only what the change's author cannot choose: the config, and base."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _GENERATED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _DO_NOT_EDIT = re.compile(rb"(?:do not|don't) (?:manually )?(?:edit|modify)", re.IGNORECASE)
-_STEERS_A_BUILD = GitIgnoreSpec.from_lines(
+_BUILD_FILES = GitIgnoreSpec.from_lines(
     [".github/**/*.y*ml", ".dagflow/", "package.json", "pom.xml", "CMakeLists.txt", "requirements*.txt"]
 )
 
@@ -38,13 +38,13 @@ class Exemptions:
         self._change = change
         self._ignored = GitIgnoreSpec.from_lines(ignore)
 
-    def by_place(self, file: ChangedFile) -> str | None:
-        """Gives the reason why nothing at this path is reviewed. A moved file must be exempt under both its names."""
+    def reason_by_path(self, file: ChangedFile) -> str | None:
+        """Returns why no file at this path is reviewed, or None. A moved file must be exempt under both its names."""
         reasons = [self._reason_at(path) for path in dict.fromkeys(entry.path for entry in file.sides)]
         return reasons[-1] if all(reasons) else None
 
-    def by_origin(self, file: ChangedFile) -> str | None:
-        """Gives the reason why a program is known to write this file's lines."""
+    def reason_by_origin(self, file: ChangedFile) -> str | None:
+        """Returns LOCK or GENERATED if a program is known to write this file, or else None."""
         change = self._change
         if not all(entry.is_file for entry in file.sides) or self._declared(file.path, GENERATED) is False:
             return None
@@ -55,7 +55,7 @@ class Exemptions:
             stands_beside_its_manifest(file.path, tree.entries) or (file.new and self._is_first_lock(file.new))
         ):
             return LOCK
-        if before and not _STEERS_A_BUILD.match_file(file.path) and _has_header(tree, before):
+        if before and not _BUILD_FILES.match_file(file.path) and _has_header(tree, before):
             return GENERATED if not file.new or _has_header(change.head, file.new) else None
         return None
 
@@ -86,7 +86,7 @@ class Exemptions:
 
 
 def _has_header(tree: Tree, entry: Entry) -> bool:
-    """Tells whether the comments at the very top of a file say that a generator wrote it."""
+    """Says whether the comments at the very top of a file say that a generator wrote it."""
     if not entry.is_file or tree.is_secret(entry.path):
         return False
     start = tree.sample(entry)[:_HEADER_BYTES]
@@ -98,5 +98,5 @@ def _has_header(tree: Tree, entry: Entry) -> bool:
 
 
 def is_source(entry: Entry) -> bool:
-    """Tells whether a file's name marks it as a program, or as something that steers a build."""
-    return is_code(entry.path) or is_notebook(entry.path) or _STEERS_A_BUILD.match_file(entry.path)
+    """Says whether a file's name marks it as a program, or as a file that controls a build."""
+    return is_code(entry.path) or is_notebook(entry.path) or _BUILD_FILES.match_file(entry.path)

@@ -10,7 +10,7 @@ from bot.review.files.discovery import Discovery
 
 MAX_LISTED_FILES = 400
 GROUPED_FILES = 20
-"""From this many files that are skipped for one reason, or that move with one folder, they are counted by folder."""
+"""When this many files are skipped for one reason, or move with one folder, they are counted instead of named."""
 _MAX_GROUPS = 100
 
 
@@ -22,16 +22,16 @@ def list_files(change: Change, discovery: Discovery) -> str:
         kinds[path] = f"not shown: {account.reason}" if account else folder_move(file)
     sizes = Counter(kinds.values())
     named = [path for path, kind in kinds.items() if not kind or sizes[kind] < GROUPED_FILES]
-    # Nobody else tells a reviewer of the files that are left out, so they are the last to lose their names.
+    # This list is the only place where a reviewer learns of skipped files, so they are named first.
     listed = set(sorted(named, key=lambda path: path not in discovery.left_out)[:MAX_LISTED_FILES])
-    rows = [f"{path} ({notes[path]})" for path in named if path in listed]
+    lines = [f"{path} ({notes[path]})" for path in named if path in listed]
     rest = {path: kind or "changed" for path, kind in kinds.items() if path not in listed}
     for depth in (4, 3, 2, 1, 0):
         groups = Counter(("/".join(path.split("/")[:-1][:depth]), kind) for path, kind in rest.items())
         if len(groups) <= _MAX_GROUPS:
             break
-    rows += [f"{count(size, 'file')} under {folder or '.'}/ ({kind})" for (folder, kind), size in groups.items()]
-    return "\n".join(f"- {one_line(row)}" for row in rows)
+    lines += [f"{count(size, 'file')} under {folder or '.'}/ ({kind})" for (folder, kind), size in groups.items()]
+    return "\n".join(f"- {one_line(line)}" for line in lines)
 
 
 def folder_move(file: ChangedFile) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds what a move or a deletion leaves behind: lines that still lead to a path which is gone."""
+"""Finds the lines that still use the old path of a moved or deleted file."""
 
 import posixpath
 import re
@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bot.code.languages import family_of, is_code, is_named_as_text, is_prose, module_path
+from bot.data import count
 from bot.git.change import Change, ChangedFile
-from bot.git.index import MAX_FILE_BYTES, build_index
+from bot.git.index import MAX_BYTES, MAX_FILE_BYTES, build_index
 from bot.git.tree import Tree
 
 MOST_FOR_A_FILE = 8
@@ -28,8 +29,16 @@ class Mention(NamedTuple):
     line: int
 
 
-class _Gone:
-    """A path that the change takes away."""
+class Mentions(NamedTuple):
+    by_path: dict[str, list[Mention]]
+    """For each moved or deleted file, the lines at head that seem to use its old path."""
+    incomplete: set[str]
+    """The files for which the search stopped at its size limit, so that more lines may exist."""
+    notes: list[str]
+
+
+class _OldPath:
+    """A path that exists at base and not at head."""
 
     def __init__(self, changed: str, path: str) -> None:
         self.changed, self.path = changed, path
@@ -41,7 +50,7 @@ class _Gone:
         self._qualified = re.compile(rf"{re.escape(posixpath.basename(folder))}[./:\\]+{re.escape(self.stem)}")
 
     def may_be_in(self, line: str) -> bool:
-        """A quick test, which spares most lines the full one."""
+        """Says whether a line may use this path. This quick test saves the full one for most lines."""
         if self.name in line:
             return True
         is_relative = f"/{self.stem}" in line and "./" in line
@@ -49,40 +58,52 @@ class _Gone:
 
 
 def left_behind(change: Change, files: Sequence[ChangedFile]) -> dict[str, list[Mention]]:
-    """Gives, for each of these moved or deleted files, lines at head that seem to rely on where it was."""
-    before, now = _Names(change.base), _Names(change.tree("head"))
-    by_word: dict[str, list[_Gone]] = defaultdict(list)
-    for gone in (_Gone(file.path, file.old.path) for file in files if file.old):
-        if gone.path not in now.tree.entries and (words := _WORD.findall(gone.stem)):
-            by_word[max(words, key=len)].append(gone)
-    found = {file.path: list(_own_paths_broken(file, before, now))[:MOST_FOR_A_FILE] for file in files}
-    for mention, line, word in _lines_with(change, set(by_word)) if by_word else ():
-        for gone in (each for each in by_word[word] if each.stem in line and each.may_be_in(line)):
-            own = found[gone.changed]
-            if len(own) < MOST_FOR_A_FILE and now.leads_to(_without(line, gone.changed, gone.path), mention.path, gone):
-                own.append(mention)
-    shown = {each.path for own in found.values() for each in own}
-    shown = {path for path in shown if now.tree.is_text(now.tree.entries[path])}
-    return {path: [each for each in dict.fromkeys(own) if each.path in shown] for path, own in found.items()}
+    return find_mentions(change, files).by_path
+
+
+def find_mentions(change: Change, files: Sequence[ChangedFile]) -> Mentions:
+    """Searches head for the old paths of these moved or deleted files."""
+    before, now = _Names(change.base), _Names(change.head)
+    by_word: dict[str, list[_OldPath]] = defaultdict(list)
+    for old in (_OldPath(file.path, file.old.path) for file in files if file.old):
+        if old.path not in now.tree.entries and (words := _WORD.findall(old.stem)):
+            by_word[max(words, key=len)].append(old)
+    found = {file.path: list(_broken_relative_paths(file, before, now))[:MOST_FOR_A_FILE] for file in files}
+    paths = [path for path in change.head.entries if not path.startswith(change.vendor_folders)] if by_word else []
+    paths.sort(key=lambda path: (is_prose(path), not is_named_as_text(path), not is_code(path)))
+    index = build_index(change.head, paths, set(by_word), {})
+    for mention, line, word in _lines_with(change.head, paths, index.files):
+        for old in (old for old in by_word[word] if old.stem in line and old.may_be_in(line)):
+            kept = found[old.changed]
+            if len(kept) < MOST_FOR_A_FILE and now.leads_to(_without(line, old.changed, old.path), mention.path, old):
+                kept.append(mention)
+    users = {mention.path for mentions in found.values() for mention in mentions}
+    readable = {path for path in users if now.tree.is_text(now.tree.entries[path])}
+    by_path = {path: [m for m in dict.fromkeys(mentions) if m.path in readable] for path, mentions in found.items()}
+    if not index.left_out:
+        return Mentions(by_path, set(), [])
+    note = (
+        f"The search for lines that still use the old path of a moved or deleted file stopped after "
+        f"{MAX_BYTES // 1_000_000} MB, and left out {count(index.left_out, 'file')}. Reviewers were told to search."
+    )
+    return Mentions(by_path, {old.changed for group in by_word.values() for old in group}, [note])
 
 
 def _without(line: str, new: str, old: str) -> str:
-    """Takes a file's new name out of a line if the old name is part of it, as `ci.yml` is of `ci.yml.off`."""
+    """Removes a file's new name from a line if the old name is part of it, as `ci.yml` is of `ci.yml.off`."""
     name, old_name = posixpath.basename(new), posixpath.basename(old)
     return line.replace(name, " ") if old_name in name and old_name != name else line
 
 
-def _lines_with(change: Change, words: set[str]) -> Iterator[tuple[Mention, str, str]]:
-    """Gives each line at head that holds one of these words, with that word. Code comes first, and prose last."""
-    paths = [path for path in change.head.entries if not path.startswith(change.vendor_folders)]
-    paths.sort(key=lambda path: (is_prose(path), not is_named_as_text(path), not is_code(path)))
-    holders = defaultdict(list)
-    for word, own in sorted(build_index(change.head, paths, words, {}).files.items()):
-        for path in own:
-            holders[path].append(word)
-    for path, content in change.head.stream([path for path in paths if path in holders], MAX_FILE_BYTES):
+def _lines_with(head: Tree, paths: list[str], files: dict[str, list[str]]) -> Iterator[tuple[Mention, str, str]]:
+    """Yields each line that contains a word, with that word, in the order of `paths`. `files` is keyed by word."""
+    words_by_path = defaultdict(list)
+    for word in sorted(files):
+        for path in files[word]:
+            words_by_path[path].append(word)
+    for path, content in head.stream([path for path in paths if path in words_by_path], MAX_FILE_BYTES):
         lines = [] if b"\0" in content else _lines(content)
-        for word in holders[path]:
+        for word in words_by_path[path]:
             yield from ((Mention(path, number), line, word) for number, line in lines if word in line)
 
 
@@ -106,41 +127,41 @@ class _Names:
         return paths
 
     def has(self, target: str) -> bool:
-        """Tells whether a path, with or without its suffix, names a file."""
+        """Says whether a path, with or without its suffix, names a file."""
         module = module_path(target) if is_code(target) else target
         return target in self.tree.entries or any(
             module_path(path) == module for path in self._by_last_part.get(posixpath.basename(module), [])
         )
 
-    def leads_to(self, line: str, holder: str, gone: _Gone) -> bool:
-        """Tells whether a line of the file `holder` fits a path that is gone better than any file that exists."""
-        for relative in (each for each in _RELATIVE.findall(line) if gone.stem in each):
-            target = _resolved(holder, relative.rstrip("."))
-            if gone.module in (target, module_path(target)) and not self.has(target):
+    def leads_to(self, line: str, user: str, old: _OldPath) -> bool:
+        """Says whether a line of the file `user` matches the old path better than any file that exists."""
+        for relative in (text for text in _RELATIVE.findall(line) if old.stem in text):
+            target = _resolved(user, relative.rstrip("."))
+            if old.module in (target, module_path(target)) and not self.has(target):
                 return True
-            if gone.path in (target, posixpath.normpath(relative)):
+            if old.path in (target, posixpath.normpath(relative)):
                 return True
-        tokens = [_parts(token) for token in _PATH.findall(_RELATIVE.sub(" ", line)) if gone.stem in token]
+        tokens = [_parts(token) for token in _PATH.findall(_RELATIVE.sub(" ", line)) if old.stem in token]
         # A name with no suffix, such as `build`, is also an ordinary word.
-        is_a_word = "/" in gone.path and "." not in gone.name
-        mentions = [(parts, gone.path, is_a_word) for parts in tokens if gone.name in line]
-        mentions += [(parts, gone.module, True) for parts in tokens if gone.family]
-        if tokens and gone.family == family_of(holder) and _IMPORT.match(line):
+        is_a_word = "/" in old.path and "." not in old.name
+        mentions = [(parts, old.path, is_a_word) for parts in tokens if old.name in line]
+        mentions += [(parts, old.module, True) for parts in tokens if old.family]
+        if tokens and old.family == family_of(user) and _IMPORT.match(line):
             # Where an import has its module in quotes, the other words are what it takes from there.
             named = _PATH.findall(_RELATIVE.sub(" ", " ".join(_QUOTED.findall(line)) or line))
             words = [word for token in named for word in _parts(token) if word not in _KEYWORDS]
-            mentions.append((words, gone.module, False))
-        return any(self._fits_best(parts, name, holder, needs_folder=needs) for parts, name, needs in mentions)
+            mentions.append((words, old.module, False))
+        return any(self._fits_best(parts, name, user, needs_folder=needs) for parts, name, needs in mentions)
 
-    def _fits_best(self, parts: list[str], name: str, holder: str, *, needs_folder: bool) -> bool:
-        if (fit := _fit(parts, name, holder)) < (2 if needs_folder else 0):
+    def _fits_best(self, parts: list[str], name: str, user: str, *, needs_folder: bool) -> bool:
+        if (fit := _fit(parts, name, user)) < (2 if needs_folder else 0):
             return False
         last = posixpath.basename(name)
         rivals = self._by_last_part.get(last, [])
-        return all(_fit(parts, each if each.endswith(last) else module_path(each), holder) < fit for each in rivals)
+        return all(_fit(parts, path if path.endswith(last) else module_path(path), user) < fit for path in rivals)
 
 
-def _fit(parts: list[str], path: str, holder: str) -> int:
+def _fit(parts: list[str], path: str, user: str) -> int:
     """Scores how well the parts of a reference fit a path: -1 for not at all, and 2 for each folder that they name."""
     folder, name = posixpath.split(path)
     wanted, folders = _parts(name), _parts(folder)
@@ -148,11 +169,11 @@ def _fit(parts: list[str], path: str, holder: str) -> int:
     for at in range(len(parts) - len(wanted) + 1):
         if parts[at : at + len(wanted)] == wanted:
             shared = len(posixpath.commonprefix([parts[:at][::-1], folders[::-1]]))
-            best = max(best, 2 * shared + (folder == posixpath.dirname(holder)))
+            best = max(best, 2 * shared + (folder == posixpath.dirname(user)))
     return best
 
 
-def _own_paths_broken(file: ChangedFile, before: _Names, now: _Names) -> Iterator[Mention]:
+def _broken_relative_paths(file: ChangedFile, before: _Names, now: _Names) -> Iterator[Mention]:
     """Finds the relative paths in a moved file that led to a file from its old place, and lead to none now."""
     if not (file.old and file.new) or posixpath.dirname(file.old.path) == posixpath.dirname(file.path):
         return
@@ -163,8 +184,8 @@ def _own_paths_broken(file: ChangedFile, before: _Names, now: _Names) -> Iterato
                     yield Mention(file.path, number)
 
 
-def _resolved(holder: str, relative: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(holder), relative))
+def _resolved(user: str, relative: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(user), relative))
 
 
 def _parts(reference: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""An outline of a change that no single reviewer sees whole: what each file declares differently."""
+"""Summarizes a change that is too large for one reviewer, by listing the declarations that each file changes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _DECLARES = re.compile(
 
 
 def outline(context: ReviewContext, bundles: Sequence[Bundle]) -> str:
-    """It has no line numbers, so that it stays the same when lines only move."""
+    """Lists the changed declarations by file. It has no line numbers, so it stays the same when lines only move."""
     groups: dict[str, int] = {}
     for number, bundle in enumerate(bundles, 1):
         for chunk in bundle.chunks:
@@ -42,20 +42,20 @@ def _declarations(context: ReviewContext, path: str) -> Iterator[str]:
         yield clip(f"  edited: {', '.join(names)}", 400)
 
 
-def _changed_declarations(rows: Sequence[DiffLine]) -> Iterator[str]:
-    """Each as it was and as it is, on one line however many it takes in the file."""
-    versions = {sign: list(_declared([row for row in rows if row.sign in (sign, " ", "…")])) for sign in "-+"}
+def _changed_declarations(lines: Sequence[DiffLine]) -> Iterator[str]:
+    """Yields the old and the new form of each changed declaration, each joined into one line."""
+    versions = {sign: list(_declared([line for line in lines if line.sign in (sign, " ", "…")])) for sign in "-+"}
     for sign, other in ("-+", "+-"):
         unchanged = set(versions[other])
         fresh = [text for text in versions[sign] if text not in unchanged]
         yield from (clip(f"{sign} {text}", 300) for text in fresh[: _LINES_A_FILE // 2])
 
 
-def _declared(rows: Sequence[DiffLine]) -> Iterator[str]:
-    for index, row in enumerate(rows):
-        if _DECLARES.match(row.text):
+def _declared(lines: Sequence[DiffLine]) -> Iterator[str]:
+    for index, line in enumerate(lines):
+        if _DECLARES.match(line.text):
             text = ""
-            for part in rows[index : index + _SIGNATURE_LINES]:
+            for part in lines[index : index + _SIGNATURE_LINES]:
                 text += f" {part.text.strip()}"
                 if text.count("(") <= text.count(")"):
                     break
@@ -63,9 +63,9 @@ def _declared(rows: Sequence[DiffLine]) -> Iterator[str]:
 
 
 def gist(context: ReviewContext) -> str:
-    """A taste of each file's changed lines, from which a cheap model can say what the change does."""
+    """Returns the first changed lines of each file, from which a cheap model can say what the change does."""
     paths = sorted(context.discovery.reviewable, key=is_test)[:_GIST_FILES]
-    edits = (unnumbered([row for row in context.patch(path) if row.changed][:200]) for path in paths)
+    edits = (unnumbered([line for line in context.patch(path) if line.changed][:200]) for path in paths)
     return "\n".join(
         f"{context.heading(path)}:\n{clip(edit, _GIST_CHARS // len(paths))}"
         for path, edit in zip(paths, edits, strict=True)

@@ -1,4 +1,4 @@
-"""Finds what an earlier round's change did and this one no longer does. Such a difference shows in no patch."""
+"""Finds the edits that the author has undone since the last round. They no longer appear in any patch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from bot.review.findings import Commits
 
 MAX_FILE_CHARS = 4_000
 MAX_CHARS = 24_000
-"""Past these only names are given. The code is as at base again, so all that can be wrong is what relied on it."""
+"""Beyond these limits only file names are given. The code equals base again, so only its users can be wrong."""
 _HEADING = """\
 # Taken back since the last round
 
@@ -27,25 +27,24 @@ change relied on them, or needed them."""
 class Revert:
     path: str
     rows: list[DiffLine]
-    """From the earlier head to this one. There are none for a file that cannot be shown."""
-    has_left: bool
-    """The file is no longer part of the change at all."""
+    """The diff from the earlier head to this one. It is empty for a file that cannot be shown."""
+    is_whole_file: bool
+    """Whether the file is no longer part of the change at all."""
 
     def __str__(self) -> str:
-        state = "no longer part of the change" if self.has_left else "partly taken back"
+        state = "no longer part of the change" if self.is_whole_file else "partly taken back"
         return clip("\n".join([f"=== {one_line(self.path)} ({state})", *map(str, self.rows)]), MAX_FILE_CHARS)
 
 
 def reverts_since(context: ReviewContext, earlier: Commits | None, ignore: Sequence[str]) -> list[Revert]:
-    """Gives nothing if git no longer has the earlier commits. The relations of what is left are checked even so."""
+    """Returns the undone edits, or none if git has lost the earlier commits. `Relations` are still checked then."""
     change = context.change
     if not earlier or earlier.head == change.commits.head:
         return []
     before = Change(change.git, change.commits.model_copy(update=dict(earlier)), change.mask)
     since = Change(change.git, change.commits.model_copy(update={"base": earlier.head}), change.mask)
-    since.head = change.tree("head")
     try:
-        since.base = before.tree("head")
+        since.base, since.head = before.head, change.head
         paths = {side.path for file in before.files.values() for side in file.sides}
         touched = [file for file in since.files.values() if file.sides[0].path in paths]
     except UsageError:
@@ -55,37 +54,37 @@ def reverts_since(context: ReviewContext, earlier: Commits | None, ignore: Seque
 
 
 def _revert(now: ReviewContext, then: ReviewContext, since: Change, file: ChangedFile) -> Revert | None:
-    has_left = file.path not in now.change.files
-    if not (has_left or file.path in now.discovery.reviewable):
+    is_whole_file = file.path not in now.change.files
+    if not (is_whole_file or file.path in now.discovery.reviewable):
         return None
     try:
         sections = list(_sections(patch_of(since, file)))
     except Unreadable:
         sections = []
     # A difference beside a line that the change still edits is in that file's patch, which is read again anyway.
-    edited = {row.at + step for row in now.patch(file.path) if row.changed for step in (-1, 0, 1)}
-    unseen = [rows for rows in sections if any(row.changed and row.at not in edited for row in rows)]
-    if not (unseen or has_left) or file.sides[0].path in then.discovery.left_out:
+    edited = {line.at + step for line in now.patch(file.path) if line.changed for step in (-1, 0, 1)}
+    unseen = [lines for lines in sections if any(line.changed and line.at not in edited for line in lines)]
+    if not (unseen or is_whole_file) or file.sides[0].path in then.discovery.left_out:
         return None
-    earlier = [row for row in then.patch(file.sides[0].path) if row.changed and row.text.strip()]
-    added = {row.number for row in earlier if row.sign == "+"}
-    removed = {row.text for row in earlier if row.sign == "-"}
+    earlier = [line for line in then.patch(file.sides[0].path) if line.changed and line.text.strip()]
+    added = {line.number for line in earlier if line.sign == "+"}
+    removed = {line.text for line in earlier if line.sign == "-"}
 
-    def undoes(row: DiffLine) -> bool:
-        """Other people's work, which a rebase brings in, undoes nothing."""
-        is_undone = row.number in added if row.sign == "-" else row.sign == "+" and row.text in removed
-        return is_undone and row.at not in edited
+    def undoes(line: DiffLine) -> bool:
+        """Says whether a line undoes an earlier edit. Other people's work, brought in by a rebase, does not."""
+        is_undone = line.number in added if line.sign == "-" else line.sign == "+" and line.text in removed
+        return is_undone and line.at not in edited
 
-    rows = [row for section in unseen if any(map(undoes, section)) for row in (*section, DiffLine("…", 0, "", 0))]
-    return Revert(file.path, rows, has_left) if rows or (has_left and not (earlier and sections)) else None
+    lines = [line for section in unseen if any(map(undoes, section)) for line in (*section, DiffLine("…", 0, "", 0))]
+    return Revert(file.path, lines, is_whole_file) if lines or (is_whole_file and not (earlier and sections)) else None
 
 
-def _sections(rows: list[DiffLine]) -> Iterator[list[DiffLine]]:
-    return (list(section) for is_a_gap, section in groupby(rows, key=lambda row: row.sign == "…") if not is_a_gap)
+def _sections(lines: list[DiffLine]) -> Iterator[list[DiffLine]]:
+    return (list(section) for is_a_gap, section in groupby(lines, key=lambda line: line.sign == "…") if not is_a_gap)
 
 
 def render_reverts(reverts: list[Revert]) -> str:
-    """Writes them as a section of a reviewer's prompt."""
+    """Renders the undone edits as a section of a reviewer's prompt."""
     parts, room = [_HEADING], MAX_CHARS
     for number, revert in enumerate(reverts):
         if room < 0:

@@ -16,7 +16,7 @@ Parts = tuple[str, ...]
 
 
 class Match(NamedTuple):
-    """A file whose path ends as the tool's does. What is left of each path says where the tool must have run."""
+    """A file whose path has the same ending as the tool's path. The two beginnings show where the tool ran."""
 
     path: str
     their_start: Parts
@@ -37,22 +37,22 @@ class Files:
             self._by_name[posixpath.basename(path).casefold()].append(path)
 
     def matches(self, uris: Iterable[str]) -> Mapping[str, list[Match]]:
-        """Matches the addresses of one run together, since they all start from the same folder."""
+        """Matches all URIs of one run of a tool together, because they all start from the same folder."""
         found = {uri: self._by_ending(uri) for uri in set(uris)}
         votes = Counter(match.origin for matches in found.values() for match in matches)
-        # The repository's place on the tool's machine is the one that explains the most addresses.
-        telling = [
+        # Guess where the repository was on the tool's machine: the folder that explains the most URIs.
+        candidates = [
             match
             for uri, matches in found.items()
             for match in matches
             if ABSOLUTE.match(uri) and not match.our_start and (votes[match.origin] > 1 or "/" in match.path)
         ]
-        top = min(telling, key=lambda match: (-votes[match.origin], len(match.their_start)), default=None)
+        top = min(candidates, key=lambda match: (-votes[match.origin], len(match.their_start)), default=None)
         for uri, matches in found.items():
             if top and top.their_start and _parts(uri)[: len(top.their_start)] == top.their_start:
-                # So `node_modules/x/index.js` below it cannot mean the `index.js` at its top.
-                own = [each for each in matches if each.origin == top.origin]
-                found[uri] = [each._replace(is_settled=votes[top.origin] > 1 or len(matches) == 1) for each in own]
+                # Then `node_modules/x/index.js` under that folder cannot mean the top-level `index.js`.
+                kept = [m for m in matches if m.origin == top.origin]
+                found[uri] = [m._replace(is_settled=votes[top.origin] > 1 or len(matches) == 1) for m in kept]
         total = sum(map(bool, found.values()))
         return {uri: _likeliest(matches, votes, total) for uri, matches in found.items()}
 
@@ -60,30 +60,30 @@ class Files:
         theirs, is_absolute = _parts(uri), bool(ABSOLUTE.match(uri))
         is_here = is_absolute and theirs[: len(self._root)] == self._root
         theirs = theirs[len(self._root) :] if is_here else theirs
-        fold = str.casefold if _DRIVE.match(_SCHEME.sub("", uri)) else str
+        normalize = str.casefold if _DRIVE.match(_SCHEME.sub("", uri)) else str
         matches = []
         for path in self._by_name.get(theirs[-1].casefold(), ()) if theirs else ():
             ours = tuple(path.split("/"))
             pairs = zip(reversed(theirs), reversed(ours), strict=False)
-            if shared := len(list(takewhile(lambda pair: fold(pair[0]) == fold(pair[1]), pairs))):
+            if shared := len(list(takewhile(lambda pair: normalize(pair[0]) == normalize(pair[1]), pairs))):
                 matches.append(Match(path, theirs[:-shared], ours[:-shared]))
         if is_absolute and not is_here:
             return matches
         # The tool ran in the repository or in a folder of it. Failing that, it may have run one folder above.
-        inside = [each for each in matches if not each.their_start]
-        exact = [each._replace(is_settled=True) for each in inside if not each.our_start]
+        inside = [m for m in matches if not m.their_start]
+        exact = [m._replace(is_settled=True) for m in inside if not m.our_start]
         if exact and (is_here or len(inside) == 1):
             return exact
-        return inside or [each for each in matches if len(each.their_start) == 1 and not (each.our_start or is_here)]
+        return inside or [m for m in matches if len(m.their_start) == 1 and not (m.our_start or is_here)]
 
 
 def _likeliest(matches: list[Match], votes: Counter[tuple[Parts, Parts]], total: int) -> list[Match]:
-    """Keeps those whose origin explains every address of the run, and of these the ones with the longest ending."""
-    agreed = [each for each in matches if total > 1 and votes[each.origin] >= total]
+    """Keeps the matches whose origin explains every URI of the run, and of those the ones with the longest ending."""
+    agreed = [match for match in matches if total > 1 and votes[match.origin] >= total]
     if len(agreed) == 1:
         return [agreed[0]._replace(is_settled=True)]
-    least = min((len(each.their_start) for each in agreed or matches), default=0)
-    return [each for each in agreed or matches if len(each.their_start) == least]
+    least = min((len(match.their_start) for match in agreed or matches), default=0)
+    return [match for match in agreed or matches if len(match.their_start) == least]
 
 
 def _parts(uri: str) -> Parts:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 MAX_RESULTS = 20_000
 MAX_PLACES = 10
 ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:/")
-"""How an address starts if it has a root, a scheme or a drive."""
+"""Matches the start of a URI that has a root, a scheme or a drive."""
 _MAX_BASES = 20
 
 
@@ -48,7 +48,7 @@ class Place(Data):
 
 
 class Imported(Place):
-    """One result at its first place or, if it has a `failure`, the record of results that are missing."""
+    """One result of a tool, at its first location. If `failure` is set, it records that results are missing."""
 
     tool: str = ""
     rule: str = ""
@@ -57,14 +57,14 @@ class Imported(Place):
     security_severity: float = 0
     other_places: list[Place] = Field(default_factory=list)
     run: str = ""
-    """Equal for the results of one run of the tool, whose paths start from the same folder."""
+    """An id for one run of the tool. All paths in one run start from the same folder."""
     is_suppressed: bool = False
     is_a_fault: bool = True
     failure: str = ""
 
 
 def read_sarif(content: bytes, mask: Masker) -> list[Imported]:
-    """Raises ValueError with a short reason."""
+    """Parses a SARIF file into results. Raises ValueError with a short reason if it cannot."""
     try:
         log = sarif.Log.model_validate_json(content.decode("utf-8-sig", "replace"))
     except ValidationError as invalid:
@@ -77,7 +77,7 @@ def read_sarif(content: bytes, mask: Masker) -> list[Imported]:
     for number, run in enumerate(log.runs):
         reader = _RunReader(run, f"{checksum:x}-{number}", mask)
         imported += map(reader.read, run.results)
-        if not all(each.execution_successful for each in run.invocations):
+        if not all(call.execution_successful for call in run.invocations):
             imported.append(
                 Imported(failure=f"{reader.tool} reports that it failed, so its results may be incomplete.")
             )
@@ -100,9 +100,9 @@ class _RunReader:
             for invocation in run.invocations
             for each in invocation.rule_configuration_overrides
         }
-        """Levels, by the identity of the invocation and of the rule."""
+        """The overridden levels, keyed by the `id()` of the invocation and of the rule."""
 
-    def read(self, result: sarif.Result) -> Imported:
+    def read(self, result: sarif.ToolResult) -> Imported:
         given = {"id": result.rule.id or result.rule_id, "index": max(result.rule.index, result.rule_index)}
         reference = result.rule.model_copy(update=given)
         component, rule = self._rule(reference)
@@ -146,9 +146,9 @@ class _RunReader:
         file, region = location.physical_location.artifact_location, location.physical_location.region
         if (listed := _at(self._run.artifacts, file.index)) and listed.location.uri and not file.uri_base_id:
             file = listed.location
-        uri = self._address(file) if file.uri else ""
+        uri = self._full_uri(file) if file.uri else ""
         if uri and invocation and not file.uri_base_id:
-            uri = _joined(self._address(invocation.working_directory), uri)
+            uri = _joined(self._full_uri(invocation.working_directory), uri)
         start = region.start_line
         return Place(
             uri=uri[-1_000:],
@@ -157,12 +157,12 @@ class _RunReader:
             snippet=Snippet.of(region.snippet.text),
         )
 
-    def _address(self, location: sarif.ArtifactLocation) -> str:
-        """Joins an address to its bases, as far as the log gives them. What stays relative is matched by its ending."""
+    def _full_uri(self, location: sarif.ArtifactLocation) -> str:
+        """Joins a URI to its base URIs, as far as the log has them. A relative URI is later matched by its ending."""
         uri = ""
         for _ in range(_MAX_BASES):
-            own = unquote(location.uri[-3_000:]).replace("\\", "/")
-            uri = _joined(re.sub(r"^file:(?!/)", "", own), uri)
+            part = unquote(location.uri[-3_000:]).replace("\\", "/")
+            uri = _joined(re.sub(r"^file:(?!/)", "", part), uri)
             if not (base := self._run.original_uri_base_ids.get(location.uri_base_id)):
                 break
             location = base
@@ -181,7 +181,7 @@ def _score(given: object) -> float:
 
 
 def _text(message: sarif.Message, rule: sarif.Rule, component: sarif.Component) -> str:
-    """Gives a result's message, which may be named by an id and have arguments."""
+    """Returns a result's message, which may be named by an id and have arguments."""
     named = rule.message_strings.get(message.id) or component.global_message_strings.get(message.id)
     text = message.text or (named.text if named else "") or rule.short_description.text
     if message.text and not message.arguments:

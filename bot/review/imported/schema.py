@@ -1,24 +1,24 @@
-"""The parts of SARIF 2.1.0 that dagflow reads, with the standard's defaults."""
+"""Models the parts of SARIF 2.1.0 that dagflow reads, with the standard's defaults."""
 
 from functools import cached_property
 
 from pydantic import Field, model_validator
 
-from bot.data import Data, Json
+from bot.data import Data
 
 
 class _Part(Data):
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, given: Json) -> Json:
-        """Some tools write null for what they leave out."""
+    def _without_nulls(cls, given: object) -> object:
+        """Drops null values, which some tools write for fields that they leave out."""
         return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
 class Message(_Part):
     text: str = ""
     id: str = ""
-    arguments: list[Json] = Field(default_factory=list)
+    arguments: list[object] = Field(default_factory=list)
 
 
 class Region(_Part):
@@ -56,7 +56,7 @@ class Rule(_Part):
     short_description: Message = Field(default_factory=Message)
     message_strings: dict[str, Message] = Field(default_factory=dict)
     default_configuration: Configuration = Field(default_factory=Configuration)
-    properties: dict[str, Json] = Field(default_factory=dict)
+    properties: dict[str, object] = Field(default_factory=dict)
 
 
 class ComponentReference(_Part):
@@ -83,7 +83,7 @@ class Component(_Part):
         return {name: rule for rule in self.rules for name in (rule.id, rule.guid) if name}
 
 
-class Tool(_Part):
+class ToolInfo(_Part):
     driver: Component
     extensions: list[Component] = Field(default_factory=list)
 
@@ -107,7 +107,7 @@ class Provenance(_Part):
     invocation_index: int = -1
 
 
-class Result(_Part):
+class ToolResult(_Part):
     rule_id: str = ""
     rule_index: int = -1
     rule: RuleReference = Field(default_factory=RuleReference)
@@ -118,12 +118,12 @@ class Result(_Part):
     locations: list[Location] = Field(default_factory=list)
     suppressions: list[Suppression] = Field(default_factory=list)
     provenance: Provenance = Field(default_factory=Provenance)
-    properties: dict[str, Json] = Field(default_factory=dict)
+    properties: dict[str, object] = Field(default_factory=dict)
 
 
 class Run(_Part):
-    tool: Tool
-    results: list[Result] = Field(default_factory=list)
+    tool: ToolInfo
+    results: list[ToolResult] = Field(default_factory=list)
     invocations: list[Invocation] = Field(default_factory=list)
     artifacts: list[Artifact] = Field(default_factory=list)
     original_uri_base_ids: dict[str, ArtifactLocation] = Field(default_factory=dict)

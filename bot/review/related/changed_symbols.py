@@ -1,4 +1,4 @@
-"""The names in a piece of a patch that are worth following into the rest of the repository."""
+"""Finds the names in a diff chunk that are worth looking up in the rest of the repository."""
 
 import re
 from collections import Counter
@@ -28,26 +28,26 @@ _EVERYWHERE = frozenset(
 
 @dataclass(frozen=True)
 class ChangedSymbols:
-    """Each kind maps a name to how much it matters."""
+    """The names in one chunk. Each counter maps a name to a weight that says how much it matters."""
 
     uses: Counter[str]
-    """What it calls or refers to. Their definitions are wanted."""
+    """Names that the chunk calls or refers to. The reviewer needs their definitions."""
     alters: Counter[str]
-    """What it defines or removes. Their users are wanted."""
+    """Names that the chunk defines or removes. The reviewer needs their users."""
     shares: Counter[str]
-    """Keys, constants and other words of its changed lines. Other mentions of the rare ones are wanted."""
+    """Keys, constants and other words on changed lines. The reviewer needs other mentions of the rare ones."""
     depends_on: list[str]
-    """Those of `uses` that its changed lines plainly rely on."""
+    """The names in `uses` that the changed lines clearly rely on."""
     inside: list[Definition]
-    """The functions that it changes."""
+    """The functions that the chunk changes."""
 
 
-def symbols_in(path: str, rows: Sequence[DiffLine], source: Source | None) -> ChangedSymbols:
+def symbols_in(path: str, lines: Sequence[DiffLine], source: Source | None) -> ChangedSymbols:
     symbols = ChangedSymbols(Counter(), Counter(), Counter(), [], [])
     if is_prose(path):
         return symbols
-    code = [row for row in rows if not is_comment(row.text) and len(row.text) < 500]
-    added, removed, around = ("\n".join(row.text for row in code if row.sign == sign) for sign in "+- ")
+    code = [line for line in lines if not is_comment(line.text) and len(line.text) < 500]
+    added, removed, around = ("\n".join(line.text for line in code if line.sign == sign) for sign in "+- ")
     now, before = names_in(added), names_in(removed)
     for name in now | before:
         # A word that only one side has is what the edit is about.
@@ -59,9 +59,9 @@ def symbols_in(path: str, rows: Sequence[DiffLine], source: Source | None) -> Ch
         called = set(CALLED.findall(f"{added}\n{removed}")) - _EVERYWHERE
         symbols.uses.update(dict.fromkeys(set(CALLED.findall(around)) - _EVERYWHERE - called, 2))
         symbols.uses.update({name: 4 if name in called else 2 for name in now | before})
-        symbols.alters.update(_altered([row for row in code if row.changed], source))
-        holders = (source.functions_at(row.counts_for)[-1:] for row in rows if row.changed and source)
-        symbols.inside.extend(dict.fromkeys(each for innermost in holders for each in innermost))
+        symbols.alters.update(_altered([line for line in code if line.changed], source))
+        enclosing = (source.functions_at(line.counts_for)[-1:] for line in lines if line.changed and source)
+        symbols.inside.extend(dict.fromkeys(function for innermost in enclosing for function in innermost))
         symbols.depends_on.extend(
             sorted(name for name in now if name in called or name.isupper() or name[0].isupper())[:100]
         )
@@ -72,27 +72,29 @@ def symbols_in(path: str, rows: Sequence[DiffLine], source: Source | None) -> Ch
 
 def _altered(changed: Sequence[DiffLine], source: Source | None) -> dict[str, int]:
     altered: dict[str, int] = {}
-    for row in changed:
-        holders = source.definitions_at(row.counts_for) if source else []
-        named = [each for each in holders if each.name]
-        # A method such as `__next__` or `fmt` is called without being named, so its type's users stand in.
-        for weight, holder in zip((4, 2), reversed(named), strict=False):
-            altered[holder.name] = max(weight, altered.get(holder.name, 0))
-        if (name := declared_on(row.text)) and not any(each.is_function and each.start < row.at for each in holders):
-            altered[name] = 6 if row.sign == "-" else max(4, altered.get(name, 0))
+    for line in changed:
+        enclosing = source.definitions_at(line.counts_for) if source else []
+        named = [outer for outer in enclosing if outer.name]
+        # A method such as `__next__` or `fmt` is called without its name, so look for users of its type too.
+        for weight, definition in zip((4, 2), reversed(named), strict=False):
+            altered[definition.name] = max(weight, altered.get(definition.name, 0))
+        if (name := declared_on(line.text)) and not any(
+            outer.is_function and outer.start < line.at for outer in enclosing
+        ):
+            altered[name] = 6 if line.sign == "-" else max(4, altered.get(name, 0))
     return {name: weight for name, weight in altered.items() if names_in(name) and not name.startswith("__")}
 
 
 def snake_case(name: str) -> str:
-    """Unchanged, unless it is a name of several capitalised words."""
+    """Converts a name of several capitalized words to snake case, and returns any other name unchanged."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() if re.fullmatch(r"([A-Z][a-z]+){2,}", name) else name
 
 
 def names_in(text: str) -> set[str]:
-    """Gives the words of a text that could name something, without keywords and the commonest names."""
+    """Returns the words of a text that could name something, without keywords and the commonest names."""
     return set(_NAME.findall(text)) - _EVERYWHERE
 
 
 def _best(weights: Counter[str]) -> Counter[str]:
-    """Among equals, a long name is the more telling."""
-    return Counter(dict(sorted(weights.items(), key=lambda each: (-each[1], -len(each[0]), each[0]))[:MOST_OF_A_KIND]))
+    """Keeps the names with the highest weights. For equal weights it prefers longer names, which are more specific."""
+    return Counter(dict(sorted(weights.items(), key=lambda item: (-item[1], -len(item[0]), item[0]))[:MOST_OF_A_KIND]))

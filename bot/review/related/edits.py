@@ -1,4 +1,4 @@
-"""Cuts a patch into edits, and says what each one defines and uses."""
+"""Splits a patch into edits, and finds the names and keys that each one defines and uses."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from bot.code.declarations import declared_on
+from bot.code.declarations import declared_on, indent_of
 from bot.code.languages import grammar_of, is_code, is_comment, is_prose, is_test
 from bot.code.source import Source
 from bot.data import digest
@@ -15,7 +15,7 @@ from bot.review.context import unnumbered
 from bot.review.related.changed_symbols import CALLED, LITERAL, names_in
 
 Use = Literal["word", "member", "call"]
-"""How a name stands in code. A member follows a dot or is called."""
+"""How code uses a name. A member follows a dot or is called."""
 _CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 _ATTRIBUTE = re.compile(r"(?:\.|->|::)(\w{3,})\b(?!\()( *=(?!=))?")
 _DATA_KEY = re.compile(r"""(?m)(?:^[ \t-]*(?:export +)?|[{,] *)["']?([\w.-]{3,})["']? *[:=]|<([\w.-]{3,})[ >]""")
@@ -31,7 +31,7 @@ class Symbol(NamedTuple):
     name: str
     use: Use
     owner: str = ""
-    """For a member, its type."""
+    """The type that a member belongs to."""
 
 
 @dataclass(frozen=True)
@@ -40,47 +40,47 @@ class Edit:
 
     path: str
     lines: range
-    """At head."""
+    """Line numbers at head."""
     digest: str
     defines: frozenset[Symbol]
     uses: frozenset[tuple[str, Use]]
-    """On its changed lines."""
+    """The names used on the changed lines."""
     uses_nearby: frozenset[tuple[str, Use]]
-    """On the unchanged lines around them."""
+    """The names used on the unchanged lines around them."""
     writes: frozenset[str]
     """The keys that it may write: its strings, the attributes that it sets, or the keys of a data file."""
     reads: frozenset[str]
     """The keys that it may read: its strings, attributes and constants."""
 
 
-def edits_in(path: str, rows: Sequence[DiffLine], source: Source | None) -> list[Edit]:
-    """Gives none for comments or prose, which relate to nothing."""
+def edits_in(path: str, lines: Sequence[DiffLine], source: Source | None) -> list[Edit]:
+    """Splits a file's diff lines into edits. Comments and prose give none, because no code depends on them."""
     if is_prose(path):
         return []
-    groups = ([row for row in group if not is_comment(row.text)] for group in _grouped(rows, source))
-    return [_edit(path, group, source) for group in groups if any(row.changed for row in group)]
+    groups = ([line for line in group if not is_comment(line.text)] for group in _grouped(lines, source))
+    return [_edit(path, group, source) for group in groups if any(line.changed for line in group)]
 
 
-def _grouped(rows: Sequence[DiffLine], source: Source | None) -> Iterator[list[DiffLine]]:
+def _grouped(lines: Sequence[DiffLine], source: Source | None) -> Iterator[list[DiffLine]]:
     paragraph = 0
 
-    def place(row: DiffLine) -> object:
+    def place(line: DiffLine) -> object:
         nonlocal paragraph
-        paragraph += row.sign == "…" or not row.text.strip()
-        return (source and source.functions_at(row.counts_for)[:1]) or paragraph
+        paragraph += line.sign == "…" or not line.text.strip()
+        return (source and source.functions_at(line.counts_for)[:1]) or paragraph
 
-    return ([row for row in group if row.text.strip()] for _, group in groupby(rows, key=place))
+    return ([line for line in group if line.text.strip()] for _, group in groupby(lines, key=place))
 
 
-def _edit(path: str, rows: Sequence[DiffLine], source: Source | None) -> Edit:
-    changed = [row for row in rows if row.changed]
-    text, context = _text(changed), _text([row for row in rows if not row.changed and is_code(path)])
-    defines = {symbol for symbol in _symbols(path, changed, source) if _is_telling(symbol.name)}
+def _edit(path: str, lines: Sequence[DiffLine], source: Source | None) -> Edit:
+    changed = [line for line in lines if line.changed]
+    text, context = _text(changed), _text([line for line in lines if not line.changed and is_code(path)])
+    defines = {symbol for symbol in _symbols(path, changed, source) if _is_specific(symbol.name)}
     keys, whole = _keys(path, changed), f"{text}\n{context}"
     reads = {*_strings(whole), *(name for name, _ in _ATTRIBUTE.findall(whole)), *_CONSTANT.findall(whole)}
     return Edit(
         path,
-        range(rows[0].at, rows[-1].at + 1),
+        range(lines[0].at, lines[-1].at + 1),
         digest(path, unnumbered(changed), sorted(defines)),
         frozenset(defines),
         uses=_uses(text, names_in(text)),
@@ -90,35 +90,31 @@ def _edit(path: str, rows: Sequence[DiffLine], source: Source | None) -> Edit:
     )
 
 
-def _text(rows: Sequence[DiffLine]) -> str:
-    return "\n".join(row.text[:_LONGEST_LINE] for row in rows)
+def _text(lines: Sequence[DiffLine]) -> str:
+    return "\n".join(line.text[:_LONGEST_LINE] for line in lines)
 
 
-def _is_telling(name: str) -> bool:
+def _is_specific(name: str) -> bool:
     return bool(names_in(name)) and not name.startswith("__")
 
 
 def _symbols(path: str, changed: Sequence[DiffLine], source: Source | None) -> Iterator[Symbol]:
-    """Gives the definitions that the rows are in, and those that they declare."""
-    for row in changed if is_code(path) else ():
-        holders = [each for each in source.definitions_at(row.counts_for) if each.name] if source else []
-        if source and row.sign == "-":  # A definition that was removed just after another was not part of it.
-            holders = [each for each in holders if _indent(source.lines[each.start - 1]) < _indent(row.text)]
-        # What a function holds is local to it.
-        outer = next((number for number, each in enumerate(holders) if each.is_function), len(holders))
-        *_, owner, name = ["", "", *(each.name for each in holders[: outer + 1])]
+    """Yields the definitions that contain the changed lines, and those that the lines declare."""
+    for line in changed if is_code(path) else ():
+        enclosing = [d for d in source.definitions_at(line.counts_for) if d.name] if source else []
+        if source and line.sign == "-":  # A definition that was removed just after another was not part of it.
+            enclosing = [d for d in enclosing if indent_of(source.lines[d.start - 1]) < indent_of(line.text)]
+        # Definitions inside a function are local to it.
+        outer = next((number for number, d in enumerate(enclosing) if d.is_function), len(enclosing))
+        *_, owner, name = ["", "", *(d.name for d in enclosing[: outer + 1])]
         if name.startswith("__") or name in _CONSTRUCTORS:  # It is called by making an object of its type.
             yield Symbol(path, owner, "call")
         elif name:
             yield Symbol(path, name, "member" if owner else "word", owner)
-        is_local = outer < len(holders) and holders[outer].start < row.at
-        if not is_local and (declared := declared_on(row.text)) and declared != name:
-            inside = (owner if outer < len(holders) else name) if row.text[:1].isspace() else ""
+        is_local = outer < len(enclosing) and enclosing[outer].start < line.at
+        if not is_local and (declared := declared_on(line.text)) and declared != name:
+            inside = (owner if outer < len(enclosing) else name) if line.text[:1].isspace() else ""
             yield Symbol(path, declared, "member" if inside else "word", inside)
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _uses(text: str, words: set[str]) -> frozenset[tuple[str, Use]]:
@@ -134,10 +130,10 @@ def _uses(text: str, words: set[str]) -> frozenset[tuple[str, Use]]:
 def _keys(path: str, changed: Sequence[DiffLine]) -> set[str]:
     text = _text(changed)
     if grammar_of(path):
-        # An option such as `encoding="utf-8"` is nobody's key.
+        # An option such as `encoding="utf-8"` is not a key.
         return _strings(_OPTION.sub("", text)) | {name for name, is_set in _ATTRIBUTE.findall(text) if is_set}
-    if is_code(path):  # Such as SQL. With no grammar, the words that the edit brings or takes are the best guess.
-        added, removed = (names_in(_text([row for row in changed if row.sign == sign])) for sign in "+-")
+    if is_code(path):  # Such as SQL. With no grammar, the added and removed words are the best guess.
+        added, removed = (names_in(_text([line for line in changed if line.sign == sign])) for sign in "+-")
         return added ^ removed
     return _with_last_parts({key or tag for key, tag in _DATA_KEY.findall(text)})
 
@@ -147,5 +143,5 @@ def _strings(text: str) -> set[str]:
 
 
 def _with_last_parts(keys: set[str]) -> set[str]:
-    """`server.timeout` in one file may be `timeout` in another."""
+    """Adds the last part of each dotted key, since `server.timeout` in one file may be `timeout` in another."""
     return keys | {key.rpartition(".")[2] for key in keys}

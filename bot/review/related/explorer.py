@@ -1,4 +1,4 @@
-"""Follows a bundle's leads to callees, callers and other users of what it changes, and says how telling each is."""
+"""Finds the callees, callers and other users of a bundle's changed symbols, and scores how useful each is."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from bot.code.source import Source
 from bot.review.related.changed_symbols import CALLED, LITERAL, ChangedSymbols, snake_case
 from bot.review.related.symbol_index import SymbolIndex, nearest_first
 
-_MOST_LEADS = {"uses": 50, "alters": 20, "shares": 30}
+_MAX_NAMES = {"uses": 50, "alters": 20, "shares": 30}
 _FILES_FOR_A_NAME = 6
 _LINES_IN_A_FILE = 4
 _SHORT_LINES = 14
@@ -28,15 +28,13 @@ class Excerpt(NamedTuple):
     end: int
 
 
-class _Find(NamedTuple):
-    excerpt: Excerpt
-    worth: float
+_Scored = tuple[Excerpt, float]
 
 
 class Explorer:
     def __init__(self, symbol_index: SymbolIndex, shown: dict[str, set[int]]) -> None:
-        """`shown` are the lines of head that the reviewer sees anyway."""
-        self._atlas, self._shown = symbol_index, shown
+        """`shown` has the lines at head that the reviewer already sees in the diff."""
+        self._index, self._shown = symbol_index, shown
 
     def scores(self, chunks: Sequence[tuple[str, ChangedSymbols]]) -> dict[Excerpt, float]:
         follow = {"uses": self._definitions, "alters": self._users, "shares": self._mentions}
@@ -48,86 +46,85 @@ class Explorer:
                 scores[excerpt] += weight * worth * near * tests / math.sqrt(1 + rank)
         for path, symbols in chunks:
             for function in symbols.inside:
-                if source := self._atlas.open(path):
+                if source := self._index.open(path):
                     scores[_whole(source, function)] += 1 if is_test(path) else 3
         return scores
 
     def _rarity(self, name: str) -> float:
-        """A helper that everything calls says little about this change."""
-        return 1 / (1 + math.log(max(len(self._atlas.outside_tests(name)), 2) / 2, 5))
+        """Returns less for a name in many files: a helper that everything calls says little about a change."""
+        return 1 / (1 + math.log(max(len(self._index.outside_tests(name)), 2) / 2, 5))
 
-    def _definitions(self, path: str, name: str) -> Iterator[_Find]:
-        for source, definition in self._atlas.definitions(name, path):
-            yield _Find(_whole(source, definition), self._rarity(name) * (1.5 if definition.is_function else 0.6))
+    def _definitions(self, path: str, name: str) -> Iterator[_Scored]:
+        for source, definition in self._index.definitions(name, path):
+            yield _whole(source, definition), self._rarity(name) * (1.5 if definition.is_function else 0.6)
 
-    def _users(self, path: str, name: str) -> Iterator[_Find]:
+    def _users(self, path: str, name: str) -> Iterator[_Scored]:
         yield from self._named_after(path, name)
-        for source in self._opened(self._atlas.files_naming(name), path):
+        for source in self._opened(self._index.files_naming(name), path):
             for line in self._uses_in(source, name):
-                yield _Find(_around(source, line), self._rarity(name))
-                # Whatever it is handed to decides when it is called, and with what.
+                yield _around(source, line), self._rarity(name)
+                # If it is passed as an argument, the function that receives it decides when and how it is called.
                 if f"{name}(" not in (text := source.lines[line - 1]):
-                    for taker in CALLED.findall(text.partition(name)[0])[-1:]:
-                        yield from (_Find(_whole(source, each), 1) for each in source.by_name.get(taker, [])[:1])
+                    for receiver in CALLED.findall(text.partition(name)[0])[-1:]:
+                        yield from ((_whole(source, found), 1) for found in source.by_name.get(receiver, [])[:1])
 
-    def _named_after(self, path: str, name: str) -> Iterator[_Find]:
-        """Of a type's many users, those such as `format_user_id` for `UserId` are the most bound up with it."""
+    def _named_after(self, path: str, name: str) -> Iterator[_Scored]:
+        """Yields definitions named after a type, such as `format_user_id` for `UserId`. They depend on it the most."""
         part = snake_case(name)
-        files = self._atlas.outside_tests(part) if part != name else []
+        files = self._index.outside_tests(part) if part != name else []
         for source in self._opened(files, path, most=3 * _FILES_FOR_A_NAME):
             if any(part in (declared_on(line) or "") for line in source.lines if part in line):
-                named = (each for each in source.outline.definitions if part in each.name)
-                yield from (_Find(_whole(source, each), 1.5) for each in named)
+                named = (definition for definition in source.outline.definitions if part in definition.name)
+                yield from ((_whole(source, definition), 1.5) for definition in named)
 
-    def _mentions(self, path: str, name: str) -> Iterator[_Find]:
-        files = self._atlas.outside_tests(name)
+    def _mentions(self, path: str, name: str) -> Iterator[_Scored]:
+        files = self._index.outside_tests(name)
         is_literal = bool(LITERAL.fullmatch(name))
         if is_literal and set(files) <= {path}:
             yield from self._near_misses(path, name)
         for source in self._opened(files if len(files) <= _FILES_FOR_A_NAME else [path], path):
             lines = self._uses_in(source, name, most=50)
             worth = self._rarity(name) / (1 + math.log(max(len(lines), 1), 4))
-            # In a file of settings, its own other entries are all the context that there is.
+            # In a settings file, the other entries are the only context.
             worth *= 3 if source.path == path and not is_code(path) else 1
-            yield from (_Find(_around(source, line), worth * (1 + is_literal)) for line in lines[:_LINES_IN_A_FILE])
+            yield from ((_around(source, line), worth * (1 + is_literal)) for line in lines[:_LINES_IN_A_FILE])
 
-    def _near_misses(self, path: str, literal: str) -> Iterator[_Find]:
-        """A key that stands nowhere else may be misspelt. These are the keys like it, and the others of their kind."""
+    def _near_misses(self, path: str, literal: str) -> Iterator[_Scored]:
+        """Yields similar keys and their neighbours for a key that appears nowhere else, since it may be misspelled."""
         for word in re.findall(r"\w{4,}", literal):
-            files = self._atlas.outside_tests(word)
+            files = self._index.outside_tests(word)
             for source in self._opened(files if len(files) <= _FILES_FOR_A_NAME else [], path):
                 for line in self._uses_in(source, word, most=100):
                     found = LITERAL.search(text := source.lines[line - 1])
                     if found and SequenceMatcher(None, found[0], literal).ratio() > 0.8:
                         opening = text[: found.start() + 1]
-                        alike = [
-                            n for n, other in enumerate(source.lines, 1) if other.startswith(opening) and "=" in opening
-                        ]
-                        yield from (_Find(_around(source, each), 2) for each in [line, *alike[:_LINES_IN_A_FILE]])
+                        numbered = enumerate(source.lines, 1) if "=" in opening else ()
+                        alike = [number for number, other in numbered if other.startswith(opening)]
+                        yield from ((_around(source, number), 2) for number in [line, *alike[:_LINES_IN_A_FILE]])
 
     def _opened(self, paths: Sequence[str], near: str, most: int = _FILES_FOR_A_NAME) -> Iterator[Source]:
-        return filter(None, map(self._atlas.open, nearest_first(paths, near)[:most]))
+        return filter(None, map(self._index.open, nearest_first(paths, near)[:most]))
 
     def _uses_in(self, source: Source, name: str, most: int = _LINES_IN_A_FILE) -> list[int]:
-        """Imports, comments and the name's own definition say the least about how it is used."""
-        dull = {*source.outline.import_lines, *(each.start for each in source.by_name.get(name, []))}
+        """Returns the lines that use a name, without imports, comments and its own definition, which say little."""
+        skipped = {*source.outline.import_lines, *(found.start for found in source.by_name.get(name, []))}
         shown = self._shown.get(source.path, set())
-        lines = [line for line in lines_naming(source, name, 100) if line not in dull and line not in shown]
+        lines = [line for line in lines_naming(source, name, 100) if line not in skipped and line not in shown]
         lines = [line for line in lines if not is_comment(source.lines[line - 1])]
-        if any(each.is_function for each in source.by_name.get(name, [])):
-            # Calls, and arguments, before fields and keys that only share the name.
+        if any(found.is_function for found in source.by_name.get(name, [])):
+            # Put calls and arguments before fields and keys that only share the name.
             lines.sort(key=lambda line: f"{name}(" not in (text := source.lines[line - 1]) and f", {name}" not in text)
         return lines[:most]
 
 
 def _strongest(chunks: Sequence[tuple[str, ChangedSymbols]]) -> Iterator[tuple[str, str, str, int]]:
-    """So many of each kind at most, so that a large bundle is no more work than a small one."""
-    for kind, most in _MOST_LEADS.items():
+    """Yields a limited number of names of each kind, so that a large bundle is no more work than a small one."""
+    for kind, most in _MAX_NAMES.items():
         weights: Counter[tuple[str, str]] = Counter()
         for path, symbols in chunks:
             for name, weight in getattr(symbols, kind).items():
                 weights[path, name] = max(weight, weights[path, name])
-        ranked = sorted(weights.items(), key=lambda each: (is_test(each[0][0]), -each[1], -len(each[0][1])))
+        ranked = sorted(weights.items(), key=lambda item: (is_test(item[0][0]), -item[1], -len(item[0][1])))
         yield from ((kind, path, name, weight) for (path, name), weight in ranked[:most])
 
 
@@ -137,9 +134,9 @@ def _whole(source: Source, definition: Definition) -> Excerpt:
 
 
 def _around(source: Source, line: int) -> Excerpt:
-    holder = next(reversed(source.functions_at(line)), None)
-    if not holder:
+    function = next(reversed(source.functions_at(line)), None)
+    if not function:
         return Excerpt(source, max(line - 2, 1), min(line + 2, len(source.lines)))
-    if holder.end - holder.start < _SHORT_LINES:
-        return Excerpt(source, holder.start, holder.end)
-    return Excerpt(source, max(line - 3, holder.start), min(line + 7, holder.end))
+    if function.end - function.start < _SHORT_LINES:
+        return Excerpt(source, function.start, function.end)
+    return Excerpt(source, max(line - 3, function.start), min(line + 7, function.end))

@@ -1,4 +1,4 @@
-"""Chooses the best excerpts that fit in a map, and writes them out."""
+"""Chooses the best excerpts of related code that fit in the available room, and renders them."""
 
 from collections import Counter, defaultdict
 
@@ -7,9 +7,9 @@ from bot.data import clip
 from bot.review.context import one_line
 from bot.review.related.explorer import Excerpt
 
-_ROW_CHARS = 200
+_LINE_CHARS = 200
 _LEAST_SCORE = 2
-"""Below this an excerpt is noise more often than not, and room is better left unused."""
+"""An excerpt with a lower score is usually noise, so it is left out even if there is room."""
 
 
 def fit(scores: dict[Excerpt, float], shown: dict[str, set[int]], room: int) -> str:
@@ -17,36 +17,36 @@ def fit(scores: dict[Excerpt, float], shown: dict[str, set[int]], room: int) -> 
     chosen: dict[Source, dict[int, str]] = defaultdict(dict)
     for excerpt in _ranked(scores):
         source = excerpt.source
-        rows = _rows(excerpt, seen[source.path])
+        rows = _numbered_lines(excerpt, seen[source.path])
         overhead = 6 + (0 if source in chosen else len(source.path) + 8)
         if rows and (cost := overhead + sum(len(row) + 1 for row in rows.values())) <= room:
             room -= cost
             chosen[source] |= rows
             seen[source.path].update(rows)
-    return "\n".join(line for source, rows in chosen.items() for line in _written(source, rows))
+    return "\n".join(line for source, rows in chosen.items() for line in _rendered(source, rows))
 
 
 def _ranked(scores: dict[Excerpt, float]) -> list[Excerpt]:
-    """Length counts a little against an excerpt, and so does each better one from the same other file."""
+    """Sorts excerpts by score, lowered a little for length and for each better excerpt from the same file."""
     value = {
-        each: score / (each.end - each.start + 20) ** 0.2 for each, score in scores.items() if score >= _LEAST_SCORE
+        item: score / (item.end - item.start + 20) ** 0.2 for item, score in scores.items() if score >= _LEAST_SCORE
     }
     taken: Counter[Source] = Counter()
-    for each in sorted(value, key=lambda each: -value[each]):
-        value[each] /= 1 + 0.15 * taken[each.source]
-        taken[each.source] += 1
-    return sorted(value, key=lambda each: -value[each])
+    for item in sorted(value, key=lambda item: -value[item]):
+        value[item] /= 1 + 0.15 * taken[item.source]
+        taken[item.source] += 1
+    return sorted(value, key=lambda item: -value[item])
 
 
-def _rows(excerpt: Excerpt, seen: set[int]) -> dict[int, str]:
-    """With the first line of the function that it is in."""
+def _numbered_lines(excerpt: Excerpt, seen: set[int]) -> dict[int, str]:
+    """Returns an excerpt's numbered lines that are not shown yet, with the first line of the enclosing function."""
     source = excerpt.source
     lines = [line for line in range(excerpt.start, min(excerpt.end, len(source.lines)) + 1) if line not in seen]
-    heading = [each.start for each in source.functions_at(excerpt.start)[-1:] if lines and each.start not in seen]
-    return {line: clip(f" {line}| {source.lines[line - 1]}", _ROW_CHARS) for line in (*heading, *lines)}
+    heading = [item.start for item in source.functions_at(excerpt.start)[-1:] if lines and item.start not in seen]
+    return {line: clip(f" {line}| {source.lines[line - 1]}", _LINE_CHARS) for line in (*heading, *lines)}
 
 
-def _written(source: Source, rows: dict[int, str]) -> list[str]:
+def _rendered(source: Source, rows: dict[int, str]) -> list[str]:
     lines = [f"--- {one_line(source.path)}"]
     for number in sorted(rows):
         lines += ["…", rows[number]] if number - 1 not in rows and len(lines) > 1 else [rows[number]]

@@ -1,7 +1,7 @@
-"""Finds what relates to a part of a change in either direction: callers, callees and other users of a key.
+"""Finds the code that relates to an edit in either direction: callers, callees and other users of a key.
 
-An earlier reading or verdict is reused only while the digest of these relations stays the same. A relation that is
-added, edited or taken back changes the digest, so no earlier round has to be known.
+An earlier review or verdict is reused only while the digest of these relations stays the same. Adding, editing or
+undoing a relation changes the digest, so nothing about earlier rounds has to be stored.
 """
 
 import posixpath
@@ -23,9 +23,10 @@ from bot.review.related.symbol_index import SymbolIndex
 
 COMMON_KEY_FILES = 8
 """A key in more files of the change than this, such as `"name"`, does not relate them to each other."""
-COMMON_NAME_FILES, COMMON_WORD_FILES = 20, 5
-"""A name in more files than this counts only where its definition is in sight. The second is for one-word methods
-and keys."""
+COMMON_NAME_FILES = 20
+"""A name in more files than this counts only in files that can reach its definition."""
+COMMON_WORD_FILES = 5
+"""The same limit, for methods and keys of one word."""
 MAX_USER_FILES = 200
 _LINES_BEFORE, _LINES_AFTER = 3, 2
 _IMPORTS_ITS_NEIGHBOURS = ("python", "web")
@@ -33,7 +34,7 @@ _IMPORTS_ITS_NEIGHBOURS = ("python", "web")
 
 class Relations:
     def __init__(self, context: ReviewContext, symbol_index: SymbolIndex) -> None:
-        self._context, self._atlas = context, symbol_index
+        self._context, self._index = context, symbol_index
         self._edits = {
             path: edits_in(path, context.patch(path), context.change.head.source(path) if file.new else None)
             for path, file in context.discovery.reviewable.items()
@@ -42,7 +43,7 @@ class Relations:
         self._using: dict[tuple[str, Use], list[Edit]] = defaultdict(list)
         self._writing: dict[str, list[Edit]] = defaultdict(list)
         self._reading: dict[str, list[Edit]] = defaultdict(list)
-        for edit in (edit for own in self._edits.values() for edit in own):
+        for edit in (edit for group in self._edits.values() for edit in group):
             for symbol in edit.defines:
                 self._defining[symbol.name, symbol.use].append((symbol, edit))
             for use in edit.uses:
@@ -53,31 +54,31 @@ class Relations:
         self._common_keys = {
             key for key, edits in self._reading.items() if len({edit.path for edit in edits}) > COMMON_KEY_FILES
         }
-        self._in_sight: dict[tuple[Symbol, str], bool] = {}
+        self._reachable: dict[tuple[Symbol, str], bool] = {}
 
-    def edits_of(self, path: str, rows: Sequence[DiffLine]) -> list[Edit]:
-        """Gives the edits that some rows of a file's patch are part of."""
-        first, last = (rows[0].at, rows[-1].at) if rows else (0, -1)
+    def edits_of(self, path: str, lines: Sequence[DiffLine]) -> list[Edit]:
+        """Returns the edits that overlap these lines of a file's patch."""
+        first, last = (lines[0].at, lines[-1].at) if lines else (0, -1)
         return [edit for edit in self._edits.get(path, []) if edit.lines.start <= last and first < edit.lines.stop]
 
     def files_related_to(self, edits: Sequence[Edit]) -> set[str]:
         return {other.path for other in (*self._callees(edits), *self._callers(edits), *self._sharing_a_key(edits))}
 
     def digest_of(self, edits: Sequence[Edit]) -> str:
-        """Covers the edits that these rely on, and the places anywhere at head that use what they define."""
-        relied_on = {each.digest for each in (*self._callees(edits), *self._sharing_a_key(edits))}
-        # Of a caller, only the lines around the call count. They are in `_users`.
-        callers = {(each.path, *sorted(symbol.name for symbol in each.defines)) for each in self._callers(edits)}
-        users = {self._users.get(symbol, "") for edit in edits for symbol in _offered_by(edit)} - {""}
+        """Returns a digest of the edits that these rely on, and of all places at head that use what they define."""
+        relied_on = {other.digest for other in (*self._callees(edits), *self._sharing_a_key(edits))}
+        # For a caller, only the lines around the call count. `_users` covers them.
+        callers = {(other.path, *sorted(symbol.name for symbol in other.defines)) for other in self._callers(edits)}
+        users = {self._users.get(symbol, "") for edit in edits for symbol in _provided_by(edit)} - {""}
         return digest(sorted(relied_on), sorted(callers), sorted(users))[:16]
 
     def digest_around(self, claim: Claim) -> str:
-        """Like `digest_of`, for the code that a claim quotes."""
+        """Returns the same digest as `digest_of`, for the code that a claim quotes."""
         quoted = []
         for quote in claim.evidence:
             source = source_of(self._context.change, quote.path, "head") if quote.side == "head" else None
-            rows = [DiffLine("+", quote.line, line, quote.line) for line in quote.quote.split("\n")]
-            quoted += edits_in(quote.path, rows, source)
+            lines = [DiffLine("+", quote.line, line, quote.line) for line in quote.quote.split("\n")]
+            quoted += edits_in(quote.path, lines, source)
         return self.digest_of(quoted)
 
     def _callees(self, edits: Sequence[Edit]) -> Iterator[Edit]:
@@ -98,23 +99,23 @@ class Relations:
 
     def _may_mean(self, symbol: Symbol, user: str) -> bool:
         """Says whether the symbol's name in a changed file may mean that symbol."""
-        if (symbol, user) not in self._in_sight:
+        if (symbol, user) not in self._reachable:
             source = source_of(self._context.change, user)
-            is_in_sight = not self._is_common(symbol) or _is_in_sight(symbol, user, source.text if source else "")
-            self._in_sight[symbol, user] = is_in_sight
-        return self._in_sight[symbol, user]
+            can_reach = not self._is_common(symbol) or _can_reach(symbol, user, source.text if source else "")
+            self._reachable[symbol, user] = can_reach
+        return self._reachable[symbol, user]
 
     def _is_common(self, symbol: Symbol) -> bool:
         word = symbol.name.strip("\"'")
         is_one_word = (symbol.use == "member" or word != symbol.name) and word.isalpha() and word[1:].islower()
-        return len(self._atlas.files_naming(symbol.name)) > (COMMON_WORD_FILES if is_one_word else COMMON_NAME_FILES)
+        return len(self._index.files_naming(symbol.name)) > (COMMON_WORD_FILES if is_one_word else COMMON_NAME_FILES)
 
     @cached_property
     def _users(self) -> dict[Symbol, str]:
-        """For each symbol and key of the change: a digest of the lines that use it, from one pass over their files."""
+        """Returns a digest of the lines that use each symbol and key of the change. It reads each file once."""
         wanted: dict[str, list[Symbol]] = defaultdict(list)
-        for symbol in {symbol for own in self._edits.values() for edit in own for symbol in _offered_by(edit)}:
-            files = self._atlas.files_naming(symbol.name)
+        for symbol in {symbol for group in self._edits.values() for edit in group for symbol in _provided_by(edit)}:
+            files = self._index.files_naming(symbol.name)
             is_a_common_key = symbol.name[0] in "\"'" and self._is_common(symbol)
             for user in [] if is_a_common_key else files[:MAX_USER_FILES]:
                 # A test that is edited cannot break the code that it calls, and its own reviewer sees that code.
@@ -123,20 +124,20 @@ class Relations:
         for user, content in self._context.change.head.stream(sorted(filter(wanted.get, wanted)), MAX_FILE_BYTES):
             text = content.decode(errors="replace")
             for symbol in wanted[user]:
-                if not self._is_common(symbol) or _is_in_sight(symbol, user, text):
+                if not self._is_common(symbol) or _can_reach(symbol, user, text):
                     places = list(islice(_places_that_use(symbol, text), 50))
                     is_declared = symbol.use == "word" and symbol.name in map(declared_on, places)
-                    is_a_namesake = is_declared and not _is_in_sight(symbol, user, text)
+                    is_a_namesake = is_declared and not _can_reach(symbol, user, text)
                     lines[symbol] += [] if is_a_namesake else places
         return {symbol: digest(found) for symbol, found in lines.items() if found}
 
 
-def _offered_by(edit: Edit) -> Iterator[Symbol]:
+def _provided_by(edit: Edit) -> Iterator[Symbol]:
     yield from edit.defines
     yield from (Symbol(edit.path, f"{quote}{key}{quote}", "word") for key in edit.writes for quote in "\"'")
 
 
-def _is_in_sight(symbol: Symbol, user: str, text: str) -> bool:
+def _can_reach(symbol: Symbol, user: str, text: str) -> bool:
     """Says whether a file is the symbol's own, names its type or its module, or needs no import to reach it."""
     folder, stem = posixpath.split(posixpath.splitext(symbol.path)[0])
     module = posixpath.basename(folder) if stem in ("__init__", "index", "mod") or user.endswith(".go") else stem
@@ -145,7 +146,7 @@ def _is_in_sight(symbol: Symbol, user: str, text: str) -> bool:
 
 
 def _places_that_use(symbol: Symbol, text: str) -> Iterator[str]:
-    """Gives each line that uses the symbol, with the lines around it in the same indented block."""
+    """Yields each line that uses the symbol, with the lines around it in the same indented block."""
     at = text.find(symbol.name)
     while at >= 0:
         stop = at + len(symbol.name)
@@ -153,13 +154,13 @@ def _places_that_use(symbol: Symbol, text: str) -> Iterator[str]:
             start = text.rfind("\n", max(at - 500, 0), at) + 1 or max(at - 500, 0)
             line, *after = text[start : stop + 500].split("\n", _LINES_AFTER + 1)[: _LINES_AFTER + 1]
             before = text[max(start - 500, 0) : start].rsplit("\n", _LINES_BEFORE + 1)[-_LINES_BEFORE - 1 :]
-            near = [each for each in (*before, *after) if each[:1].isspace()] if line[:1].isspace() else []
+            near = [other for other in (*before, *after) if other[:1].isspace()] if line[:1].isspace() else []
             yield "\n".join([line, *near])
         at = text.find(symbol.name, stop)
 
 
 def _is_a_use(symbol: Symbol, before: str, after: str) -> bool:
-    if any(each.isalnum() or each == "_" for each in (before, after)):
+    if any(char.isalnum() or char == "_" for char in (before, after)):
         return False
     is_a_member = symbol.use == "member" and (before in (".", ">", ":") or symbol.name.isupper())
     return symbol.use == "word" or after == "(" or is_a_member

@@ -1,4 +1,4 @@
-"""What the rest of the repository says about the names in a change: where each is defined, and where it is used."""
+"""Indexes where each name in a change is defined and used in the rest of the repository."""
 
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from bot.git.tree import Tree, Unreadable
 from bot.review.related.changed_symbols import ChangedSymbols, snake_case
 
 MAX_OPENED_CHARS = 3_000_000
-"""Of files outside the change. Past this the map makes do with those that are open already."""
+"""The most text that is read from files outside the change. After that, only files already read are used."""
 _FILES_TRIED_FOR_A_DEFINITION = 8
 _MOST_DEFINITIONS = 2
 
@@ -23,16 +23,12 @@ class SymbolIndex:
     def __init__(
         self, tree: Tree, symbols: Mapping[str, Sequence[ChangedSymbols]], vendor_folders: tuple[str, ...] = ()
     ) -> None:
-        """`leads` are those of each changed file's pieces. Nothing in `vendor_folders` is looked at."""
+        """`symbols` has each changed file's symbols, chunk by chunk. Files in `vendor_folders` are not read."""
         self._vendor_folders = vendor_folders
         self._tree, self._changed = tree, set(symbols)
-        every = {
-            name
-            for own in symbols.values()
-            for each in own
-            for name in (*each.uses, *each.alters, *each.shares, *each.depends_on)
-        }
-        altered = {name for own in symbols.values() for each in own for name in each.alters}
+        chunks = [chunk for of_a_file in symbols.values() for chunk in of_a_file]
+        every = {name for chunk in chunks for name in (*chunk.uses, *chunk.alters, *chunk.shares, *chunk.depends_on)}
+        altered = {name for chunk in chunks for name in chunk.alters}
         parts = {name: snake_case(name) for name in altered if snake_case(name) != name}
         self._index = build_index(tree, self._worth_reading() if every else [], every - set(parts.values()), parts)
         self._opened: dict[str, Source | None] = {}
@@ -65,21 +61,21 @@ class SymbolIndex:
         return self._opened.get(path)
 
     def definitions(self, name: str, used_in: str) -> list[tuple[Source, Definition]]:
-        """What `name` means in that file. Nothing, where it could mean too many things."""
+        """Returns the definitions that `name` may mean in the file `used_in`, or none if there are too many."""
         if (name, used_in) not in self._meanings:
             self._meanings[name, used_in] = self._meaning(name, used_in)
         return self._meanings[name, used_in]
 
     def _meaning(self, name: str, used_in: str) -> list[tuple[Source, Definition]]:
-        if (own := self.open(used_in)) and (found := self._defined_in(own, name)):
-            return [(own, each) for each in found[:_MOST_DEFINITIONS]]
+        if (user := self.open(used_in)) and (found := self._defined_in(user, name)):
+            return [(user, match) for match in found[:_MOST_DEFINITIONS]]
         others = [path for path in self.outside_tests(name) if path != used_in]
         others = others or [path for path in self.files_naming(name) if path != used_in and is_test(used_in)]
         if len(others) > _FILES_TRIED_FOR_A_DEFINITION:
-            imported = own.imported_words if own else set()
+            imported = user.imported_words if user else set()
             others = [path for path in others if (stem := _stem(path)) in imported or stem == name]
         sources = filter(None, map(self.open, nearest_first(others, used_in)[:_FILES_TRIED_FOR_A_DEFINITION]))
-        everywhere = [(source, each) for source in sources for each in self._defined_in(source, name)]
+        everywhere = [(source, match) for source in sources for match in self._defined_in(source, name)]
         return everywhere if len(everywhere) <= _MOST_DEFINITIONS else []
 
     def _defined_in(self, source: Source, name: str) -> list[Definition]:
@@ -89,7 +85,7 @@ class SymbolIndex:
         return self._defined[key]
 
     def _worth_reading(self) -> list[str]:
-        """Files in the languages of the change, the nearest first."""
+        """Returns the files in the languages of the change, the nearest first."""
         families = {family_of(path) for path in self._changed}
         folders = {folder for path in self._changed for folder in _folders(path)}
         paths = [

@@ -1,4 +1,4 @@
-"""Keeps text from authors and models as text: in Markdown, and on a terminal."""
+"""Escapes text from authors and models, so that Markdown and terminals show it as plain text."""
 
 import re
 
@@ -10,10 +10,11 @@ _AS_CODE = re.compile(
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]|:(?=[\w+-]+:)")
+_ACTIVE_FENCES = ("suggestion", "mermaid", "math", "geojson", "topojson", "stl")
 
 
 def printable(text: str) -> str:
-    """Control characters and direction overrides, made visible."""
+    """Replaces control characters and text direction overrides with visible escapes."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -30,7 +31,7 @@ def block(text: str, language: str = "") -> str:
 
 
 def inline(text: str) -> str:
-    """One line of prose. Code spans survive; all other markup is shown as it was written."""
+    """Escapes text as one line of Markdown. Code spans are kept, and all other markup is shown as it was written."""
     text = " ".join(printable(text).split())
     parts, done = [], 0
     for found in _AS_CODE.finditer(text):
@@ -42,20 +43,16 @@ def inline(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Paragraphs and fenced code."""
+    """Escapes text as Markdown paragraphs, and keeps its fenced code blocks."""
     parts = _FENCED.split(text)
     blocks = []
     for index in range(0, len(parts), 3):
         blocks += [inline(paragraph) for paragraph in re.split(r"\n\s*\n", parts[index]) if paragraph.strip()]
         if index + 2 < len(parts):
             # A fence named `suggestion` would become a button that commits the model's text.
-            blocks.append(
-                block(parts[index + 2], "" if parts[index + 1].lower() in _ACTIVE_FENCES else parts[index + 1])
-            )
+            language = "" if parts[index + 1].lower() in _ACTIVE_FENCES else parts[index + 1]
+            blocks.append(block(parts[index + 2], language))
     return "\n\n".join(blocks)
-
-
-_ACTIVE_FENCES = ("suggestion", "mermaid", "math", "geojson", "topojson", "stl")
 
 
 def _escaped(text: str) -> str:

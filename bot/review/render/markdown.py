@@ -1,4 +1,4 @@
-"""A report as Markdown: the outcome and what needs doing first, the rest folded."""
+"""Renders a report as Markdown: first the outcome and what needs doing, then the rest in collapsed sections."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,9 +1,8 @@
-"""A report as SARIF 2.1.0. Only verified findings are results: code scanning shows each result as an alert."""
+"""Renders a report as SARIF 2.1.0. Only verified findings are results, since code scanning alerts on each one."""
 
 from importlib.metadata import version
 from urllib.parse import quote
 
-from bot.data import Json
 from bot.engine.events import Outcome
 from bot.review.findings import Finding
 from bot.review.report import Report
@@ -11,7 +10,7 @@ from bot.review.report import Report
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
 
 
-def render(report: Report) -> Json:
+def render(report: Report) -> dict[str, object]:
     notifications = [
         *({"level": "warning", "message": _message(note)} for note in report.notes),
         *(
@@ -38,9 +37,9 @@ def render(report: Report) -> Json:
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> Json:
+def _result(finding: Finding) -> dict[str, object]:
     related = [quote for quote in finding.evidence if quote.side == "head"]
-    result = {
+    result: dict[str, object] = {
         "ruleId": finding.category,
         "level": _LEVELS[finding.severity],
         "message": _message("\n\n".join(filter(None, [finding.title, finding.explanation, finding.recommendation]))),
@@ -61,14 +60,14 @@ def _result(finding: Finding) -> Json:
     return result
 
 
-def _message(text: str) -> Json:
-    """In SARIF's plain text, `[text](target)` is a link."""
+def _message(text: str) -> dict[str, str]:
+    """Builds a SARIF message. It breaks up `[text](target)`, which SARIF would show as a link."""
     return {"text": text.replace("](", "] (")}
 
 
-def _file(path: str) -> Json:
+def _file(path: str) -> dict[str, str]:
     return {"uri": quote(path), "uriBaseId": "%SRCROOT%"}
 
 
-def _location(path: str, **region: Json) -> Json:
+def _location(path: str, **region: object) -> dict[str, object]:
     return {"physicalLocation": {"artifactLocation": _file(path), **({"region": region} if region else {})}}

@@ -1,4 +1,4 @@
-"""A report for a terminal. Every string goes in as `Text`, so nothing in it is read as markup."""
+"""Renders a report for a terminal. Every string is wrapped in `Text`, so that none is read as markup."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from bot.data import clip
 from bot.engine.events import Outcome
 from bot.git.change import Change
 from bot.review.claims.grounding import side_of, source_of
-from bot.review.findings import Evidence, Finding
+from bot.review.findings import Finding
 from bot.review.render.escaping import printable
 from bot.review.render.markdown import language_of, when_of
 from bot.review.report import Report
@@ -72,12 +72,10 @@ def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
     around = source.between(first, lines[-1] + _CONTEXT_LINES) if source else []
     body: list[RenderableType] = [_code(around, finding.path, first, set(lines)), Text(), _prose(finding.explanation)]
     for quote in finding.evidence:
-        shown = (quote.path, quote.side) == (
-            finding.path,
-            side_of(change, finding.path),
-        ) and first <= quote.line < first + len(around)
-        if not shown:
-            body += _quoted(quote)
+        is_same_file = quote.path == finding.path and quote.side == side_of(change, finding.path)
+        if not (is_same_file and first <= quote.line < first + len(around)):
+            body.append(Text(f"{printable(quote.path)}{when_of(quote)}", "cyan"))
+            body.append(_code(quote.quote.split("\n"), quote.path, quote.line))
     if proof := finding.proof:
         body.append(Text(f"{printable(proof.path)} passes before the change, and fails with it", "cyan"))
         body += [_code(proof.content.rstrip().split("\n"), proof.path, 1), Text(printable(proof.output), "dim")]
@@ -88,13 +86,6 @@ def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
     if verification := finding.verification:
         body.append(_prose(f"Verified by {verification.by}: {verification.reason}", "dim"))
     yield Padding(Group(*body), (1, 0, 1, 2), expand=False)
-
-
-def _quoted(quote: Evidence) -> list[RenderableType]:
-    return [
-        Text(f"{printable(quote.path)}{when_of(quote)}", "cyan"),
-        _code(quote.quote.split("\n"), quote.path, quote.line),
-    ]
 
 
 def _one_line(finding: Finding) -> RenderableType:
