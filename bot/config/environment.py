@@ -1,4 +1,4 @@
-"""The operator's settings. They come from the environment only, so no repository can change them."""
+"""Reads the operator's settings. They come only from environment variables, so no repository can change them."""
 
 import re
 from pathlib import Path
@@ -29,7 +29,7 @@ class Settings(BaseSettings):
     sandbox_paths: str = Field("", alias="DAGFLOW_SANDBOX_PATHS")
     sandbox_memory_mb: int = Field(16_384, alias="DAGFLOW_SANDBOX_MEMORY_MB", gt=0)
     sandbox_setup: Path | None = Field(None, alias="DAGFLOW_SANDBOX_SETUP")
-    """A program to run once if a sandbox is needed and there is none."""
+    """A program that installs the sandbox. It runs once, if a sandbox is needed and none is available."""
     github_workspace: Path | None = Field(None, alias="GITHUB_WORKSPACE")
     github_token: SecretStr | None = Field(None, alias="GITHUB_TOKEN")
     github_server_url: str = Field("https://github.com", alias="GITHUB_SERVER_URL", pattern=_URL)
@@ -38,22 +38,22 @@ class Settings(BaseSettings):
 
     @field_validator("api_key", "github_token")
     @classmethod
-    def _as_pasted(cls, key: SecretStr | None) -> SecretStr | None:
+    def _strip_and_check_key(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
         if not (text.isascii() and text.isprintable()):
-            raise ValueError("it has characters that no key has; copy the key again")
+            raise ValueError("it contains characters that a key cannot contain; copy the key again")
         return SecretStr(text) if text else None
 
     @field_validator("database_url")
     @classmethod
-    def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+    def _check_postgres_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url and not re.match(r"postgres(ql)?(\+\w+)?://", url.get_secret_value()):
             raise ValueError("write it as postgresql://USER:PASSWORD@HOST/NAME, or leave it out for SQLite")
         return url
 
     @field_validator("home")
     @classmethod
-    def _absolute(cls, home: Path) -> Path:
+    def _make_absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
     @property
@@ -62,9 +62,8 @@ class Settings(BaseSettings):
 
     @property
     def sandbox_folders(self) -> list[Path]:
-        return [
-            Path(each.strip()).expanduser().absolute() for each in re.split("[:\n]", self.sandbox_paths) if each.strip()
-        ]
+        lines = map(str.strip, re.split("[:\n]", self.sandbox_paths))
+        return [Path(line).expanduser().absolute() for line in lines if line]
 
     @property
     def key(self) -> str | None:
@@ -77,10 +76,11 @@ class Settings(BaseSettings):
     @property
     def github_api(self) -> str:
         server = self.github_server_url.rstrip("/")
-        usual = "https://api.github.com" if server == "https://github.com" else f"{server}/api/v3"
-        return (self.github_api_url or usual).rstrip("/")
+        default = "https://api.github.com" if server == "https://github.com" else f"{server}/api/v3"
+        return (self.github_api_url or default).rstrip("/")
 
     def capped(self, usd: float) -> float:
+        """Lowers a budget to `DAGFLOW_MAX_USD`, if that is set."""
         return usd if self.max_usd is None else min(usd, self.max_usd)
 
 
@@ -95,7 +95,7 @@ def from_environment(model: type[S]) -> S:
         problems = (
             f"{error['loc'][0]} is not set."
             if error["type"] == "missing"
-            else f"{error['loc'][0]} in the environment is wrong: {error['msg']}."
+            else f"The environment variable {error['loc'][0]} is not valid: {error['msg']}."
             for error in invalid.errors()
         )
         raise UsageError("\n".join(problems)) from None

@@ -1,4 +1,7 @@
-"""A repository's own settings: `.dagflow/config.yml`."""
+"""Defines and reads a repository's config file, `.dagflow/config.yml`.
+
+To add a key: add a field to `Config`, add a row to the table in docs/configuration.md, and run `make schemas`.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -24,14 +27,14 @@ from bot.spec.paths import MAX_STARS, has_too_many_stars
 
 CONFIG_PATHS = (".dagflow/config.yml", ".dagflow/config.yaml")
 Depth = Literal["fast", "standard", "deep"]
-_DEFAULTS = {
+_DEFAULT_MODELS = {
     "reviewer": ModelChoice(model="claude-sonnet-5-6", effort="medium"),
     "verifier": ModelChoice(model="claude-opus-5-5", effort="medium"),
     "triage": ModelChoice(model="claude-haiku-5-5", effort="low"),
 }
 
 
-def _has_a_price(model: str) -> str:
+def _check_price(model: str) -> str:
     from bot.llm.prices import priced  # Slow to load, and most configs name no model.
 
     try:
@@ -41,38 +44,39 @@ def _has_a_price(model: str) -> str:
     return model
 
 
-def _is_a_pattern(pattern: str) -> str:
+def _check_pattern(pattern: str) -> str:
     if has_too_many_stars(pattern):
-        raise ValueError(f"a pattern may have {MAX_STARS} wildcards at most.")
+        raise ValueError(f"a pattern can have at most {MAX_STARS} wildcards.")
     GitIgnoreSpec.from_lines([pattern])
     return pattern
 
 
-def _is_a_command(command: str) -> str:
+def _check_command(command: str) -> str:
     if fault := commands.fault_in(command):
         raise ValueError(fault)
     return command
 
 
-def _is_a_name(name: str) -> str:
+def _check_variable_name(name: str) -> str:
     if not name.isidentifier():
-        raise ValueError(f"'{name}' cannot be the name of a variable.")
+        raise ValueError(f"'{name}' is not a valid name for an environment variable.")
     return name
 
 
-def _without_blanks(given: Json) -> Json:
-    """A key whose entries are all commented out is as good as absent."""
+def _drop_empty_keys(given: Json) -> Json:
+    """Removes keys that have no value, such as a list whose entries are all commented out."""
     if isinstance(given, dict):
-        return {key: _without_blanks(value) for key, value in given.items() if value is not None}
+        return {key: _drop_empty_keys(value) for key, value in given.items() if value is not None}
     return given
 
 
 class _Role(Written):
-    model: Annotated[str, AfterValidator(_has_a_price)] | None = None
+    model: Annotated[str, AfterValidator(_check_price)] | None = None
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
 Role = Annotated[_Role, short_for("model", _Role)]
+_VariableName = Annotated[str, AfterValidator(_check_variable_name)]
 
 
 class Models(Written):
@@ -84,18 +88,16 @@ class Models(Written):
 class SandboxLimits(Written):
     timeout_seconds: float = Field(600, gt=0, le=3_600)
     memory_mb: int = Field(4_096, ge=64)
-    env: dict[Annotated[str, AfterValidator(_is_a_name)], Annotated[str, BeforeValidator(as_text)]] = Field(
-        default_factory=dict
-    )
+    env: dict[_VariableName, Annotated[str, BeforeValidator(as_text)]] = Field(default_factory=dict)
 
 
 class Config(Written):
     workflow: str = "pr-review"
-    test: Annotated[str, AfterValidator(_is_a_command)] | None = None
-    """Runs the one test file that stands in for `{file}`."""
-    check: Annotated[str, AfterValidator(_is_a_command)] | None = None
+    test: Annotated[str, AfterValidator(_check_command)] | None = None
+    """A command that runs one test file. `{file}` is replaced with that file's path."""
+    check: Annotated[str, AfterValidator(_check_command)] | None = None
     sandbox: SandboxLimits = Field(default_factory=SandboxLimits)
-    ignore: list[Annotated[str, AfterValidator(_is_a_pattern)]] = Field(default_factory=list)
+    ignore: list[Annotated[str, AfterValidator(_check_pattern)]] = Field(default_factory=list)
     block_on: Severity = "high"
     depth: Depth = "standard"
     max_usd: float | None = Field(None, ge=0)
@@ -104,15 +106,18 @@ class Config(Written):
     approvers: list[str] | None = None
     models: Models = Field(default_factory=Models)
     roles: dict[str, Role] = Field(default_factory=dict)
-    """Models for the roles that a team's own workflows name."""
+    """The models for roles in a team's own workflows."""
 
     def model_for(self, node: Prompted) -> ModelChoice:
-        usual = node.role if node.role in _DEFAULTS else "verifier" if isinstance(node, VerifyNode) else "reviewer"
-        choice = _DEFAULTS[usual]
-        if node.role == "second-opinion" or (self.depth == "fast" and usual == "reviewer"):
-            choice = choice.model_copy(update={"effort": "low" if usual == "reviewer" else "high"})
-        for role in (getattr(self.models, usual), self.roles.get(node.role, _Role())):
-            # Not every model takes an effort, so one that was meant for another model is not carried over.
+        """Chooses a node's model. `roles` overrides `models`, which overrides the defaults."""
+        base_role = (
+            node.role if node.role in _DEFAULT_MODELS else "verifier" if isinstance(node, VerifyNode) else "reviewer"
+        )
+        choice = _DEFAULT_MODELS[base_role]
+        if node.role == "second-opinion" or (self.depth == "fast" and base_role == "reviewer"):
+            choice = choice.model_copy(update={"effort": "low" if base_role == "reviewer" else "high"})
+        for role in (getattr(self.models, base_role), self.roles.get(node.role, _Role())):
+            # Some models accept no effort setting, so the effort is inherited only while the model stays the same.
             inherited = choice.effort if role.model in (None, choice.model) else None
             choice = ModelChoice(model=role.model or choice.model, effort=role.effort or inherited)
         return choice
@@ -123,40 +128,40 @@ class BrokenConfig(UsageError):
 
     def __init__(self, path: str, tree: Tree, invalid: Invalid) -> None:
         self.faults = str(invalid)
-        where = f"That is the file as committed, at {tree.commit[:7]}. To use another copy, pass: --config {path}"
+        where = f"This is the file in commit {tree.commit[:7]}. To use your local copy, pass: --config {path}"
         super().__init__(f"{invalid}\n{where}")
 
 
 def read_config(file: Path | None, tree: Tree | None) -> Config:
-    """Reads the file that the user names, or else the config in a commit."""
+    """Reads `file` if it is given, or else the config in the commit `tree`. With neither, returns the defaults."""
     if file:
-        return _parsed(str(file), read_file(file))
+        return _parse_config(str(file), read_file(file))
     for path in CONFIG_PATHS:
         if tree and path in tree.entries:
             content = tree.raw(path)
             try:
-                return _parsed(path, b"a link or a submodule" if content is None else content)
+                return _parse_config(path, b"a link or a submodule" if content is None else content)
             except Invalid as invalid:
                 raise BrokenConfig(path, tree, invalid) from invalid
     return Config()
 
 
-def _parsed(name: str, content: bytes) -> Config:
+def _parse_config(name: str, content: bytes) -> Config:
     document = read_document(name, content)
-    config, faults = parse(Config, _without_blanks({} if document.data is None else document.data), document)
+    config, faults = parse(Config, _drop_empty_keys({} if document.data is None else document.data), document)
     if faults or config is None:
         raise Invalid(faults)
     return config
 
 
 def check_edits(files: Mapping[str, bytes]) -> Iterator[Diagnostic]:
-    """Finds edits that break the config. Once merged, they would make every review incomplete."""
+    """Reports edits that make the config invalid. After a merge, they would make every review incomplete."""
     for path in files.keys() & set(CONFIG_PATHS):
         try:
-            _parsed(path, files[path])
+            _parse_config(path, files[path])
         except Invalid as invalid:
             for fault in invalid.faults:
                 effect = f"{fault.message} Once this is merged, no review can pass without an override."
                 yield Diagnostic(
-                    path, fault.line, fault.message, "high", "Invalid dagflow config", effect, "Mend the setting."
+                    path, fault.line, fault.message, "high", "Invalid dagflow config", effect, "Fix the setting."
                 )

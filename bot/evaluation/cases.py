@@ -1,4 +1,4 @@
-"""The files of an evaluation: its cases, and what each way of reviewing found in them."""
+"""Defines the files of an evaluation: the cases, and what each arm (one way of reviewing) found in them."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ Label = Literal["known", "real", "noise"]
 
 
 class Case(Data):
-    """A commit to review. With a `defect` it brought in a known bug; without, none was ever traced to it."""
+    """A commit to review. `defect` describes the known bug that it added. A case without one counts as clean."""
 
     id: str
     base: str
@@ -26,9 +26,10 @@ class Case(Data):
 
 
 class Trial(Data):
+    """The result of reviewing one case in one way."""
+
     case: str
     arm: str
-    """The way of reviewing."""
     findings: list[Finding]
     complete: bool
     usd: float
@@ -39,10 +40,10 @@ class Results(Record):
     format: Literal[1] = 1
     cases: list[Case]
     arms: dict[str, str] = Field(default_factory=dict)
-    """A digest of each arm's settings, so that results from other settings are not mixed in."""
+    """A hash of each arm's settings. It keeps results from different settings apart."""
     trials: list[Trial] = Field(default_factory=list)
     labels: dict[str, Label] = Field(default_factory=dict)
-    """A judge model's, by `label_key`."""
+    """The judge model's label for each finding, by `label_key`."""
     judge: str | None = None
 
 

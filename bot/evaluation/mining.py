@@ -1,9 +1,10 @@
-"""Makes cases from history: a fix's removed lines are blamed on the commit that wrote them."""
+"""Makes cases from git history. `git blame` on the lines that a fix removes finds the commit that added the bug."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from bot.code.languages import is_code, is_comment, is_test
 from bot.credentials import Masker
@@ -17,14 +18,14 @@ from bot.git.tree import Unreadable
 MAX_FIX_FILES = 3
 MAX_FIX_LINES = 40
 MAX_CASE_FILES = 60
-SETTLING_COMMITS = 50
-"""A commit is not called clean until so many have followed it, in which a fix could have come."""
+MIN_LATER_COMMITS = 50
+"""A commit counts as clean only after this many later commits, so that there was time to fix a bug in it."""
 _FIX = re.compile(r"\b(fix(e[sd])?|bug|regression|crash(es)?|broke|broken|revert)\b", re.IGNORECASE)
-_NO_FAULT = re.compile(
+_NOT_A_BUG = re.compile(
     r"\b(typos?|docs?|documentation|ruff|layout|spelling|docstrings?|comments?|lint\w*|style|format\w*|typing|mypy|flake8|ci|tests?|warnings?|deps)\b",
     re.IGNORECASE,
 )
-_BLAMED = re.compile(rb"^([0-9a-f]{40,64}) (\d+) \d+(?: \d+)?\n(?:[^\t].*\n)*?filename (.*)\n\t", re.MULTILINE)
+_BLAME_RECORD = re.compile(rb"^([0-9a-f]{40,64}) (\d+) \d+(?: \d+)?\n(?:[^\t].*\n)*?filename (.*)\n\t", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -39,39 +40,39 @@ class _Commit:
 
 
 def mine(git: Git, mask: Masker, start: str, commits: int, most: int) -> list[Case]:
-    """Up to `most` cases with a bug and as many clean ones, from the newest `commits` commits."""
+    """Returns up to `most` cases with a bug and up to `most` clean ones, from the newest `commits` commits."""
     history = _history(git, start, commits)
     by_sha = {commit.sha: commit for commit in history}
     buggy: dict[str, Case] = {}
     suspects: set[str] = set()
     for fix in (commit for commit in history if commit.is_fix):
         change = _change_of(git, mask, fix)
-        blamed = _blamed(change)
+        blamed = _blame_removed_lines(change)
         suspects.update(sha for sha, _ in blamed)
-        if blamed and _is_focused(change) and not _NO_FAULT.search(fix.message.partition("\n")[0]):
+        if blamed and _is_small_fix(change) and not _NOT_A_BUG.search(fix.message.partition("\n")[0]):
             (sha, path), lines = max(blamed.items(), key=lambda each: len(each[1]))
             cause = by_sha.get(sha)
             if cause and len(buggy) < most and len(_change_of(git, mask, cause).files) <= MAX_CASE_FILES:
-                place = {"path": path, "start_line": min(lines), "end_line": max(lines)}
-                case = {
-                    "id": sha[:10],
-                    "base": cause.parent,
-                    "head": sha,
-                    "fix": fix.sha,
-                    "defect": mask(clip(fix.message, 1_500)),
-                }
-                buggy.setdefault(sha, Case.model_validate(case | place))
-    settled = history[min(SETTLING_COMMITS, len(history) // 4) :]
-    innocent = (commit for commit in settled if not commit.is_fix and commit.sha not in suspects)
-    clean = (
-        c
-        for c in innocent
-        if len(_source_files(change := _change_of(git, mask, c))) > 0 and len(change.files) <= MAX_CASE_FILES
-    )
-    return [
-        *buggy.values(),
-        *(Case(id=c.sha[:10], base=c.parent, head=c.sha) for _, c in zip(range(most), clean, strict=False)),
-    ]
+                case = Case(
+                    id=sha[:10],
+                    base=cause.parent,
+                    head=sha,
+                    fix=fix.sha,
+                    defect=mask(clip(fix.message, 1_500)),
+                    path=path,
+                    start_line=min(lines),
+                    end_line=max(lines),
+                )
+                buggy.setdefault(sha, case)
+    old_enough = history[min(MIN_LATER_COMMITS, len(history) // 4) :]
+    never_blamed = (commit for commit in old_enough if not commit.is_fix and commit.sha not in suspects)
+    usable = (commit for commit in never_blamed if _is_usable(_change_of(git, mask, commit)))
+    clean = [Case(id=commit.sha[:10], base=commit.parent, head=commit.sha) for commit in islice(usable, most)]
+    return [*buggy.values(), *clean]
+
+
+def _is_usable(change: Change) -> bool:
+    return bool(_source_files(change)) and len(change.files) <= MAX_CASE_FILES
 
 
 def _history(git: Git, start: str, commits: int) -> list[_Commit]:
@@ -92,19 +93,19 @@ def _source_files(change: Change) -> list[ChangedFile]:
     return [
         file
         for path, file in change.files.items()
-        if is_code(path) and not is_test(path) and all(e.is_file for e in file.sides)
+        if is_code(path) and not is_test(path) and all(side.is_file for side in file.sides)
     ]
 
 
-def _is_focused(change: Change) -> bool:
-    """In a large fix, most removed lines had nothing to do with the bug."""
+def _is_small_fix(change: Change) -> bool:
+    """Says whether a fix is small enough to trace. In a large fix, most removed lines are unrelated to the bug."""
     files = _source_files(change)
     lines = sum(len(hunk.removed) + len(hunk.added) for file in files for hunk in change.hunks(file))
     return len(files) <= MAX_FIX_FILES and lines <= MAX_FIX_LINES
 
 
-def _blamed(change: Change) -> dict[tuple[str, str], list[int]]:
-    """The lines of code that a fix removes, by the commit that wrote them and their path there."""
+def _blame_removed_lines(change: Change) -> dict[tuple[str, str], list[int]]:
+    """Returns the numbers of the lines that a fix removes, grouped by the commit that wrote them and their path."""
     blamed = defaultdict(list)
     for file in _source_files(change)[:20]:
         if file.old and (ranges := [f"-L{line},{line}" for line in _removed_code(change, file)][:200]):
@@ -112,7 +113,7 @@ def _blamed(change: Change) -> dict[tuple[str, str], list[int]]:
             output = change.git.run(
                 "-c", "core.quotePath=false", "blame", *options, *ranges, change.commits.base, "--", file.old.path
             )
-            for sha, line, path in _BLAMED.findall(output):
+            for sha, line, path in _BLAME_RECORD.findall(output):
                 blamed[sha.decode(), path_name(path)].append(int(line))
     return blamed
 

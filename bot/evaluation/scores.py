@@ -1,4 +1,4 @@
-"""Recall, precision, noise, cost and time for each way of reviewing, with 95% intervals."""
+"""Computes recall, precision, noise, cost and time for each way of reviewing, with 95% confidence intervals."""
 
 import math
 import random
@@ -42,7 +42,7 @@ class Scores(Data):
 
 
 def score(results: Results) -> Scores:
-    """Only on cases that all arms share, so that the rows can be compared."""
+    """Scores each arm. It counts only the cases that every arm has reviewed, so that the rows can be compared."""
     arms = list(dict.fromkeys(trial.arm for trial in results.trials))
     judged = {
         (trial.case, trial.arm): trial
@@ -69,21 +69,20 @@ def _score(results: Results, arm: str, trials: Sequence[Trial]) -> Score:
 
 
 def share(outcomes: Sequence[bool]) -> Figure | None:
-    """With Wilson's interval, which stays sound for few cases and near 0 or 1."""
+    """Returns the share of true values with its Wilson interval, which is reliable for few cases and near 0 or 1."""
     if not (n := len(outcomes)):
         return None
     value = sum(outcomes) / n
     centre = (value + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
-    reach = _Z * math.sqrt(value * (1 - value) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
-    return Figure(value=value, low=max(centre - reach, 0), high=min(centre + reach, 1), of=n)
+    margin = _Z * math.sqrt(value * (1 - value) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    return Figure(value=value, low=max(centre - margin, 0), high=min(centre + margin, 1), of=n)
 
 
 def mean(values: Sequence[float]) -> Figure | None:
-    """With a bootstrap interval, seeded so that the same results give the same score."""
+    """Returns the mean with a bootstrap interval. The seed is fixed, so the same results give the same score."""
     if not values:
         return None
-    draw = random.Random(0)
-    cuts = statistics.quantiles(
-        (statistics.fmean(draw.choices(values, k=len(values))) for _ in range(_RESAMPLES)), n=40
-    )
-    return Figure(value=statistics.fmean(values), low=cuts[0], high=cuts[-1], of=len(values))
+    generator = random.Random(0)
+    means = [statistics.fmean(generator.choices(values, k=len(values))) for _ in range(_RESAMPLES)]
+    quantiles = statistics.quantiles(means, n=40)
+    return Figure(value=statistics.fmean(values), low=quantiles[0], high=quantiles[-1], of=len(values))

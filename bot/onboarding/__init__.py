@@ -1,1 +1,1 @@
-"""`dagflow init`, `doctor` and `demo`."""
+"""Helps a user get started: `dagflow init`, `doctor` and `demo`."""

@@ -11,8 +11,8 @@ from bot.onboarding.init import NO_OWNER
 from bot.pull_request.options import ProcessOptions
 from bot.spec.document import read_document
 
-_TO_REVIEW = {"contents": "read", "pull-requests": "write", "statuses": "write"}
-_TO_FIND = {"pull-requests": "read"}
+_REVIEW_PERMISSIONS = {"contents": "read", "pull-requests": "write", "statuses": "write"}
+_FIND_PERMISSIONS = {"pull-requests": "read"}
 _EVENTS = ("pull_request", "issue_comment", "pull_request_review_comment")
 _TYPES = ("opened", "reopened", "synchronize", "ready_for_review", "edited", "closed")
 _DEFAULT_TYPES = _TYPES[:3]
@@ -24,16 +24,16 @@ class ActionJob:
     """A job with a step that uses the Action."""
 
     path: str
-    workflow: Json
+    workflow: dict[str, Json]
     id: str
-    step: Json
+    step: dict[str, Json]
 
     @property
     def job(self) -> Json:
         return self.workflow["jobs"][self.id]
 
     @property
-    def inputs(self) -> Json:
+    def inputs(self) -> dict[str, Json]:
         return self.step.get("with") or {}
 
     @property
@@ -42,7 +42,7 @@ class ActionJob:
         return on if isinstance(on, dict) else dict.fromkeys(_as_list(on))
 
     @property
-    def concurrency(self) -> Json:
+    def concurrency(self) -> dict[str, Json]:
         given = self.job.get("concurrency", self.workflow.get("concurrency"))
         return given if isinstance(given, dict) else {"group": given}
 
@@ -51,7 +51,7 @@ class ActionJob:
 
 
 def action_jobs(root: Path) -> Iterator[ActionJob]:
-    """Raises UsageError for a file that mentions dagflow and cannot be read as a workflow."""
+    """Yields each job that uses the Action. Raises UsageError if a file mentions dagflow but is not a workflow."""
     for file in sorted(root.glob(".github/workflows/*.y*ml")):
         if b"dagflow" not in (content := file.read_bytes()):
             continue
@@ -74,53 +74,53 @@ def _uses_the_action(step: Json) -> bool:
     return False
 
 
-def first_stage_problems(first: ActionJob) -> Iterator[str]:
-    yield from _review_problems(first)
-    yield from (f"Add the event '{event}'." for event in _EVENTS if event not in first.events)
-    types = first.filter_of("pull_request", "types") or _DEFAULT_TYPES
-    yield from (f"Add the type '{each}' to the event 'pull_request'." for each in _TYPES if each not in types)
+def main_job_problems(main: ActionJob) -> Iterator[str]:
+    yield from _review_problems(main)
+    yield from (f"Add the event '{event}'." for event in _EVENTS if event not in main.events)
+    types = main.filter_of("pull_request", "types") or _DEFAULT_TYPES
+    yield from (f"Add the type '{kind}' to the event 'pull_request'." for kind in _TYPES if kind not in types)
 
 
-def second_stage_problems(first: ActionJob, second: ActionJob, jobs: list[ActionJob]) -> Iterator[str]:
+def fork_job_problems(main: ActionJob, forks: ActionJob, jobs: list[ActionJob]) -> Iterator[str]:
     """Checks the job that reviews forks against the one that reviews the repository's own branches."""
-    yield from _review_problems(second)
-    if (name := first.workflow.get("name", first.path)) not in second.filter_of("workflow_run", "workflows"):
+    yield from _review_problems(forks)
+    if (name := main.workflow.get("name", main.path)) not in forks.filter_of("workflow_run", "workflows"):
         yield f"Add '{name}' to the workflows of 'workflow_run'."
-    if second.filter_of("workflow_run", "types") != ["completed"]:
+    if forks.filter_of("workflow_run", "types") != ["completed"]:
         yield "Give 'workflow_run' the one type 'completed'."
     for key in _SHARED_INPUTS:
-        if second.inputs.get(key) != first.inputs.get(key):
-            yield f"Give the input '{key}' the same value as in {first.path}."
-    if _group_pattern(second) != _group_pattern(first):
-        yield f"Name its concurrency group as in {first.path}, so that a pull request has one job at a time."
-    finders = [job for job in jobs if job.path == second.path and job.id in _as_list(second.job.get("needs", []))]
+        if forks.inputs.get(key) != main.inputs.get(key):
+            yield f"Give the input '{key}' the same value as in {main.path}."
+    if _group_pattern(forks) != _group_pattern(main):
+        yield f"Name its concurrency group as in {main.path}, so that a pull request has one job at a time."
+    finders = [job for job in jobs if job.path == forks.path and job.id in _as_list(forks.job.get("needs", []))]
     for finder in finders:
-        yield from _missing_permissions(finder, _TO_FIND)
-    if any(job.step["uses"] != first.step["uses"] for job in (second, *finders)):
-        yield f"Use the same version as {first.path}: {first.step['uses']}."
+        yield from _missing_permissions(finder, _FIND_PERMISSIONS)
+    if any(job.step["uses"] != main.step["uses"] for job in (forks, *finders)):
+        yield f"Use the same version as {main.path}: {main.step['uses']}."
 
 
 def _review_problems(review: ActionJob) -> Iterator[str]:
-    yield from _missing_permissions(review, _TO_REVIEW)
+    yield from _missing_permissions(review, _REVIEW_PERMISSIONS)
     if not review.concurrency.get("group") or review.concurrency.get("cancel-in-progress"):
         yield "Give it a concurrency group for each pull request, with 'cancel-in-progress: false'."
     status = ProcessOptions(name=review.inputs.get("name") or "").title
     if any(str(job.get("name", name)).lower() == status.lower() for name, job in review.workflow["jobs"].items()):
         yield f"Rename the job '{status}': that is the name of the commit status."
     if NO_OWNER in review.step["uses"]:
-        yield "Say where dagflow is: dagflow init --force --action OWNER/NAME@COMMIT"
+        yield "Set the Action's repository: dagflow init --force --action OWNER/NAME@COMMIT"
 
 
 def _missing_permissions(job: ActionJob, needed: dict[str, str]) -> Iterator[str]:
     granted = job.job.get("permissions", job.workflow.get("permissions"))
     for scope, level in needed.items():
-        has = granted.get(scope) if isinstance(granted, dict) else str(granted).removesuffix("-all")
-        if has not in (level, "write"):
+        granted_level = granted.get(scope) if isinstance(granted, dict) else str(granted).removesuffix("-all")
+        if granted_level not in (level, "write"):
             yield f"Add '{scope}: {level}' to the permissions of the job '{job.id}'."
 
 
 def _group_pattern(job: ActionJob) -> str:
-    """Gives the group's name with a mark for the pull request's number, which each workflow gets in its own way."""
+    """Returns the concurrency group with `#` for each expression, as each workflow gets the number differently."""
     group = re.sub(r"\$\{\{\s*github\.workflow\s*\}\}", lambda _: job.path, str(job.concurrency.get("group")))
     return re.sub(r"\$\{\{.*?\}\}", "#", group)
 

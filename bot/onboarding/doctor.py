@@ -1,4 +1,4 @@
-"""Checks a set-up, and names the remedy for whatever is wrong. It spends nothing and writes nothing."""
+"""Checks an installation and says how to fix each problem. It costs nothing and writes nothing."""
 
 import asyncio
 import re
@@ -11,18 +11,20 @@ from bot.config.repository import CONFIG_PATHS, Config, read_config
 from bot.data import Data
 from bot.errors import UsageError
 from bot.git.repository import Git
-from bot.onboarding.action_workflows import action_jobs, first_stage_problems, second_stage_problems
+from bot.onboarding.action_workflows import action_jobs, fork_job_problems, main_job_problems
 from bot.pull_request.connect import transport_for
 from bot.runs import catalog
 from bot.spec.model import Prompted, walk
 
+_NO_KEY = "ANTHROPIC_API_KEY is not set. Set it to a key from the Claude Console."
+_WORKFLOW_IS_RIGHT = "its events and permissions are right."
 _FORKS_ARE_REVIEWED = (
-    "it reviews forks and Dependabot. A fork controls the first workflow, and can stop it or imitate the name of the "
+    "it reviews forks and Dependabot. A fork can edit the first workflow, to stop it or imitate the name of the "
     "check. Require a code owner's review of .github/workflows/, or use the App."
 )
 _FORKS_WAIT = (
-    "no workflow on 'workflow_run' follows this job, so forks and Dependabot wait for '/dagflow review', and a change "
-    "of their base goes unnoticed. 'dagflow init' writes one; give it this job's inputs."
+    "no workflow on 'workflow_run' runs after this job. So forks and Dependabot need '/dagflow review', and a change "
+    "of their base branch is missed. Run 'dagflow init' to add that workflow, and give it this job's inputs."
 )
 
 
@@ -37,20 +39,18 @@ def examine(settings: Settings, git: Git) -> list[Check]:
     try:
         config = read_config(next((git.root / path for path in CONFIG_PATHS if (git.root / path).exists()), None), None)
         workflow = catalog.of_working_tree(git.root).find(config.workflow)
-        models = {
-            config.model_for(node).model for node in walk(workflow.nodes) if isinstance(node, Prompted) and node.prompt
-        }
+        agents = (node for node in walk(workflow.nodes) if isinstance(node, Prompted) and node.prompt)
+        models = {config.model_for(node).model for node in agents}
         checks = [Check(name="config", status="ok", detail=f"Valid. Findings block at '{config.block_on}'.")]
     except UsageError as error:
         checks = [Check(name="config", status="failed", detail=str(error))]
-    return [*checks, *_key_and_models(settings, sorted(models)), _token(settings, git), *_workflows(git.root)]
+    checks += _check_key_and_models(settings, sorted(models))
+    return [*checks, _check_token(settings, git), *_check_workflows(git.root)]
 
 
-def _key_and_models(settings: Settings, models: list[str]) -> Iterator[Check]:
+def _check_key_and_models(settings: Settings, models: list[str]) -> Iterator[Check]:
     if not settings.has_model:
-        yield Check(
-            name="key", status="failed", detail="ANTHROPIC_API_KEY is not set. Set it to a key from the Claude Console."
-        )
+        yield Check(name="key", status="failed", detail=_NO_KEY)
         return
     from bot.llm.providers import connect, look_up
 
@@ -61,21 +61,17 @@ def _key_and_models(settings: Settings, models: list[str]) -> Iterator[Check]:
         yield Check(name="key", status="failed", detail=str(error))
         return
     if not found:
-        yield Check(name="key", status="skipped", detail="It could not be tried without spending. Run 'dagflow demo'.")
+        yield Check(name="key", status="skipped", detail="It cannot be tested for free. To test it: dagflow demo")
         return
     yield Check(name="key", status="ok", detail="The API accepts it.")
     for model, problem in found.items():
-        detail = (
-            f"{model} {problem}. Choose another under 'models' in the config." if problem else f"{model} is available."
-        )
-        yield Check(name="model", status="failed" if problem else "ok", detail=detail)
+        state = f"{problem}. Choose another under 'models' in the config" if problem else "is available"
+        yield Check(name="model", status="failed" if problem else "ok", detail=f"{model} {state}.")
 
 
-def _token(settings: Settings, git: Git) -> Check:
+def _check_token(settings: Settings, git: Git) -> Check:
     if not settings.github_token:
-        return Check(
-            name="token", status="skipped", detail="GITHUB_TOKEN is not set. Only 'review --pr' needs it here."
-        )
+        return Check(name="token", status="skipped", detail="GITHUB_TOKEN is not set. Only 'review --pr' needs it.")
     remote = re.search(r"([\w.-]+/[\w.-]+?)(\.git)?/?$", git.maybe("remote", "get-url", "origin") or "")
     if not remote:
         return Check(name="token", status="skipped", detail="There is no remote 'origin' to try it on.")
@@ -85,30 +81,31 @@ def _token(settings: Settings, git: Git) -> Check:
         transport.send("GET", f"/repos/{remote[1]}/pulls?per_page=1", needs="pull-requests: read")
     except UsageError as error:
         return Check(name="token", status="failed", detail=str(error))
-    reader = (repository.get("permissions") or {}).get("push") is False
-    limit = " It has no write access, which '--post' and commands need." if reader else ""
+    is_read_only = (repository.get("permissions") or {}).get("push") is False
+    limit = " It has no write access, which '--post' and commands need." if is_read_only else ""
     return Check(name="token", status="ok", detail=f"It reads {remote[1]} and its pull requests.{limit}")
 
 
-def _workflows(root: Path) -> Iterator[Check]:
+def _check_workflows(root: Path) -> Iterator[Check]:
     try:
         jobs = list(action_jobs(root))
     except UsageError as error:
         yield Check(name="workflow", status="failed", detail=str(error))
         return
-    firsts = [job for job in jobs if "workflow_run" not in job.events]
-    seconds = [job for job in jobs if "workflow_run" in job.events and "pull-request" in job.inputs]
-    if not firsts:
+    main_jobs = [job for job in jobs if "workflow_run" not in job.events]
+    fork_jobs = [job for job in jobs if "workflow_run" in job.events and "pull-request" in job.inputs]
+    if not main_jobs:
         yield Check(name="workflow", status="skipped", detail="No workflow runs dagflow. 'dagflow init' writes one.")
-    for first in firsts:
-        yield _checked("workflow", first.path, first_stage_problems(first), "its events and permissions are right.")
-        second = next((job for job in seconds if job.inputs.get("name") == first.inputs.get("name")), None)
-        if second:
-            yield _checked("forks", second.path, second_stage_problems(first, second, jobs), _FORKS_ARE_REVIEWED)
+    for main_job in main_jobs:
+        yield _workflow_check("workflow", main_job.path, main_job_problems(main_job), _WORKFLOW_IS_RIGHT)
+        fork_job = next((job for job in fork_jobs if job.inputs.get("name") == main_job.inputs.get("name")), None)
+        if fork_job:
+            problems = fork_job_problems(main_job, fork_job, jobs)
+            yield _workflow_check("forks", fork_job.path, problems, _FORKS_ARE_REVIEWED)
         else:
-            yield Check(name="forks", status="failed", detail=f"{first.path}: {_FORKS_WAIT}")
+            yield Check(name="forks", status="failed", detail=f"{main_job.path}: {_FORKS_WAIT}")
 
 
-def _checked(name: str, path: str, problems: Iterator[str], otherwise: str) -> Check:
+def _workflow_check(name: str, path: str, problems: Iterator[str], if_ok: str) -> Check:
     found = " ".join(problems)
-    return Check(name=name, status="failed" if found else "ok", detail=f"{path}: {found or otherwise}")
+    return Check(name=name, status="failed" if found else "ok", detail=f"{path}: {found or if_ok}")

@@ -1,9 +1,8 @@
-"""Where this copy of dagflow came from, so that a workflow file can be pinned to the same code."""
+"""Finds where dagflow was installed from, so that a workflow file can pin the Action to the same code."""
 
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,17 +10,11 @@ from urllib.request import url2pathname
 
 import git
 
-_HOSTED = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+_REMOTE_URL = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 
-@dataclass(frozen=True)
-class Origin:
-    repository: str | None
-    """As `owner/name`, if it is on the GitHub server in use."""
-    commit: str
-
-
-def installed_from(server: str) -> Origin:
+def installed_from(server: str) -> tuple[str | None, str]:
+    """Returns the repository as `owner/name`, and the commit or version tag. The first is None if not on GitHub."""
     installed = distribution("dagflow-bot")
     record = json.loads(installed.read_text("direct_url.json") or "{}")
     url, commit = record.get("url", ""), record.get("vcs_info", {}).get("commit_id")
@@ -29,6 +22,6 @@ def installed_from(server: str) -> Origin:
         with suppress(git.GitError):
             commit = commit or git.Git(folder).rev_parse("HEAD")
             url = git.Git(folder).remote("get-url", "origin")
-    hosted = _HOSTED.fullmatch(url)
-    on_github = hosted and commit and hosted[1] in ("github.com", urlsplit(server).hostname)
-    return Origin(hosted[2] if hosted and on_github else None, commit or f"v{installed.version}")
+    remote = _REMOTE_URL.fullmatch(url)
+    on_github = remote and commit and remote[1] in ("github.com", urlsplit(server).hostname)
+    return remote[2] if remote and on_github else None, commit or f"v{installed.version}"

@@ -1,1 +1,1 @@
-"""The workflow language: its models, selectors, templates and validator."""
+"""Defines the workflow language: its models, selectors, templates and validator."""

@@ -1,4 +1,4 @@
-"""A command line as a list of arguments. It is split before values are filled in, so a value cannot add one."""
+"""Splits a command line into arguments. Placeholders are filled in afterwards, so a value cannot add an argument."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ NAMED = re.compile(r"@([\w-]+)(?!\S)")
 
 
 def words(command: str) -> list[str]:
-    """Its arguments, placeholders still in them. Raises ValueError for an unclosed quote."""
+    """Splits a command into arguments and keeps its placeholders. Raises ValueError for an unclosed quote."""
     placeholders = (found[0] for found in PLACEHOLDER.finditer(command))
     split = shlex.split(PLACEHOLDER.sub("\0", command).replace("\\{{", "\1"))
     return [re.sub("\0", lambda _: next(placeholders, ""), word).replace("\1", "\\{{") for word in split]
@@ -26,7 +26,7 @@ def is_allowed(command: str, shell: Shell) -> bool:
 
 
 def resolved(command: str, inputs: dict[str, Json]) -> str | None:
-    """`@NAME` stands for the command in that input. None if the input is empty."""
+    """Replaces a leading `@NAME` with the command in the input NAME. Returns None if that input is empty."""
     if not (named := NAMED.match(command)):
         return command
     if not (given := inputs.get(named[1])):
@@ -37,6 +37,7 @@ def resolved(command: str, inputs: dict[str, Json]) -> str | None:
 
 
 def fault_in(command: str) -> str | None:
+    """Says why a command cannot run without a shell. Returns None if it can."""
     try:
         given = words(command)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""How two workflows differ in meaning, and which nodes of a run of the first would not stand under the second."""
+"""Compares two workflows by meaning, and finds the nodes of a run that must run again after a change."""
 
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -6,18 +6,18 @@ from typing import Literal
 from bot.data import Data, Json
 from bot.spec.compiled import flattened, own_keys
 from bot.spec.graph import Graph
-from bot.spec.model import CommandNode, Node, Prompted, TransformNode, Workflow, is_planned, walk, writes
+from bot.spec.model import CommandNode, LoopNode, Node, Prompted, TransformNode, Workflow, is_planned, walk, writes
 from bot.spec.references import is_heeded, reads
 
-_NO_BEARING_ON_RESULTS = {"description", "concurrency", "timeoutSeconds", "stallAfterSec", "saved.meta.description"}
-_READ_BY_THE_HOST = {"base", "head", "paths", "findings"}
+_KEYS_WITHOUT_EFFECT = {"description", "concurrency", "timeoutSeconds", "stallAfterSec", "saved.meta.description"}
+_RUNTIME_INPUTS = {"base", "head", "paths", "findings"}
 """The inputs that decide what tools and transforms see."""
 
 
 class Difference(Data):
     change: Literal["added", "removed", "changed"]
     node: str | None
-    """None outside the nodes."""
+    """The node's path, or None for a difference outside `nodes`."""
     key: str | None = None
     before: Json = None
     after: Json = None
@@ -49,15 +49,16 @@ def _changed(node: str | None, before: Json, after: Json, key: str = "") -> Iter
 def to_run_again(
     old: Workflow, new: Workflow, changed_inputs: set[str], unfinished: Mapping[str, str]
 ) -> dict[str, str]:
-    """The new workflow's own nodes, each with the reason."""
+    """Returns the top-level nodes of `new` that must run again, each with the reason."""
     reasons = {name: f"it is {status}" for name, status in unfinished.items() if name in new.by_id}
-    for each in reversed(differences(old, new)):
-        name, _, inner = (each.node or "").partition("/")
-        if name in new.by_id and each.key not in _NO_BEARING_ON_RESULTS:
-            whose = f"'{inner.rpartition('/')[2]}' in it" if inner else "it"
-            reasons[name] = f"{whose} has another '{each.key}'" if each.key else f"{whose} was {each.change}"
+    for difference in reversed(differences(old, new)):
+        name, _, inner = (difference.node or "").partition("/")
+        if name in new.by_id and difference.key not in _KEYS_WITHOUT_EFFECT:
+            subject = f"'{inner.rpartition('/')[2]}' in it" if inner else "it"
+            what = f"has another '{difference.key}'" if difference.key else f"was {difference.change}"
+            reasons[name] = f"{subject} {what}"
     for node in new.nodes:
-        if reason := _by_its_surroundings(node, old, new, changed_inputs):
+        if reason := _indirect_reason(node, old, new, changed_inputs):
             reasons.setdefault(node.id, reason)
     graph = Graph(new.nodes)
     for name in graph.downstream(reasons):
@@ -66,25 +67,24 @@ def to_run_again(
     return {node.id: reasons[node.id] for node in graph.order if node.id in reasons}
 
 
-def _by_its_surroundings(node: Node, old: Workflow, new: Workflow, changed_inputs: set[str]) -> str | None:
+def _indirect_reason(node: Node, old: Workflow, new: Workflow, changed_inputs: set[str]) -> str | None:
+    """Says why an unchanged node must run again, such as for a changed input or permission. None if it need not."""
     read = {name for root, name in reads(node) if root == "inputs"}
     if "" in read or any(map(is_planned, walk([node]))):
         read = changed_inputs
     if any(isinstance(each, Prompted | TransformNode) for each in walk([node])):
-        read = read | _READ_BY_THE_HOST
+        read = read | _RUNTIME_INPUTS
     if names := changed_inputs & read:
         return f"the input '{min(names)}' differs"
-    was = old.by_id.get(node.id)
-    if isinstance(node, CommandNode) and was and is_heeded(was, old.nodes) and not is_heeded(node, new.nodes):
-        return "nothing reads its output any more, so a bad exit would fail it"
-    asks = any(isinstance(each, Prompted) and each.prompt for each in walk([node]))
-    if asks and old.permissions.filesystem != new.permissions.filesystem:
+    old_node = old.by_id.get(node.id)
+    if isinstance(node, CommandNode) and old_node and is_heeded(old_node, old.nodes) and not is_heeded(node, new.nodes):
+        return "nothing reads its output any more, so a non-zero exit code would fail it"
+    calls_a_model = any(isinstance(each, Prompted) and each.prompt for each in walk([node]))
+    if calls_a_model and old.permissions.filesystem != new.permissions.filesystem:
         return "its tools differ"
     if any(map(writes, walk([node]))) and old.permissions.edits != new.permissions.edits:
         return "what it may edit differs"
-    if (
-        hasattr(node, "max_iterations")
-        and len({min(node.max_iterations, w.limits.max_iterations) for w in (old, new)}) > 1
-    ):
-        return "its limit of passes differs"
+    limits = (old.limits.max_iterations, new.limits.max_iterations)
+    if isinstance(node, LoopNode) and len({min(node.max_iterations, limit) for limit in limits}) > 1:
+        return "its limit on iterations differs"
     return None

@@ -1,4 +1,4 @@
-"""A workflow, or a run of one, drawn as text or as Mermaid."""
+"""Draws a workflow or a run as text or as Mermaid."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,10 @@ class Box:
     """What runs inside it, under headings such as "pass 2"."""
     status: str = ""
     detail: str = ""
+
+    @property
+    def state(self) -> str:
+        return ": ".join(filter(None, [self.status, self.detail]))
 
     @property
     def kind(self) -> str:
@@ -52,12 +56,7 @@ def _rows(boxes: Sequence[Box], indent: str) -> Iterator[tuple[str, str, str, st
     for node in Graph([box.node for box in boxes]).order:
         box = by_id[node.id]
         edges = [f"← {', '.join(node.depends_on)}" if node.depends_on else "", f"when {node.when}" if node.when else ""]
-        yield (
-            indent + node.id,
-            box.kind,
-            ": ".join(filter(None, [box.status, box.detail])),
-            "  ".join(filter(None, edges)),
-        )
+        yield indent + node.id, box.kind, box.state, "  ".join(filter(None, edges))
         for label, branch in _branches(node):
             yield f"{indent}│", "", "", f"{label} → {', '.join(branch) or 'nothing'}"
         for heading, inner in box.groups:
@@ -76,12 +75,12 @@ def as_mermaid(boxes: Sequence[Box]) -> str:
 
 
 def _statements(boxes: Sequence[Box], numbers: Iterator[int], outer: dict[str, str], indent: str) -> Iterator[str]:
-    """Names are numbered, because an id such as `end` is a word of Mermaid's."""
+    """Yields the lines of a Mermaid chart. Nodes get numbered names, because an id such as `end` is a keyword."""
     names = outer | {box.node.id: f"n{next(numbers)}" for box in boxes}
     choices = {(box.node.id, head): label for box in boxes for label, heads in _branches(box.node) for head in heads}
     for box in boxes:
-        name, state = names[box.node.id], ": ".join(filter(None, [box.status, box.detail]))
-        parts = [_escaped(part) for part in (box.node.id, box.kind, state) if part]
+        name = names[box.node.id]
+        parts = [_escaped(part) for part in (box.node.id, box.kind, box.state) if part]
         if box.groups:
             yield f'{indent}subgraph {name} ["{" · ".join(parts)}"]'
             for heading, inner in box.groups:
@@ -101,4 +100,4 @@ def _statements(boxes: Sequence[Box], numbers: Iterator[int], outer: dict[str, s
 
 
 def _escaped(text: str) -> str:
-    return "".join(each if each.isalnum() or each in " ,.:_-" else f"#{ord(each)};" for each in " ".join(text.split()))
+    return "".join(char if char.isalnum() or char in " ,.:_-" else f"#{ord(char)};" for char in " ".join(text.split()))

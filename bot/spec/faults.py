@@ -1,4 +1,4 @@
-"""What is wrong with a file that a person wrote, and where."""
+"""Describes errors and warnings in a workflow or config file, with their positions."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
@@ -11,10 +11,10 @@ Place: TypeAlias = tuple[str | int, ...]
 
 
 class Problem(NamedTuple):
-    """A fault that has not yet been found in its file."""
+    """An error or warning that has no line number yet. `Document.fault` turns it into a `Fault`."""
 
     place: Place
-    """From the node that is at fault."""
+    """The path to the value, starting at the node that has the problem."""
     code: str
     message: str
     is_warning: bool = False

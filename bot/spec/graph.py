@@ -1,4 +1,4 @@
-"""The order among the nodes of one list: a workflow's own, or a loop's body."""
+"""Sorts one list of nodes by their dependencies: a workflow's top level, or a loop's body."""
 
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -13,9 +13,9 @@ class Graph:
             self.by_id.setdefault(node.id, node)
         self.cycle: list[str] = []
         self.order: list[Node] = []
-        """Each after its dependencies, and otherwise as written. Nodes in or behind a cycle are left out."""
+        """The nodes, dependencies first and otherwise in file order. Nodes in or after a cycle are left out."""
         self._bits = {name: 1 << index for index, name in enumerate(self.by_id)}
-        self._upstream: dict[str, int] = {}
+        self._upstream: dict[str, int] = {}  # For each node, a bit mask of all that it depends on.
         sorter = TopologicalSorter({name: self.dependencies(node) for name, node in self.by_id.items()})
         try:
             sorter.prepare()
@@ -36,19 +36,19 @@ class Graph:
         return [name for name in node.depends_on if name in self.by_id]
 
     def is_upstream(self, name: str, of: str) -> bool:
-        """Behind a cycle, which is a fault of its own, everything counts as upstream."""
+        """Says whether `of` depends on `name`, even indirectly. Always true after a cycle, which has its own error."""
         return bool(self._upstream.get(of, -1) & self._bits.get(name, 0))
 
     def upstream(self, of: str) -> Iterator[Node]:
         return (node for name, node in self.by_id.items() if self.is_upstream(name, of))
 
     def downstream(self, names: Collection[str]) -> list[str]:
-        """These and all that depend on them."""
+        """Returns these nodes and all nodes that depend on them."""
         mask = sum(self._bits.get(name, 0) for name in set(names))
         return [node.id for node in self.order if (self._upstream[node.id] | self._bits[node.id]) & mask]
 
     def branch(self, heads: Collection[str]) -> set[str]:
-        """These, and the nodes that depend on nothing else. A node that also depends on another is a join."""
+        """Returns `heads` and the nodes that depend only on them. A node with another dependency is a join."""
         members = set(heads)
         for node in self.order:
             if node.depends_on and members.issuperset(node.depends_on):

@@ -29,7 +29,7 @@ from bot.spec.parsing import parse
 from bot.spec.setting import Setting, Vocabulary
 
 ReadBeside: TypeAlias = Callable[[str], bytes | None]
-"""Reads a file by its path from the workflow's folder. None if there is no such file inside that folder."""
+"""Reads a file relative to the workflow's folder. Returns None if that folder has no such file."""
 
 MAX_NODES = 20_000
 MAX_FAULTS = 100
@@ -39,7 +39,7 @@ _PROMPT_FILE = re.compile(r"\S+\.(md|txt)")
 @dataclass(frozen=True)
 class Loaded:
     workflow: Workflow
-    """With its prompt files and the workflows that it uses read in, so that a run can keep all of it."""
+    """The workflow, including its prompt files and the workflows that it uses, so that a run can store all of it."""
     warnings: list[Fault]
 
 
@@ -60,17 +60,17 @@ class _Reader:
     using: list[str]
     faults: list[Fault] = field(default_factory=list)
     places: dict[int, Place] = field(default_factory=dict)
-    """Of each node, by its identity."""
+    """Each node's place in the document, by `id(node)`."""
     size: int = 0
 
     def read(self) -> Loaded:
         data = self.document.data
         header, self.faults = parse(Header, {key: data[key] for key in data if key != "nodes"}, self.document)
         nodes = self._nodes(data.get("nodes"), ("nodes",), depth=0)
-        permissions, unsound = parse(Permissions, data.get("permissions", {}), self.document)
+        permissions, permission_faults = parse(Permissions, data.get("permissions", {}), self.document)
         inputs = given if isinstance(given := data.get("inputs"), dict) else ()
         limits = header.limits if header else Limits()
-        setting = Setting(Graph(nodes), self.known, inputs, limits, None if unsound else permissions)
+        setting = Setting(Graph(nodes), self.known, inputs, limits, None if permission_faults else permissions)
         self._check(nodes, setting)
         match data.get("final"):
             case {"from": str(name)} if nodes and not setting.find(name):
@@ -78,10 +78,9 @@ class _Reader:
                 self._report([Problem(("final", "from"), "unknown-node", message)])
         if header and nodes:
             workflow = Workflow.model_construct(**dict(header), nodes=cast(Json, nodes))
-            is_whole = not self._errors()
-            self._report(
-                each for each in governance.header_problems(workflow, setting) if is_whole or not each.is_warning
-            )
+            is_valid = not self._errors()
+            problems = governance.header_problems(workflow, setting)
+            self._report(problem for problem in problems if is_valid or not problem.is_warning)
             if not self._errors():
                 return Loaded(workflow, self.faults)
         raise Invalid(self._errors())
@@ -112,7 +111,7 @@ class _Reader:
         parsed = {
             index: node for index, each in enumerate(listed) if (node := self._node(each, (*place, index), depth))
         }
-        # A branch waits for its condition, whether or not it says so.
+        # A branch depends on its condition, even if `dependsOn` does not list it.
         conditions = [node for node in parsed.values() if isinstance(node, ConditionNode)]
         chosen_by = {node.id: {name for branch in node.branches for name in branch} for node in conditions}
         for index, node in parsed.items():
@@ -128,14 +127,13 @@ class _Reader:
         name, kind = str(written.get("id", "")) or None, str(written.get("type", ""))
         node = None
         if kind in NODE_TYPES:
-            node = self._typed(self._with_prompts(written, place, name), place, name, depth)
+            node = self._parse_node(self._with_prompts(written, place, name), place, name, depth)
         else:
             message = f"Unknown node type '{kind}'. {suggestion(kind, NODE_TYPES)}"
             self._report([Problem(("type",), "unknown-node-type", message)], place, name)
         # A node that cannot be parsed keeps its place in the graph, so that the nodes after it are still checked.
-        return (
-            node or parse(Node, {"id": name, "type": kind, "dependsOn": written.get("dependsOn", [])}, self.document)[0]
-        )
+        placeholder = {"id": name, "type": kind, "dependsOn": written.get("dependsOn", [])}
+        return node or parse(Node, placeholder, self.document)[0]
 
     def _with_prompts(self, written: dict[str, Json], place: Place, name: str | None) -> dict[str, Json]:
         written = dict(written)
@@ -148,7 +146,7 @@ class _Reader:
                     written[key] = text.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         return written
 
-    def _typed(self, written: dict[str, Json], place: Place, name: str | None, depth: int) -> Node | None:
+    def _parse_node(self, written: dict[str, Json], place: Place, name: str | None, depth: int) -> Node | None:
         model, parts = NODE_TYPES[written["type"]], {}
         if model is LoopNode:
             parts["body"], written["body"] = self._nodes(written.get("body"), (*place, "body"), depth + 1), []
@@ -158,15 +156,15 @@ class _Reader:
         self.faults += faults
         self.size += 1
         if isinstance(node, SubworkflowNode) and node.uses:
-            node = node.model_copy(update={"saved": self._saved(node.uses, place, name)})
+            node = node.model_copy(update={"saved": self._load_used_workflow(node.uses, place, name)})
         elif node and parts:
             node = node.model_copy(update=parts)
         if node and node.inside and depth == 0 and depth_of([node]) > MAX_DEPTH:
-            message = f"Loops and subworkflows may stand {MAX_DEPTH} deep at most. Flatten it."
+            message = f"Loops and subworkflows can be nested at most {MAX_DEPTH} levels deep. Flatten it."
             self._report([Problem((), "too-deep", message)], place, name)
         return node
 
-    def _saved(self, uses: str, place: Place, name: str | None) -> Workflow | None:
+    def _load_used_workflow(self, uses: str, place: Place, name: str | None) -> Workflow | None:
         try:
             saved = self.known.saved(uses, self.using)
         except Invalid as invalid:
@@ -184,7 +182,7 @@ class _Reader:
 
 
 class UsesItself(UsageError):
-    pass
+    """A workflow uses itself, directly or through other workflows."""
 
 
 def depth_of(nodes: Sequence[Node]) -> int:

@@ -20,7 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 def parse(
     model: type[M], data: Json, document: Document, place: Place = (), node: str | None = None
 ) -> tuple[M | None, list[Fault]]:
-    """The model and its faults. Faulty keys are left out where it can do without them, so that checks can go on."""
+    """Returns the model and its faults. Invalid optional keys are dropped, so that later checks can still run."""
     try:
         return model.model_validate(data), []
     except ValidationError as invalid:
@@ -45,7 +45,7 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
         case "missing":
             return "missing-key", f"{subject} is missing. Add it."
         case "less_than_equal":
-            return "limit-over-cap", f"{subject} is {given}, over its cap of {error['ctx']['le']:,.10g}. Lower it."
+            return "limit-over-cap", f"{subject} is {given}, over the maximum of {error['ctx']['le']:,.10g}. Lower it."
         case "model_type" | "dict_type":
             return "bad-value", f"{subject} should be a mapping of keys to values, not '{given}'."
         case "list_type" | "tuple_type":

@@ -1,4 +1,4 @@
-"""Patterns for paths, from the root. `*` stays within a folder, `**` does not, and a folder holds all below it."""
+"""Matches paths from the repository's root. `*` stays in a folder, `**` does not, and a folder includes its files."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathspec import GitIgnoreSpec
 
 MAX_STARS = 6
-_WILD = re.compile(r"(?<!\\)[*?\[]")
+_WILDCARD = re.compile(r"(?<!\\)[*?\[]")
 
 
 def is_pattern(pattern: str) -> bool:
@@ -20,7 +20,7 @@ def is_pattern(pattern: str) -> bool:
 
 
 def has_too_many_stars(pattern: str) -> bool:
-    """Each one multiplies the time that a match can take."""
+    """Says whether a pattern has too many wildcards. Each one multiplies the time that a match can take."""
     return len(re.findall(r"(?<!\\)\*+", pattern)) > MAX_STARS
 
 
@@ -29,13 +29,13 @@ def matcher(patterns: Iterable[str]) -> GitIgnoreSpec:
 
 
 def literal(path: str) -> str:
-    """A pattern for this path alone."""
+    """Returns a pattern that matches only this path."""
     return re.sub(r"[][*?\\ ]", lambda found: f"\\{found[0]}", path)
 
 
 def may_overlap(one: str, other: str) -> bool:
-    """False only where no path can fit both."""
-    first, second = (_WILD.split(pattern.removeprefix("./")) for pattern in (one, other))
+    """Says whether a path could match both patterns. When in doubt, it returns True."""
+    first, second = (_WILDCARD.split(pattern.removeprefix("./")) for pattern in (one, other))
     if len(first) == 1 or len(second) == 1:
         plain, wild = (one, other) if len(first) == 1 else (other, one)
         plain = re.sub(r"\\(.)", r"\1", plain.removeprefix("./"))
@@ -49,4 +49,4 @@ def may_overlap(one: str, other: str) -> bool:
 
 
 def _may_be_a_folder(plain: str, wild: str) -> bool:
-    return "." not in plain.rpartition("/")[2] and "**" in wild and plain.startswith(_WILD.split(wild)[0])
+    return "." not in plain.rpartition("/")[2] and "**" in wild and plain.startswith(_WILDCARD.split(wild)[0])

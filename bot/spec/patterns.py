@@ -1,4 +1,4 @@
-"""Regular expressions that users and models wrote. None can hold a run up."""
+"""Checks and runs regular expressions from users and models, with a time limit so that none can stall a run."""
 
 from functools import lru_cache
 
@@ -17,10 +17,10 @@ _HUGE_COUNT = regex.compile(r"\{(\d+)(?:,\d*)?\}")
 def fault_in(pattern: str) -> str | None:
     shown = clip(pattern, 60)
     if repeat := _REPEATED_REPEAT.search(pattern):
-        return f"'{shown}' can run away, because {repeat[0]} repeats a repeat. Leave out one of the two."
+        return f"'{shown}' can take too long, because {repeat[0]} has nested quantifiers. Remove one of them."
     size = len(pattern)
     for least in _HUGE_COUNT.findall(pattern):
-        size *= max(int(least[:9]), 1)  # Counted repeats are written out when it is compiled.
+        size *= max(int(least[:9]), 1)  # The compiler expands each counted repeat.
         if size > 10_000_000:
             return f"'{shown}' has too many counted repeats. Simplify it."
     try:

@@ -1,7 +1,7 @@
-"""A workflow that a model planned during a run. It is untrusted: it passes the validator, and stricter rules too."""
+"""Loads a workflow that a model planned during a run. A plan is untrusted, so it must also pass stricter rules."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.data import Json
@@ -18,64 +18,64 @@ from bot.spec.setting import Vocabulary
 MAX_NODES = 100
 MAX_ITEMS = 200
 MAX_CONCURRENCY = 16
+_HEADER_KEYS = {"nodes", "final", "permissions", "failFast", "meta"}
 
 
 class BadPlan(Exception):
-    pass
+    """The plan is not valid. The message is sent to the model, so that it can correct the plan."""
 
 
 def load_plan(plan: Json, parent: Workflow, inputs: dict[str, Json], known: Vocabulary, depth: int) -> Workflow:
-    """`plan` is a whole workflow, `{nodes: […]}` or a list of nodes, or any of these as text."""
+    """Loads and checks a plan: a whole workflow, `{nodes: […]}`, a list of nodes, or any of these as text."""
 
-    def saved(name: str, using: Json) -> Workflow:
+    def saved(name: str, using: Sequence[str]) -> Workflow:
         if not KEBAB_CASE.fullmatch(name):
             raise UsageError("A plan may use a workflow by its name, and not by a path.")
         return known.saved(name, using)
 
     try:
-        whole = _whole(read_document("plan", plan.encode()).data if isinstance(plan, str) else plan, parent, inputs)
+        whole = _as_workflow(
+            read_document("plan", plan.encode()).data if isinstance(plan, str) else plan, parent, inputs
+        )
         vocabulary = replace(known, saved=saved)
         workflow = load_workflow("plan", json.dumps(whole).encode(), lambda path: None, vocabulary).workflow
     except Invalid as invalid:
         faults = (f"node '{fault.node}': {fault.message}" if fault.node else fault.message for fault in invalid.faults)
         raise BadPlan(" ".join(faults)) from invalid
-    if refusals := list(dict.fromkeys(_refusals(workflow, parent, known, depth))):
-        raise BadPlan(" ".join(refusals))
+    if violations := list(dict.fromkeys(_violations(workflow, parent, known, depth))):
+        raise BadPlan(" ".join(violations))
     limits = {name: min(value, getattr(parent.limits, name)) for name, value in workflow.limits}
     limits["max_concurrency"] = min(limits["max_concurrency"], MAX_CONCURRENCY)
     return workflow.model_copy(update={"limits": workflow.limits.model_copy(update=limits)})
 
 
-def _whole(plan: Json, parent: Workflow, inputs: dict[str, Json]) -> dict[str, Json]:
+def _as_workflow(plan: Json, parent: Workflow, inputs: dict[str, Json]) -> dict[str, Json]:
     plan = {"nodes": plan} if isinstance(plan, list) else plan
     if not isinstance(plan, dict) or not isinstance(nodes := plan.get("nodes"), list) or not nodes:
         raise BadPlan("A plan is a list of nodes, or an object with such a list under 'nodes'.")
     if len(nodes) > MAX_NODES:
         raise BadPlan(f"A plan may have {MAX_NODES} nodes at most.")
-    own = {key: given if isinstance(given := plan.get(key), dict) else {} for key in ("inputs", "limits")}
+    planned = {key: given if isinstance(given := plan.get(key), dict) else {} for key in ("inputs", "limits")}
     return {
         "version": parent.version,
         "kind": parent.kind,
         "permissions": {"filesystem": parent.permissions.filesystem},
         "failFast": parent.fail_fast,
         "final": {"from": nodes[-1].get("id", "") if isinstance(nodes[-1], dict) else ""},
-        # An object that only holds the nodes may hold more, such as the planner's reasons.
+        # Unless the plan is a whole workflow, other keys are ignored, such as the planner's reasons.
         **(plan if "kind" in plan else {key: plan[key] for key in plan.keys() & _HEADER_KEYS}),
-        "limits": parent.limits.to_json() | own["limits"],
-        "inputs": own["inputs"] | dict.fromkeys(inputs),
+        "limits": parent.limits.to_json() | planned["limits"],
+        "inputs": planned["inputs"] | dict.fromkeys(inputs),
     }
 
 
-_HEADER_KEYS = {"nodes", "final", "permissions", "failFast", "meta"}
-
-
-def _refusals(plan: Workflow, parent: Workflow, known: Vocabulary, depth: int) -> Iterator[str]:
+def _violations(plan: Workflow, parent: Workflow, known: Vocabulary, depth: int) -> Iterator[str]:
     nodes = list(walk(plan.nodes))
-    asks = plan.permissions
-    sees_more = asks.filesystem != "none" and parent.permissions.filesystem == "none"
-    if sees_more or asks.shell.mode != "deny" or asks.edits.mode != "deny":
+    permissions = plan.permissions
+    sees_more = permissions.filesystem != "none" and parent.permissions.filesystem == "none"
+    if sees_more or permissions.shell.mode != "deny" or permissions.edits.mode != "deny":
         yield "A plan has no 'permissions' of its own."
-    if plan.fail_fast != parent.fail_fast or any(node.may_fail for node in _written(plan.nodes)):
+    if plan.fail_fast != parent.fail_fast or any(node.may_fail for node in _planned_nodes(plan.nodes)):
         yield "A plan has no failure policy of its own: leave out 'failFast', 'continueOnError' and 'optional'."
     if len(nodes) > MAX_NODES:
         yield f"A plan may have {MAX_NODES} nodes at most."
@@ -92,9 +92,9 @@ def _refusals(plan: Workflow, parent: Workflow, known: Vocabulary, depth: int) -
             yield f"node '{node.id}': A plan may map over {MAX_ITEMS} items at most."
 
 
-def _written(nodes: Json) -> Iterator[Node]:
-    """Without those of the saved workflows that it uses, which people wrote."""
+def _planned_nodes(nodes: Sequence[Node]) -> Iterator[Node]:
+    """Yields the nodes that the model wrote. It skips those inside saved workflows, which people wrote."""
     for node in nodes:
         yield node
         if not isinstance(node, SubworkflowNode):
-            yield from _written(node.inside)
+            yield from _planned_nodes(node.inside)

@@ -1,4 +1,4 @@
-"""The places in a node that read other values."""
+"""Finds the selectors, predicates and templates in a node, and the values that they read."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -41,13 +41,15 @@ _FIELDS = [
 
 
 class Reading(NamedTuple):
+    """One text in a node that can read other values, such as a prompt or a `when`."""
+
     place: Place
     text: str
     parse: Callable[[str], list[Selector]]
 
     @property
     def selectors(self) -> list[Selector]:
-        """Raises ValueError for bad syntax."""
+        """Parses the text. Raises ValueError for bad syntax."""
         return self.parse(self.text)
 
     @property
@@ -56,31 +58,31 @@ class Reading(NamedTuple):
 
 
 def readings(node: Node) -> Iterator[Reading]:
-    """Its own, and not those of the nodes inside it."""
+    """Yields a node's own texts that can read values, without those of the nodes inside it."""
     fields = vars(node)
     for field, key, parse in _FIELDS:
         if fields.get(field):
-            yield from (Reading(place, text, parse) for place, text in texts_in(fields[field], (key,)))
+            yield from (Reading(place, text, parse) for place, text in _texts_in(fields[field], (key,)))
     for index, product in enumerate(node.produces):
         yield Reading(("produces", index), product.path, _in_template)
     if isinstance(node, ConditionNode):
         yield from (Reading(("cases", at, "when"), case.when, _in_predicate) for at, case in enumerate(node.cases))
     elif isinstance(node, LoopNode):
-        yield from (Reading(place, text, _in_predicate) for place, text in texts_in(node.stop_when, ("stopWhen",)))
+        yield from (Reading(place, text, _in_predicate) for place, text in _texts_in(node.stop_when, ("stopWhen",)))
     elif isinstance(node, SubworkflowNode):
-        yield from (Reading(place, text, _in_template) for place, text in texts_in(node.given, ("with",)))
+        yield from (Reading(place, text, _in_template) for place, text in _texts_in(node.given, ("with",)))
 
 
-def texts_in(value: Json, place: Place = ()) -> Iterator[tuple[Place, str]]:
+def _texts_in(value: Json, place: Place = ()) -> Iterator[tuple[Place, str]]:
     if isinstance(value, str):
         yield place, value
     elif isinstance(value, dict | list):
         for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from texts_in(inner, (*place, step))
+            yield from _texts_in(inner, (*place, step))
 
 
 def reads(node: Node, *, apart_from: str = "") -> set[tuple[str, str]]:
-    """What it starts from, such as ("nodes", "review"). A loop also reads what its body reads."""
+    """Returns the values that a node reads, such as ("nodes", "review"). For a loop, this includes its body."""
     found = {read for each in readings(node) if each.place[0] != apart_from for read in each.reads}
     return found.union(*map(reads, node.body)) if isinstance(node, LoopNode) else found
 
@@ -94,16 +96,16 @@ def uses(node: Node, name: str) -> bool:
 
 
 def is_heeded(node: Node, siblings: Sequence[Node], loop: Node | None = None) -> bool:
-    """Whether another node looks at this one's output. If none does, a bad exit must not pass in silence."""
+    """Says whether another node reads this node's output. If none does, a non-zero exit code must fail the node."""
     for reading in (each for each in readings(loop) if each.place[0] == "stopWhen") if loop else ():
-        by_way_of_last = node is siblings[-1] and any(root in ("last", "stagnation") for root, _ in reading.reads)
-        if by_way_of_last or node.id in reading.selectors[0].outputs:
+        read_through_last = node is siblings[-1] and any(root in ("last", "stagnation") for root, _ in reading.reads)
+        if read_through_last or node.id in reading.selectors[0].outputs:
             return True
     return any(node.id in _outputs_read(other) for other in siblings)
 
 
 def _outputs_read(node: Node) -> set[str]:
-    """An agent is also shown the outputs of those dependencies that it does not name."""
+    """Returns the nodes whose output this node reads. An agent also gets that of dependencies it does not name."""
     read = {name for reading in readings(node) for each in reading.selectors for name in each.outputs}
     shown = set(node.depends_on) - nodes_read(node) if isinstance(node, AgentNode) else set()
     return read.union(shown, *map(_outputs_read, node.body if isinstance(node, LoopNode) else ()))

@@ -1,4 +1,4 @@
-"""What a workflow may read, run, write and spend, from its file alone."""
+"""Works out what a workflow may read, run, write and spend, without running it."""
 
 from typing import Literal, get_args
 
@@ -15,7 +15,7 @@ _READS_ONLY = ("git diff", "git log", "git ls-files", "git show", "git status", 
 class Risk(Data):
     level: Level
     reasons: list[str]
-    """The gravest first."""
+    """The reasons for the level, the most serious first."""
     reads: bool
     """Whether agents can read the repository."""
     runs: list[str]

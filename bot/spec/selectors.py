@@ -1,4 +1,4 @@
-"""Selectors and predicates: RFC 9535 JSONPath over `$.inputs` and `$.nodes`."""
+"""Parses and evaluates selectors and predicates, which are JSONPath (RFC 9535) over `$.inputs` and `$.nodes`."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Selector:
 
     @cached_property
     def reads(self) -> list[tuple[str, str]]:
-        """What it starts from, such as ("nodes", "review"). A part that it does not name is empty."""
+        """Returns the values that it starts from, such as ("nodes", "review"). A part that is not named is ""."""
         roots = _ROOT.findall(_STRING_VALUE.sub("", str(self.query)).removeprefix("$[?"))
         return [(root, name) for root, names in roots for name in _split(names) or [""]]
 
@@ -39,12 +39,12 @@ class Selector:
 
     @property
     def producers(self) -> list[str]:
-        """The nodes whose outputs it takes element by element, so that it need not wait for their last child."""
+        """Returns the nodes whose output it reads item by item. It need not wait for their last child to finish."""
         found = _OVER_CHILDREN.fullmatch(str(self.query))
         return _split(found[1]) if found else []
 
     def value(self, scope: Json) -> Json:
-        """The one value that it names, or the list of its matches if it can have several."""
+        """Returns the selected value, or a list of matches if the query can match several values."""
         matches = self.query.findall(scope)
         if not self.query.singular_query():
             return matches
@@ -59,7 +59,7 @@ class Selector:
         return value
 
     def items_of_child(self, output: Json) -> list[Json]:
-        """Its matches inside the output of one child of a producer."""
+        """Returns the matches in the output of one child of a node in `producers`."""
         return jsonpath.JSONPath(env=self.query.env, segments=self.query.segments[3:]).findall([output])
 
     def holds(self, scope: Json) -> bool:
@@ -67,7 +67,7 @@ class Selector:
         return next(iter(self.query.finditer(scope)), None) is not None
 
     def lacking(self, scope: Json) -> str | None:
-        """A value that a predicate compares, and that is not there. JSONPath itself takes that for "unequal"."""
+        """Returns a value that the predicate compares but `scope` lacks. JSONPath would treat it as "not equal"."""
         for part in self._expressions():
             for side in (part.left, part.right) if isinstance(part, expressions.InfixExpression) else ():
                 is_compared = part.operator not in ("&&", "||")  # type: ignore[attr-defined]
@@ -77,19 +77,18 @@ class Selector:
 
     @property
     def tested_for_existence(self) -> str | None:
-        """A single value that a predicate names without comparing it."""
-        operands = (
-            part.children() for part in self._expressions() if getattr(part, "operator", "!") in ("&&", "||", "!")
-        )
-        tests = [each for part in operands for each in part if isinstance(each, expressions.RootFilterQuery)]
-        arguments = [each for part in self._expressions() for each in getattr(part, "args", ())]
-        return next(
-            (str(each) for each in tests if each.path.singular_query() and not any(each is a for a in arguments)), None
-        )
+        """Returns a single value that the predicate names without comparing it, if there is one."""
+        parts = list(self._expressions())
+        logical = (part for part in parts if getattr(part, "operator", "!") in ("&&", "||", "!"))
+        arguments = {id(argument) for part in parts for argument in getattr(part, "args", ())}
+        for operand in (child for part in logical for child in part.children() if id(child) not in arguments):
+            if isinstance(operand, expressions.RootFilterQuery) and operand.path.singular_query():
+                return str(operand)
+        return None
 
     @property
     def outputs(self) -> set[str]:
-        """The nodes of which it reads more than the status."""
+        """Returns the nodes from which it reads more than the status."""
         return {name for names in _MORE_THAN_STATUS.findall(str(self.query)) for name in _split(names)}
 
     @property
@@ -126,7 +125,7 @@ def _environment() -> jsonpath.JSONPathEnvironment:
 
 @lru_cache(maxsize=32_768)
 def selector(text: str) -> Selector:
-    """Raises ValueError for bad syntax."""
+    """Parses a selector. Raises ValueError for bad syntax."""
     try:
         query = _environment().compile(text)
     except (jsonpath.JSONPathError, RecursionError, OverflowError) as error:

@@ -1,4 +1,4 @@
-"""`{{…}}` templates. Values are filled in once, and never read as template text."""
+"""Parses and fills `{{…}}` templates. A value is filled in once, and is never parsed as a template itself."""
 
 import re
 from collections.abc import Callable
@@ -20,38 +20,33 @@ class Template:
     def selectors(self) -> list[Selector]:
         return [part for part in self.parts if isinstance(part, Selector)]
 
-    def uses(self, name: str) -> bool:
-        return any(root == name for part in self.selectors for root, _ in part.reads)
-
     def fill(self, scope: Json, write: Callable[[Json], str] = as_text) -> str:
         return "".join(part if isinstance(part, str) else write(part.value(scope)) for part in self.parts)
 
     def split_before(self, name: str) -> tuple["Template", "Template"]:
-        """The paragraphs before the first use of `name`, which all of a map's children share, and the rest."""
+        """Splits before the paragraph that first uses `name`. All children of a map share the first part."""
         shared: tuple[str | Selector, ...] = ()
-        own = self.parts
+        rest = self.parts
         for index, part in enumerate(self.parts):
-            if not isinstance(part, str) and Template((part,)).uses(name):
-                return Template(shared), Template(own)
+            if isinstance(part, Selector) and any(root == name for root, _ in part.reads):
+                return Template(shared), Template(rest)
             if isinstance(part, str) and "\n\n" in part:
                 before, _, after = part.rpartition("\n\n")
-                shared, own = (*self.parts[:index], before), (after, *self.parts[index + 1 :])
+                shared, rest = (*self.parts[:index], before), (after, *self.parts[index + 1 :])
         return self, Template(())
 
 
 @lru_cache(maxsize=32_768)
 def template(text: str) -> Template:
-    """Raises ValueError for a placeholder with bad syntax."""
-    chunks = PLACEHOLDER.split(text)
-    return Template(
-        tuple(
-            _selector(chunk.strip()) if index % 2 else chunk.replace("\\{{", "{{") for index, chunk in enumerate(chunks)
-        )
-    )
+    """Parses a template. Raises ValueError for a placeholder with bad syntax."""
+    parts: list[str | Selector] = []
+    for index, chunk in enumerate(PLACEHOLDER.split(text)):  # Text and placeholders alternate.
+        parts.append(_selector(chunk.strip()) if index % 2 else chunk.replace("\\{{", "{{"))
+    return Template(tuple(parts))
 
 
 def filled(value: Json, scope: Json) -> Json:
-    """Any value with its texts filled in. A text that is one placeholder gives that value, of whatever type."""
+    """Fills in every string in a JSON value. A string that is only one placeholder keeps that value's type."""
     if isinstance(value, dict):
         return {key: filled(inner, scope) for key, inner in value.items()}
     if isinstance(value, list):
@@ -62,7 +57,7 @@ def filled(value: Json, scope: Json) -> Json:
 
 
 def _selector(expression: str) -> Selector:
-    """Placeholders may leave out the `$.`, and may put a kebab-case id after a dot."""
+    """Parses a placeholder. Unlike JSONPath, it may leave out `$.` and may have a kebab-case id after a dot."""
     path = expression if expression.startswith("$") else f"$.{expression}"
     query = selector(_DOTTED_NAME.sub(lambda step: step[1] or f"['{step[2]}']", path)).query
     return Selector(f"{{{{{expression}}}}}", query)

@@ -229,10 +229,12 @@ def test_a_file_that_cannot_be_read_is_refused(faults, code, text):
         (TINY.replace("  network", "\tnetwork"), "tabs"),
         (TINY.replace("kind: ", "kind:\xa0"), "no-break"),
         (TINY.replace("only {{", "only\xa0{{"), "no-break"),
+        ('version:\xa0"0.1"\nkind: dynamic-agent-workflow\n', "no-break"),
+        (f"```yaml\n{TINY}```\n", "copied from Markdown"),
     ],
-    ids=range(3),
+    ids=range(5),
 )
-def test_what_only_looks_like_a_space_is_named(faults, saved, cause):
+def test_a_mistake_from_copying_and_pasting_is_named(faults, saved, cause):
     assert cause in faults(saved)[0]["message"]
 
 
