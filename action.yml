@@ -8,23 +8,23 @@ inputs:
   anthropic-api-key:
     description: The Anthropic API key. Not needed with another provider.
   github-token:
-    description: Needs to read contents, and to write pull requests and statuses. To push fixes, it must write contents.
+    description: Needs read access to contents, and write access to pull requests and statuses. To push fixes, it needs write access to contents.
     default: ${{ github.token }}
   profile:
-    description: The workflow that reviews, by name or by its path on the default branch. By default the config's.
+    description: The name of the dagflow workflow that reviews, or its path on the default branch. Defaults to the one in the config.
   name:
-    description: Tells two dagflow jobs on one repository apart. Each then has its own comment and commit status.
+    description: A name for a second dagflow job in one repository. Each job gets its own comment and commit status.
   sarif:
-    description: SARIF files from earlier steps, one a line. Their results on changed lines are verified like the rest.
+    description: SARIF files from earlier steps, one per line. Results on changed lines are verified like other findings.
   provider:
-    description: anthropic, bedrock or vertex.
+    description: The model provider, which is anthropic, bedrock or vertex.
     default: anthropic
   state-key:
-    description: The secret that seals dagflow's state in its comment. By default it is derived from the API key.
+    description: The secret that encrypts dagflow's state in its comment. By default it is derived from the API key.
   sandbox-paths:
-    description: More folders that the repository's tests may read in the sandbox, one a line.
+    description: More folders that the repository's tests may read in the sandbox, one per line.
   max-usd:
-    description: A ceiling on what one run of a review may spend, which no config can raise.
+    description: The most that one run of a review may spend, in dollars. No config can raise it.
   pull-request:
     description: On workflow_run, the number of the pull request to review. Without it, the step only finds the numbers.
 
@@ -39,7 +39,7 @@ outputs:
     description: How many verified findings are open.
     value: ${{ steps.dagflow.outputs.verified }}
   blocking:
-    description: How many of them block.
+    description: How many verified findings block the merge.
     value: ${{ steps.dagflow.outputs.blocking }}
   uncertain:
     description: How many findings are uncertain.

@@ -1,8 +1,12 @@
 """The manual's examples work."""
 
+import json
 import re
 from pathlib import Path
 
+import yaml
+
+from bot.config.repository import read_config
 from tests.support.nodes import agent
 from tests.support.repos import claim, findings, quote
 
@@ -32,15 +36,52 @@ def test_the_example_workflow_runs(buggy, dagflow, model, tmp_path):
 
 
 def test_the_example_writer_is_valid(dagflow, tmp_path):
-    (tmp_path / "typos.yml").write_text(examples("fixing.md")[1])
+    (tmp_path / "typos.yml").write_text(examples("fixing.md")[-1])
 
     assert dagflow("workflow", "validate", tmp_path / "typos.yml").code == 0
 
 
-def test_the_example_config_gives_the_defaults(buggy, dagflow, model, tmp_path):
+def documented_config_keys():
+    """Returns the default of each key in the manual's table, as YAML, or "" if it has none."""
+    table = (ROOT / "docs/configuration.md").read_text().partition("## Config keys")[2].partition("\n## ")[0]
+    return dict(re.findall(r"^\| `([\w.]+)` \| (?:`(.*?)` )?\|", table, re.MULTILINE))
+
+
+def test_every_config_key_is_in_the_manual_and_in_the_schema(dagflow):
+    schema = json.loads((ROOT / "schemas/config.json").read_text())
+    assert schema == dagflow("workflow", "schema", "config").json, "run: make schemas"
+    keys = set()
+    for key, value in schema["properties"].items():
+        section = schema["$defs"].get(value.get("$ref", "").rpartition("/")[2])
+        keys |= {f"{key}.{inner}" for inner in section["properties"]} if section else {key}
+
+    assert set(documented_config_keys()) == keys, "update the table in docs/configuration.md"
+
+
+def test_the_documented_defaults_are_the_real_ones(buggy, dagflow, model, tmp_path):
+    documented = {}
+    for key, default in documented_config_keys().items():
+        section, _, name = key.rpartition(".")
+        (documented.setdefault(section, {}) if section else documented)[name] = yaml.safe_load(default)
+    (path := tmp_path / "config.yml").write_text(json.dumps(documented))
     dagflow.review()
 
-    assert dagflow.review("--config", example("configuration.md", tmp_path)).files == {"calc.py": "reused"}
+    # The default models and budget are not in `Config`'s fields. Another model would have the file read again.
+    assert dagflow.review("--config", path).files == {"calc.py": "reused"}
+    elsewhere = {"models", "max_usd"}
+    assert read_config(path, None).model_dump(exclude=elsewhere) == read_config(None, None).model_dump(
+        exclude=elsewhere
+    )
+
+
+def test_the_example_configs_are_valid(tmp_path):
+    configs = [
+        text for page in ROOT.glob("docs/*.md") for text in examples(page) if text.startswith("# .dagflow/config")
+    ]
+    assert configs
+    for text in configs:
+        (tmp_path / "config.yml").write_text(text)
+        assert read_config(tmp_path / "config.yml", None) != read_config(None, None), text
 
 
 def test_the_recipe_for_a_security_reviewer(buggy, dagflow, model):

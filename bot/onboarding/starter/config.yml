@@ -1,16 +1,16 @@
 # dagflow reads this file from the default branch, so an edit takes effect once it is merged. Every key is optional.
 
-# Verified findings of this severity or worse fail the check: low, medium, high or critical.
+# A verified finding of this severity or higher fails the status check: low, medium, high or critical.
 blockOn: high
 
-# The most to spend on one round, and on one pull request, in dollars.
+# The budget in dollars for one review, and for all reviews of one pull request.
 maxUsd: 5
 maxPullRequestUsd: 25
 
-# Commands for a sandbox: one that runs a single test file, to reproduce findings, and one that a fix must pass.
+# These run in a sandbox. `test` runs one test file, to reproduce a finding. A fix must pass `check`.
 # test: pytest -q {file}
 # check: pytest -q
 
-# Files that need no review, as in .gitignore.
+# Files to skip, as .gitignore patterns.
 ignore:
   # - docs/

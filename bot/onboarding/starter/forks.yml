@@ -1,5 +1,5 @@
-# GitHub gives no secrets to a run for a fork or for Dependabot, so this workflow follows that run and does the review.
-# It runs from the default branch, checks nothing out, and takes from the first run only a hint of where to look.
+# GitHub gives no secrets to runs for forks or Dependabot, so this workflow starts after such a run and does the review.
+# It runs from the default branch, checks out no code, and uses the first run only to find the pull request.
 name: dagflow forks
 
 on: # zizmor: ignore[dangerous-triggers]
@@ -10,7 +10,7 @@ on: # zizmor: ignore[dangerous-triggers]
 permissions: {}
 
 jobs:
-  # The event names no pull request for a fork.
+  # For a fork, the event does not include the pull request number, so this job looks it up.
   find:
     if: >-
       startsWith(github.event.workflow_run.event, 'pull_request') &&

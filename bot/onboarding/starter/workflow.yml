@@ -1,4 +1,4 @@
-# dagflow-forks.yml follows this workflow by its name, for forks and Dependabot, whose runs get no secrets here.
+# If you rename this workflow, update dagflow-forks.yml. It reviews forks and Dependabot, which get no secrets here.
 name: dagflow
 
 on:
@@ -13,7 +13,7 @@ on:
 permissions: {}
 
 jobs:
-  # Do not name this job "dagflow": that is the name of the commit status that carries the outcome.
+  # Do not name this job "dagflow": the commit status that shows the review's outcome has that name.
   review:
     if: >-
       github.event_name == 'merge_group' ||
@@ -23,11 +23,11 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 130
     permissions:
-      contents: read # With "write", approved fixes are pushed, rules proposed and fixed threads resolved.
-      issues: read # For the intent in a linked issue.
+      contents: read # Use "write" to let dagflow push approved fixes, propose rules and resolve threads.
+      issues: read # Lets reviewers read linked issues.
       pull-requests: write
       statuses: write
-    # One job at a time for a pull request. The others wait their turn.
+    # Runs one job at a time per pull request. The others wait in a queue.
     concurrency:
       group: dagflow-${{ github.event.pull_request.number || github.event.issue.number || github.sha }}
       cancel-in-progress: false
