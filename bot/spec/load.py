@@ -21,6 +21,7 @@ from bot.spec.model import (
     LoopNode,
     Node,
     Permissions,
+    Prompted,
     SubworkflowNode,
     Workflow,
     walk,
@@ -155,6 +156,9 @@ class _Reader:
         node, faults = parse(model, written, self.document, place, name)
         self.faults += faults
         self.size += 1
+        if isinstance(node, Prompted) and node.handler == self.known.default_handler(node):
+            # Naming the default changes nothing, so it must not change the workflow's hash or show in a diff.
+            node = node.model_copy(update={"handler": None})
         if isinstance(node, SubworkflowNode) and node.uses:
             node = node.model_copy(update={"saved": self._load_used_workflow(node.uses, place, name)})
         elif node and parts:
