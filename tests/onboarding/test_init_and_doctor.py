@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import specs
-from tests.support.github import NAME
+from tests.support.github import NAME, TOKEN
 from tests.support.loopback import Loopback
 
 ROOT = Path(__file__).parents[2]
@@ -52,7 +52,9 @@ class TestInit:
 
 class TestDoctor:
     @pytest.fixture
-    def failures(self, repo, dagflow, model, url):
+    def failures(self, repo, dagflow, model, github, monkeypatch):
+        monkeypatch.setenv("GITHUB_SERVER_URL", github.url)
+        monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
         repo.git("remote", "add", "origin", f"git@example.com:{NAME}.git")
         dagflow("init", "--action", "acme/dagflow@abc123")
 
