@@ -17,7 +17,7 @@ def test_doctor_says_what_a_fork_controls_and_misses_the_second_workflow(repo, e
     assert "imitate the name of the check. Require a code owner's review of .github/workflows/" in forks["detail"]
 
     repo.write({SECOND: None})
-    assert "'dagflow init' writes one" in examine()["forks"]["detail"]
+    assert "Run 'dagflow init' to add that workflow" in examine()["forks"]["detail"]
 
 
 def test_doctor_names_each_fault_of_the_two_workflows(repo, examine):
