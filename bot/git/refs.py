@@ -20,6 +20,10 @@ _REMEDY = (
     "'git fetch origin main:refs/remotes/origin/main', then --base origin/main."
 )
 _DEEPENINGS = ("--deepen=50", "--deepen=1000", "--unshallow")
+_OBJECTS_ONLY = (
+    *("--no-tags", "--refmap=", "--no-write-fetch-head", "--no-prune"),
+    *("--no-auto-gc", "--no-write-commit-graph", "--no-recurse-submodules"),
+)
 
 
 class CommitRange(Data):
@@ -27,20 +31,20 @@ class CommitRange(Data):
     """The merge base, where the diff starts."""
     head: str
     tip: str
-    """The commit that the base ref names now. Settings and rules are read there."""
+    """The commit that the base ref points to now. Settings and rules are read from it."""
     base_name: str
     head_name: str
     description: str
     uncopied: dict[str, Uncopied] = Field(default_factory=dict, exclude_if=lambda files: not files)
-    """By path, the files for which `head` has only a placeholder."""
+    """The files for which `head` has only a placeholder, by path."""
     nested: list[str] = Field(default_factory=list, exclude_if=lambda paths: not paths)
-    """Repositories inside this one that hold work which `head` does not show."""
+    """The repositories inside this one that have work which `head` does not include."""
 
 
 def resolve_range(git: Git, base: str | None, head: str | None, *, staged: bool = False) -> CommitRange:
-    """With no `head`, the working tree, or the index if `staged`, is saved as a commit in our own store."""
+    """Resolves the commits to compare. With no `head`, it saves the working tree, or the index, as a commit."""
     last = _commit(git, head) if head else checked_out(git)
-    ref = base or ("HEAD" if staged else _default_branch(git, head, last))
+    ref = _prefer_remote(git, base) if base else "HEAD" if staged else _default_branch(git, head, last)
     tip, base_name = _commit(git, ref), base or _short(ref)
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
     merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
@@ -58,6 +62,12 @@ def resolve_range(git: Git, base: str | None, head: str | None, *, staged: bool 
         head_name=head or ("the index" if staged else "the working tree"),
         description=description,
     )
+
+
+def _prefer_remote(git: Git, ref: str) -> str:
+    """Reads `origin/main` as the remote's branch. git would prefer a local branch or tag with that name."""
+    remote = f"refs/remotes/{ref}"
+    return remote if "/" in ref and git.maybe("show-ref", "--verify", "--quiet", remote) == "" else ref
 
 
 def _short(ref: str) -> str:
@@ -83,9 +93,9 @@ def checked_out(git: Git) -> str:
 
 
 def _default_branch(git: Git, head: str | None, last: str) -> str:
-    """Guesses the base, and refuses a guess that may be the very branch under review.
+    """Guesses the default branch, and raises UsageError if the guess may be the branch under review.
 
-    It gives the full name, for which no tag or branch that is called `main` or `origin/main` can stand in.
+    It returns the full ref, so that a tag or a branch named `main` or `origin/main` cannot take its place.
     """
     listed = git.text("for-each-ref", "--format=%(refname)\t%(symref)\t%(HEAD).", "refs/heads", "refs/remotes/origin")
     rows = [line.split("\t") for line in listed.splitlines()]
@@ -97,7 +107,7 @@ def _default_branch(git: Git, head: str | None, last: str) -> str:
     announced = next((target.removeprefix(_ORIGIN) for name, target, _ in rows if name == f"{_ORIGIN}HEAD"), "")
     known = local | remote
     only = list(local) if len(local) == 1 and not remote else []
-    if not (name := next((each for each in (announced, *_USUAL_BRANCHES, *only) if each in known), None)):
+    if not (name := next((guess for guess in (announced, *_USUAL_BRANCHES, *only) if guess in known), None)):
         raise UsageError(f"Cannot tell which branch is the default one. {_REMEDY}")
     ours, theirs = f"refs/heads/{name}", f"{_ORIGIN}{name}"
     ref = ours if name in local else theirs
@@ -127,13 +137,12 @@ def _merge_base(git: Git, tip: str, heads: list[str], base_name: str) -> str:
 
 
 def _deepened_merge_base(git: Git, tip: str, heads: list[str], shallow: Path) -> str | None:
-    """A shallow clone can hide the true merge base. History is then fetched into our own store, not the user's."""
+    """Finds the merge base in a shallow clone. It fetches missing history into our store, not the user's."""
     with tempfile.TemporaryDirectory() as folder:
-        # A fetch rewrites the list of shallow commits, so it gets a git folder of its own, with the user's remotes.
+        # A fetch rewrites the list of shallow commits, so it runs in a temporary git folder with the user's remotes.
         env = {"GIT_DIR": folder}
-        git.run(
-            "init", "--bare", "--template=", f"--object-format={git.text('rev-parse', '--show-object-format')}", env=env
-        )
+        object_format = git.text("rev-parse", "--show-object-format")
+        git.run("init", "--bare", "--template=", f"--object-format={object_format}", env=env)
         git.run("config", "include.path", str(git.common_dir / "config"), env=env)
         edges_file = Path(shutil.copy(shallow, folder))
         for deepening in _DEEPENINGS:
@@ -147,25 +156,8 @@ def _deepened_merge_base(git: Git, tip: str, heads: list[str], shallow: Path) ->
 
 
 def _fetch_behind(git: Git, edges: list[str], deepening: str, env: dict[str, str]) -> None:
-    quietly = (
-        "--no-tags",
-        "--refmap=",
-        "--no-write-fetch-head",
-        "--no-auto-gc",
-        "--no-write-commit-graph",
-        "--no-prune",
-    )
     try:
-        git.run(
-            "fetch",
-            deepening,
-            *quietly,
-            "--no-recurse-submodules",
-            "origin",
-            *edges,
-            env={**env, **git.credentials()},
-            timeout=600,
-        )
+        git.run("fetch", deepening, *_OBJECTS_ONLY, "origin", *edges, env={**env, **git.credentials()}, timeout=600)
     except GitError as error:
         raise Unreachable(
             "This clone is too shallow to find the merge base, and more history could not be fetched from 'origin'. "

@@ -76,3 +76,18 @@ def test_a_branch_that_is_called_like_the_default_one_does_not_stand_in_for_it(b
     buggy.git("branch", "--move", "origin/main")
 
     assert dagflow.review().files == {"calc.py": "reviewed"}
+
+
+@pytest.mark.parametrize("kind", ["branch", "tag"])
+@pytest.mark.parametrize("options", [(), ("--base", "origin/main")])
+def test_a_local_ref_named_origin_main_does_not_hide_the_change(buggy, dagflow, model, kind, options):
+    buggy.git("update-ref", "refs/remotes/origin/main", "main")
+    buggy.git(kind, "origin/main", "HEAD")
+
+    assert dagflow.review(*options).files == {"calc.py": "reviewed"}
+
+
+def test_a_local_branch_with_a_slash_in_its_name_can_be_the_base(buggy, dagflow, model):
+    buggy.git("branch", "release/1", "main")
+
+    assert dagflow.review("--base", "release/1").files == {"calc.py": "reviewed"}
