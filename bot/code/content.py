@@ -1,4 +1,4 @@
-"""Tells what a file is from its bytes. A name may rule a kind out, but never proves one."""
+"""Detects a file's kind from its bytes. A file's name can rule a kind out, but never proves one."""
 
 import codecs
 import csv
@@ -8,7 +8,7 @@ import re
 from bot.code.languages import suffix_of
 
 SAMPLE_BYTES = 100_000
-"""How much of the start of a file these tests need."""
+"""How many bytes from the start of a file these checks need."""
 _POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-\d-\w+ sha256:[0-9a-f]{64}\r?\n)*"
     rb"oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*"
@@ -19,8 +19,8 @@ _SVG = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!DOCTYPE[^>\[]*>|<!--.
 _ACTIVE_SVG = re.compile(rb"[<:](?:script|foreignobject|iframe|embed|handler)\b|\son\w+\s*=|script:|&#")
 
 
-def pointed_to(content: bytes) -> str | None:
-    """Gives the SHA-256 of the object that a Git LFS pointer names, or None for any other file."""
+def lfs_object_id(content: bytes) -> str | None:
+    """Returns the SHA-256 of the object that a Git LFS pointer names, or None for any other file."""
     found = _POINTER.fullmatch(content)
     return found[1].decode() if found else None
 
@@ -29,8 +29,8 @@ def is_binary(path: str, content: bytes) -> bool:
     return b"\0" in content or (content.startswith(b"%PDF-") and suffix_of(path) in ("pdf", "ai"))
 
 
-def is_text_in_disguise(path: str, sample: bytes) -> bool:
-    """Tells whether a file with NUL bytes is still text to the programs that read it, as a script or UTF-16 is."""
+def is_text_with_nuls(path: str, sample: bytes) -> bool:
+    """Says whether a file with NUL bytes is still text to the programs that read it, as a script or UTF-16 is."""
     if sample.startswith(_STARTS_OF_TEXT):
         return True
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
@@ -47,7 +47,7 @@ def is_text_in_disguise(path: str, sample: bytes) -> bool:
 
 
 def is_table(path: str, sample: bytes) -> bool:
-    """Tells whether a file is rows of data: CSV or TSV with the same columns throughout, or JSON Lines."""
+    """Says whether a file is rows of data: CSV or TSV with the same columns throughout, or JSON Lines."""
     lines = sample.decode("utf-8-sig", "replace").splitlines(keepends=True)
     try:
         if suffix_of(path) in ("jsonl", "ndjson"):
@@ -66,6 +66,6 @@ def _has_columns(lines: list[str], delimiter: str) -> bool:
     return len({len(row) for row in rows}) == 1 and any(cell.strip() for row in rows for cell in row[1:])
 
 
-def is_drawing(path: str, content: bytes) -> bool:
-    """Tells whether a file is an SVG image that holds nothing which a browser would run."""
+def is_plain_svg(path: str, content: bytes) -> bool:
+    """Says whether a file is an SVG image that holds nothing which a browser would run."""
     return suffix_of(path) == "svg" and bool(_SVG.match(content)) and not _ACTIVE_SVG.search(content.lower())

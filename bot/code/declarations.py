@@ -1,4 +1,4 @@
-"""What a line declares and where its block ends, from text alone. It serves languages with no grammar, and values."""
+"""Finds what a line declares and where its block ends, without a parser: for values, and unparsed languages."""
 
 import re
 from collections.abc import Sequence
@@ -22,13 +22,13 @@ def declared_on(line: str) -> str | None:
 
 
 def kind_declared_on(line: str) -> str | None:
-    """`function` or `type`, if it is either."""
+    """Returns "function" or "type" if the line declares one, or else None."""
     found = _DECLARATION.match(line[:300])
     return found.lastgroup if found else None
 
 
 def end_of_block(lines: Sequence[str], start: int) -> int:
-    """By indentation. Lines count from 1."""
+    """Returns the last line of the block that begins at `start`, judging by indentation. Lines count from 1."""
     indent, end = indent_of(lines[start - 1]), start
     for number, line in enumerate(lines[start : start + MAX_BLOCK_LINES], start + 1):
         if line.strip() and indent_of(line) <= indent:

@@ -1,4 +1,4 @@
-"""One table of what dagflow knows about programming languages."""
+"""Lists the languages that dagflow knows, and classifies files by their names."""
 
 import posixpath
 import re
@@ -85,13 +85,13 @@ def is_notebook(path: str) -> bool:
 
 
 def is_named_as_text(path: str) -> bool:
-    """Tells whether programs will take a file of this name for text, whatever it holds."""
+    """Says whether programs treat a file with this name as text, whatever it contains."""
     is_code_by_its_stem = posixpath.basename(path).partition(".")[0] in _CODE_NAMES
     return is_code(path) or is_prose(path) or suffix_of(path) in _OTHER_TEXT or is_code_by_its_stem
 
 
 def module_path(path: str) -> str:
-    """Gives the path by which other code imports a file: without its suffix, and for an index file its folder."""
+    """Returns the path by which other code imports a file: without its suffix, and for an index file its folder."""
     stem = posixpath.splitext(path)[0]
     folder, name = posixpath.split(stem)
     return folder if name in ("__init__", "index", "mod") and is_code(path) else stem
@@ -111,10 +111,11 @@ def is_shell(path: str) -> bool:
 
 
 def family_of(path: str) -> str:
-    """Without a grammar, files of one suffix are a family."""
+    """Returns a name that is shared by files which can call each other's code. For most, it is the suffix."""
     suffix = "py" if is_notebook(path) else suffix_of(path)
-    grammar = _BY_SUFFIX.get(suffix)
-    return grammar.family or grammar.name if grammar else "web" if suffix in ("vue", "svelte", "astro") else suffix
+    if grammar := _BY_SUFFIX.get(suffix):
+        return grammar.family or grammar.name
+    return "web" if suffix in ("vue", "svelte", "astro") else suffix
 
 
 def is_comment(line: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the source of a Jupyter notebook's cells, and the line of the file on which each line of it stands."""
+"""Extracts the source of a Jupyter notebook's cells, with the line number that each line has in the file."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 CELL_MARK = "# %% "
 LINE_BREAK = " ⏎ "
-"""Stands between lines of source that share one line of the file."""
+"""Separates lines of source that are on the same line of the file."""
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],]')
 
 
@@ -18,7 +18,7 @@ class CellLine(NamedTuple):
 
 
 def cell_lines(text: str) -> list[CellLine] | None:
-    """Gives a mark for each cell, then its source. Gives None if the text is not a notebook."""
+    """Returns a marker line and the source lines of each cell, or None if the text is not a notebook."""
     try:
         notebook = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):
@@ -36,7 +36,7 @@ def cell_lines(text: str) -> list[CellLine] | None:
             case ["cells", int(cell), "source"] | ["cells", int(cell), "source", int()]:
                 *whole, rest = re.split(r"\r\n|\r|\n", _decoded(token))
                 parts = [*whole, rest] if rest else whole
-                if parts and unfinished == cell:  # Jupyter joins the strings, so this one goes on with the last line.
+                if parts and unfinished == cell:  # Jupyter joins the strings, so this one continues the last line.
                     lines[-1] = CellLine(lines[-1].number, lines[-1].text + parts.pop(0))
                 lines += [CellLine(number, part) for part in parts]
                 unfinished = cell if rest else None if whole else unfinished
@@ -61,20 +61,20 @@ def masked_cells(lines: Sequence[CellLine], mask: Callable[[str, str], str]) -> 
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """With a key given twice, what is shown here could differ from what Jupyter runs."""
+    """Rejects a repeated key, which could make the code that is shown differ from the code that Jupyter runs."""
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
     return found
 
 
 def _decoded(token: str) -> str:
-    """JSON can hold half of a character, which cannot be written out again."""
+    """Decodes a JSON string. It escapes lone surrogates, which JSON allows and UTF-8 cannot encode."""
     return str(json.loads(token)).encode(errors="backslashreplace").decode()
 
 
 def _strings(text: str) -> Iterator[tuple[list[str | int | None], int, str]]:
-    """Gives each string value of valid JSON, with the keys and indexes that lead to it, and its line."""
-    place: list[str | int | None] = []  # None is an object whose next key is due.
+    """Yields each string value of valid JSON, with the keys and indexes that lead to it, and its line."""
+    place: list[str | int | None] = []  # None means that an object's key comes next.
     number, counted = 1, 0
     for found in _TOKEN.finditer(text):
         token = found[0]

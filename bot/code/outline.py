@@ -1,4 +1,4 @@
-"""Where a file's definitions and imports are, by ast-grep. Run as a module, it parses many files for its parent."""
+"""Finds a file's definitions and imports with ast-grep. Run as a module, it parses files for a parent process."""
 
 import json
 import re
@@ -25,12 +25,12 @@ class Definition(NamedTuple):
     start: int
     end: int
     is_function: bool
-    """Or else a type or a value."""
+    """False for a type or a value."""
 
 
 class Outline(NamedTuple):
     definitions: list[Definition]
-    """In order of their first line, so an outer one comes before those inside it."""
+    """Sorted by their first line, so an outer definition comes before those inside it."""
     import_lines: list[int]
 
 
@@ -59,34 +59,29 @@ def outline_of(path: str, text: str) -> Outline:
 
 
 def _with_values(outline: Outline, lines: list[str]) -> Outline:
-    """Constants and variables outside functions look alike in every language, so their text is enough."""
-    taken = {
-        line
-        for each in outline.definitions
-        for line in range(each.start, (each.end if each.is_function else each.start) + 1)
-    }
-    known = {each.name for each in outline.definitions}
-    declared = ((number, declared_on(line)) for number, line in enumerate(lines, 1) if number not in taken)
-    values = [
-        Definition(name, at, end_of_block(lines, at), False) for at, name in declared if name and name not in known
-    ]
-    return outline._replace(definitions=sorted([*outline.definitions, *values], key=lambda each: each.start))
+    """Adds the constants and variables outside functions. They look alike in every language, so no parser is needed."""
+    taken: set[int] = set()
+    for found in outline.definitions:
+        taken.update(range(found.start, found.end + 1) if found.is_function else [found.start])
+    known, definitions = {found.name for found in outline.definitions}, list(outline.definitions)
+    for number, line in enumerate(lines, 1):
+        if number not in taken and (name := declared_on(line)) and name not in known:
+            definitions.append(Definition(name, number, end_of_block(lines, number), False))
+    return Outline(sorted(definitions, key=lambda found: found.start), outline.import_lines)
 
 
 def _by_text(lines: list[str]) -> Outline:
-    kinds = ((number, kind_declared_on(line)) for number, line in enumerate(lines, 1))
-    return Outline(
-        [
-            Definition(declared_on(lines[n - 1]) or "", n, end_of_block(lines, n), kind == "function")
-            for n, kind in kinds
-            if kind
-        ],
-        [],
-    )
+    """Finds functions and types by patterns, for a language that has no grammar."""
+    definitions = [
+        Definition(declared_on(line) or "", number, end_of_block(lines, number), kind == "function")
+        for number, line in enumerate(lines, 1)
+        if (kind := kind_declared_on(line))
+    ]
+    return Outline(definitions, [])
 
 
 def outlines_of(files: Sequence[tuple[str, str]]) -> Iterator[Outline]:
-    """The parser holds the interpreter's lock, so a large batch goes to another process, which works ahead."""
+    """Yields the outlines of many files. The parser holds the GIL, so a large batch runs in another process."""
     if sum(len(text) for _, text in files) < _WORTH_A_PROCESS_CHARS:
         yield from starmap(outline_of, files)
         return
@@ -96,15 +91,15 @@ def outlines_of(files: Sequence[tuple[str, str]]) -> Iterator[Outline]:
         with parser.stdin:
             parser.stdin.write(json.dumps(files).encode())
         for found, imports in map(json.loads, parser.stdout):
-            yield Outline([Definition(*each) for each in found], imports)
+            yield Outline([Definition(*fields) for fields in found], imports)
     if parser.returncode:
         raise subprocess.CalledProcessError(parser.returncode, "the parser")
 
 
 def _lines(node: SgNode) -> tuple[int, int]:
     parent = node.parent()
-    commits = (parent if parent and parent.kind() == "decorated_definition" else node).range()
-    return commits.start.line + 1, commits.end.line + (commits.end.column > 0)
+    extent = (parent if parent and parent.kind() == "decorated_definition" else node).range()
+    return extent.start.line + 1, extent.end.line + (extent.end.column > 0)
 
 
 def _name(node: SgNode) -> str:
@@ -114,9 +109,8 @@ def _name(node: SgNode) -> str:
         parent = node.parent()
         given = parent and (parent.field("key") or parent.field("property") or parent.field("name"))
         return given.text() if given else ""
-    heading = re.search(
-        r"\b(?:class|object|interface) (\w+)|(\w+)\s*\(", re.sub(r"@\w+(\(.*\))?", "", node.text()[:400])
-    )
+    without_annotations = re.sub(r"@\w+(\(.*\))?", "", node.text()[:400])
+    heading = re.search(r"\b(?:class|object|interface) (\w+)|(\w+)\s*\(", without_annotations)
     return heading[1] or heading[2] if heading else ""
 
 

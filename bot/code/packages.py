@@ -1,4 +1,4 @@
-"""Knows the files that package managers write: their vendor folders and their lock files."""
+"""Recognizes the files that package managers write: their vendor folders and their lock files."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-# The file that a manager writes into its folder, and the manifests of which one must stand beside that folder.
+# The file that a package manager writes into its folder, and the manifests, one of which must be next to the folder.
 _MARKERS = {
     "/vendor/modules.txt": "go.mod go.work",
     "/vendor/composer/installed.json": "composer.json",
@@ -16,7 +16,7 @@ _MARKERS = {
     "/node_modules/.modules.yaml": "package.json",
     "/Pods/Manifest.lock": "Podfile",
 }
-# These stand in each package, and the folder of packages may have any name.
+# These are inside each package, and the folder of packages may have any name.
 _PACKAGE_MARKERS = ("/.cargo-checksum.json", "/.bower.json")
 _ENDINGS = (*(marker[1:] for marker in _MARKERS), *_PACKAGE_MARKERS)
 
@@ -81,19 +81,19 @@ def vendor_folders(paths: Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(folders | {package for package in packages if not package.startswith(tuple(folders))}))
 
 
-def stands_beside_its_manifest(path: str, paths: Collection[str]) -> bool:
-    """Tells whether `paths` has a lock file at `path`, and the manifest that it is made from."""
+def has_its_manifest(path: str, paths: Collection[str]) -> bool:
+    """Says whether `paths` has a lock file at `path`, and its manifest in the same folder."""
     name = posixpath.basename(path)
     if not (lock := _lock_named(name)) or path not in paths:
         return False
     folder, manifests = path.removesuffix(name), lock.manifests.split()
-    beside = (each.removeprefix(folder) for each in paths if each.startswith(folder) and "/" not in each[len(folder) :])
-    return any(folder + each in paths for each in manifests) or any(
-        fnmatchcase(each, manifest) for each in beside for manifest in manifests
-    )
+    if any(folder + manifest in paths for manifest in manifests):
+        return True
+    inside = (other.removeprefix(folder) for other in paths if other.startswith(folder))
+    return any(fnmatchcase(other, manifest) for other in inside if "/" not in other for manifest in manifests)
 
 
-def has_the_form_of_a_lock(path: str, sample: bytes) -> bool:
+def looks_like_a_lock_file(path: str, sample: bytes) -> bool:
     lock = _lock_named(posixpath.basename(path))
     return bool(lock and re.match(lock.form, sample, re.DOTALL))
 

@@ -1,4 +1,4 @@
-"""A text file as agents and reports see it: masked, in numbered lines, with its functions located."""
+"""Holds a text file as agents and reports see it: masked, in numbered lines, with its definitions located."""
 
 import codecs
 import re
@@ -18,7 +18,7 @@ _BLOCK_LINES = 32
 
 
 class Form(NamedTuple):
-    """What the bytes of a file show, and its lines do not."""
+    """A file's encoding and line endings, which its lines do not show."""
 
     is_utf8: bool = True
     has_bom: bool = False
@@ -43,17 +43,17 @@ class Source:
     def __init__(self, path: str, masked_text: str, form: Form = _PLAIN, *, verbatim: bool = True) -> None:
         self.form = form
         self.verbatim = verbatim and form.is_utf8
-        """Whether the lines are the file's own, so that other text could be written in their place."""
+        """Whether the lines are the file's real text, so that a suggestion could replace them."""
         self.cells: list[int] | None = None
         """For a notebook, the numbers of the lines that hold its cells. All others are blank, and are not shown."""
         lines = masked_text.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked_text else []
-        self.lines = list(map(sys.intern, lines))  # Base and head share most of theirs.
-        """Split where git splits, so that line numbers agree with its diffs."""
+        self.lines = list(map(sys.intern, lines))  # Base and head share most of their lines.
+        """The lines, split where git splits them, so that line numbers agree with its diffs."""
         self.path = path
 
     @classmethod
     def of_notebook(cls, path: str, masked: Sequence[CellLine], total: int) -> "Source":
-        """Keeps the numbers of the file's `total` lines, so that a finding points into the real file."""
+        """Builds a notebook's source. It has the file's `total` lines, so that findings point into the real file."""
         shared = defaultdict(list)
         for number, text in masked:
             shared[number].append(text)
@@ -64,7 +64,7 @@ class Source:
         return source
 
     def numbers(self, start: int, end: int) -> Sequence[int]:
-        """Gives the numbers of the lines in this range that are shown."""
+        """Returns the numbers of the lines in this range that are shown."""
         if self.cells is None:
             return range(max(start, 1), min(end, len(self.lines)) + 1)
         return self.cells[bisect(self.cells, start - 1) : bisect(self.cells, end)]
@@ -76,25 +76,25 @@ class Source:
         return [f" {number}| {self.lines[number - 1]}" for number in self.numbers(start, end)]
 
     def definitions_at(self, line: int) -> list[Definition]:
-        """Those that hold this line, the outermost first."""
-        return [each for each in self._by_block.get(line // _BLOCK_LINES, ()) if each.start <= line <= each.end]
+        """Returns the definitions that contain this line, the outermost first."""
+        return [found for found in self._by_block.get(line // _BLOCK_LINES, ()) if found.start <= line <= found.end]
 
     def functions_at(self, line: int) -> list[Definition]:
-        return [each for each in self.definitions_at(line) if each.is_function]
+        return [found for found in self.definitions_at(line) if found.is_function]
 
     @cached_property
     def _by_block(self) -> dict[int, list[Definition]]:
         blocks = defaultdict(list)
-        for each in self.outline.definitions:
-            for block in range(each.start // _BLOCK_LINES, each.end // _BLOCK_LINES + 1):
-                blocks[block].append(each)
+        for found in self.outline.definitions:
+            for block in range(found.start // _BLOCK_LINES, found.end // _BLOCK_LINES + 1):
+                blocks[block].append(found)
         return blocks
 
     @cached_property
     def by_name(self) -> dict[str, list[Definition]]:
         names = defaultdict(list)
-        for each in self.outline.definitions:
-            names[each.name].append(each)
+        for found in self.outline.definitions:
+            names[found.name].append(found)
         return dict(names)
 
     @cached_property
@@ -106,7 +106,7 @@ class Source:
         return "\n".join(self.lines)
 
     def find(self, quote: str, near: int) -> range | None:
-        """The lines that hold `quote`, whatever its white space. Of several places, the one nearest to `near`."""
+        """Returns the lines that contain `quote`, ignoring white space. Of several matches, the nearest to `near`."""
         text, ends = self._squeezed
         wanted = squeeze(quote)
         aim = ends[min(near, len(ends)) - 2] if near > 1 and len(ends) > 1 else 0
@@ -125,12 +125,13 @@ class Source:
 
 
 def parsed_together(sources: Iterable[Source]) -> Iterator[Source]:
-    """Each that needed parsing, once it is done. Quicker than leaving each to parse itself when it is first asked."""
+    """Parses the sources that need it in one batch, which is faster than one by one, and yields each when done."""
     code = [source for source in sources if grammar_of(source.path) and "outline" not in vars(source)]
-    for source, outline in zip(code, outlines_of([(each.path, each.text) for each in code]), strict=True):
+    for source, outline in zip(code, outlines_of([(file.path, file.text) for file in code]), strict=True):
         source.outline = outline
         yield source
 
 
 def squeeze(text: str) -> str:
+    """Removes all white space."""
     return "".join(text.split())

@@ -1,4 +1,4 @@
-"""Credentials: the files that hold them, and their values wherever else they stand."""
+"""Recognizes credentials files, and finds and masks credentials in all other text."""
 
 from bot.credentials.files import is_credentials_file, is_private_file
 from bot.credentials.masker import Masker

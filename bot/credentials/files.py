@@ -1,4 +1,4 @@
-"""What a file's name says about the credentials in it."""
+"""Decides from a file's name whether it contains credentials."""
 
 import re
 from functools import lru_cache
@@ -26,7 +26,7 @@ _TRANSLATIONS = re.compile(r"(?i)(^|/)(_?locales?|i18n|l10n|lang|langs|languages
 
 @lru_cache(maxsize=50_000)
 def is_credentials_file(path: str) -> bool:
-    """Tells whether a file is by nature nothing but credentials. Such a file is never shown."""
+    """Says whether a file is of a kind that contains only credentials. Such a file is never shown."""
     if path.startswith(".github/workflows/"):
         return False
     original = _BACKUP.sub("", path.lower())
@@ -41,7 +41,7 @@ def is_credentials_file(path: str) -> bool:
 
 
 def is_sensitive_file(path: str) -> bool:
-    """Tells whether any value in a file may be a secret, whatever its key is called."""
+    """Says whether any value in a file may be a secret, whatever its key is called."""
     name = format_name(path)
     if path.startswith(".github/workflows/") or is_prose(name):
         return False
@@ -51,7 +51,7 @@ def is_sensitive_file(path: str) -> bool:
 
 
 def is_private_file(path: str) -> bool:
-    """Tells whether a file is likely to hold real credentials, so that no copy is kept and no command is given it."""
+    """Says whether a file likely has real credentials. No copy of it is stored, and no command can read it."""
     is_source = is_example(path) or is_translation(path) or is_code(path) or "/templates/" in f"/{path}"
     return is_credentials_file(path) or (is_sensitive_file(path) and not is_source)
 
@@ -65,5 +65,5 @@ def is_translation(path: str) -> bool:
 
 
 def format_name(path: str) -> str:
-    """Gives a file's name without the parts that say nothing of its format, such as `.example` and `.bak`."""
+    """Returns a file's name without the parts that say nothing of its format, such as `.example` and `.bak`."""
     return _EXAMPLE.sub("", _BACKUP.sub("", path.rpartition("/")[2].lower()))

@@ -1,4 +1,4 @@
-"""Gives every value of a data file, with its key: YAML, XML, and the formats that have one setting a line."""
+"""Extracts the keys and values of data files: YAML, XML, and formats that have one setting on each line."""
 
 import re
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def _quoted_items(text: str, at: int, name: str) -> Iterator[Binding]:
 
 
 def positional_passwords(file_name: str, text: str) -> Iterator[Binding]:
-    """Reads the files in which a password is known by its place."""
+    """Reads the files in which a password is known by its position, such as `.netrc`."""
     if file_name.endswith("netrc"):
         yield from (Binding(*found.span(2), "password") for found in _NETRC.finditer(text))
     elif file_name == ".pgpass":
@@ -68,17 +68,17 @@ class _Collection:
     values: list[Binding] = field(default_factory=list)
 
     def named(self, text: str) -> Iterator[Binding]:
-        """Gives its values. One that is only called `value` takes the name of the entry beside it, or of the whole."""
-        owner = next((text[each.start : each.end] for each in self.values if each.name in _NAMING_KEYS), self.name)
-        for each in self.values:
-            if each.name in _NAMING_KEYS:
-                owner = text[each.start : each.end]
-            if each.name in _VALUE_KEYS and strength_of(owner):
-                yield each._replace(name=owner)
-            elif re.search(r"(?i)(passwords|keys|tokens|secrets)$", self.name) and _is_unnamed(each):
-                yield each._replace(name=self.name, limit=Strength.KEY)
+        """Yields its values. One whose key is `value` is named by a `name` entry next to it, or by the collection."""
+        owner = next((text[value.start : value.end] for value in self.values if value.name in _NAMING_KEYS), self.name)
+        for value in self.values:
+            if value.name in _NAMING_KEYS:
+                owner = text[value.start : value.end]
+            if value.name in _VALUE_KEYS and strength_of(owner):
+                yield value._replace(name=owner)
+            elif re.search(r"(?i)(passwords|keys|tokens|secrets)$", self.name) and _is_unnamed(value):
+                yield value._replace(name=self.name, limit=Strength.KEY)
             else:
-                yield each
+                yield value
 
 
 def _is_unnamed(found: Binding) -> bool:
@@ -114,7 +114,7 @@ def _scalars(text: str, events: Iterator[yaml.Event]) -> Iterator[Binding]:
                 assert scalar and scalar.lastindex
                 limit = Strength.PASSWORD if parent.is_mapping else Strength.KEY
                 if isinstance(event, yaml.AliasEvent):
-                    name = "alias"  # It only names a value that stands elsewhere.
+                    name = "alias"  # It only refers to a value that is defined elsewhere.
                 parent.values.append(Binding(*scalar.span(scalar.lastindex), name, limit))
 
 
@@ -128,7 +128,7 @@ def xml_values(text: str) -> list[Binding]:
         while attribute := _ATTRIBUTE.match(text, at):
             element.values.append(Binding(*attribute.span(attribute.lastindex or 0), attribute[1].rpartition(":")[2]))
             at = attribute.end()
-        names = (text[each.start : each.end] for each in element.values if each.name in _NAMING_KEYS)
+        names = (text[value.start : value.end] for value in element.values if value.name in _NAMING_KEYS)
         element.name = next(filter(strength_of, names), tag)
         if inner := content.match(text, at):
             inside[-1].values.append(Binding(*inner.span(inner.lastindex or 0), element.name))

@@ -12,13 +12,13 @@ _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 
 
 class Masker:
-    """Replaces credentials with a fixed mark. No line is added or removed, so line numbers hold."""
+    """Replaces credentials with a fixed mask. It never adds or removes a line, so line numbers stay valid."""
 
     def __init__(self, known_secrets: Iterable[str] = ()) -> None:
         self._known = [re.compile(re.escape(secret)) for secret in known_secrets if len(secret) >= 12]
 
     def __call__(self, text: str, *, code: bool = False) -> str:
-        """Masks a text that has no grammar. In `code`, a word without quotes is a name and not a value."""
+        """Masks text that has no grammar. With `code`, an unquoted word is taken as a variable, not a value."""
         return _masked(text, self._spans(text, values_in_text(text, code=code)))
 
     def in_file(self, path: str, text: str) -> str:
@@ -26,7 +26,7 @@ class Masker:
         return _masked(text, self._spans(text, values_in_file(path, text)))
 
     def would_reveal(self, path: str, before: str, after: str) -> bool:
-        """Tells whether an edit, such as a rename, takes away what made a value known as a credential."""
+        """Says whether an edit, such as renaming a key, would stop a credential from being masked."""
         hidden = {before[start:end] for start, end in self._spans(before, values_in_file(path, before))}
         shown = [self.in_file(path, text) for text in (before, after)] if hidden else []
         return any(shown[1].count(value) > shown[0].count(value) for value in hidden)

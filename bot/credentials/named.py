@@ -1,4 +1,4 @@
-"""Finds the values that a file gives to secrets' names, with the best reader that there is for its format."""
+"""Finds the values that a file assigns to names such as `password`, with the best parser for its format."""
 
 import re
 from bisect import bisect
@@ -46,32 +46,32 @@ _ADDRESS = re.compile(r"[a-z+]+://[^\s?#]*")
 
 
 def values_in_text(text: str, *, code: bool) -> list[Binding]:
-    """Gives the secret values of a text that has no grammar."""
+    """Returns the secret values of a text that has no grammar."""
     assigned = (found for _, found in assigned_values(text, secret_names(text), code=code))
     return [*protocol_values(text), *(found for found in assigned if _is_secret(text, found))]
 
 
 def values_in_file(path: str, text: str) -> list[Binding]:
-    """Gives the secret values of a file. In a sensitive file, that is each value that is not plainly harmless."""
+    """Returns the secret values of a file. In a sensitive file, that is each value that is not plainly harmless."""
     name, names = format_name(path), list(secret_names(text))
     is_manifest = suffix_of(name) in ("yml", "yaml") and bool(_KUBERNETES_SECRET.search(text))
     is_sensitive = is_sensitive_file(path)
     parsed = sorted(_parsed(name, text, None if is_sensitive or is_manifest else names))
     is_source = bool(syntax.language_of(name)) or (is_code(name) and not is_shell(name))
-    starts, found = [each.start for each in parsed], list(parsed)
+    starts, found = [value.start for value in parsed], list(parsed)
     for name_at, guess in assigned_values(text, names, code=is_source):
-        # The parser knows better whose value a literal is. Patterns still look inside strings and comments.
+        # Trust the parser on which name a literal belongs to. Patterns still look inside strings and comments.
         place = bisect(starts, guess.end - 1) - 1
         if place < 0 or parsed[place].end <= guess.start or parsed[place].start <= name_at:
             found.append(guess)
     if is_translation(path):
-        found = [each for each in found if not _is_label(text[each.start : each.end])]
-    found += [default for each in found if each.strength or is_sensitive for default in _defaults(text, each)]
-    secrets = [*protocol_values(text), *(each for each in found if _is_secret(text, each))]
+        found = [value for value in found if not _is_label(text[value.start : value.end])]
+    found += [default for value in found if value.strength or is_sensitive for default in _defaults(text, value)]
+    secrets = [*protocol_values(text), *(value for value in found if _is_secret(text, value))]
     if is_sensitive or is_manifest:
         bounds = [0] if is_sensitive else _secret_data(text)
-        inside = (each for each in found if bisect(bounds, each.start) % 2)
-        lines = (line for each in inside for line in _line_by_line(text, each))
+        inside = (value for value in found if bisect(bounds, value.start) % 2)
+        lines = (line for value in inside for line in _line_by_line(text, value))
         secrets += _not_harmless(path, text, lines)
     if is_sensitive:
         secrets += _unnamed_secrets(path, text)
@@ -81,7 +81,7 @@ def values_in_file(path: str, text: str) -> list[Binding]:
 
 
 def _parsed(name: str, text: str, names: Sequence[tuple[int, int]] | None) -> Sequence[Binding]:
-    """Gives the values that a parser finds. With `names`, it parses only if one of those may have a value."""
+    """Returns the values that a parser finds. With `names`, it parses only if one of those may have a value."""
     suffix, language = suffix_of(name), syntax.language_of(name)
     if names == [] or (names and len(text) > MAX_PARSED_CHARS):
         return []
@@ -108,16 +108,16 @@ def _is_label(value: str) -> bool:
 
 
 def _defaults(text: str, found: Binding) -> Iterator[Binding]:
-    """Gives the literals that a template expression falls back on, as in `{{ .Values.password | default "…" }}`."""
+    """Yields the literals that a template expression falls back on, as in `{{ .Values.password | default "…" }}`."""
     for expression in TEMPLATE.finditer(text, found.start, found.end):
         for default in _TEMPLATE_DEFAULT.finditer(text, *expression.span()):
             yield Binding(*default.span(default.lastindex or 0), found.name, found.limit)
 
 
 def _secret_data(text: str) -> list[int]:
-    """Gives the offsets at which the data of each Kubernetes Secret start and end."""
+    """Returns the offsets at which the data of each Kubernetes Secret start and end."""
     data = re.compile(r"(?m)^(?:data|stringData):.*(?:\n(?:[ \t#{].*|\r?$))*")
-    documents = (each for each in re.finditer(r"(?s).+?(?:\n---|\Z)", text) if _KUBERNETES_SECRET.search(each[0]))
+    documents = (value for value in re.finditer(r"(?s).+?(?:\n---|\Z)", text) if _KUBERNETES_SECRET.search(value[0]))
     return [at for document in documents for block in data.finditer(text, *document.span()) for at in block.span()]
 
 
@@ -128,7 +128,7 @@ def _line_by_line(text: str, found: Binding) -> Iterator[Binding]:
         return
     for line in re.compile(r"\S(?:.*\S)?").finditer(text, found.start, found.end):
         settings = [] if is_random(line[0].partition("=")[0].partition(":")[0]) else list(formats.settings_in(line[0]))
-        yield from [_moved(each, line.start()) for each in settings] or [Binding(*line.span(), found.name)]
+        yield from [_moved(value, line.start()) for value in settings] or [Binding(*line.span(), found.name)]
 
 
 def _not_harmless(path: str, text: str, values: Iterable[Binding]) -> Iterator[Binding]:
@@ -141,7 +141,7 @@ def _not_harmless(path: str, text: str, values: Iterable[Binding]) -> Iterator[B
 
 
 def _is_harmless(text: str, found: Binding) -> bool:
-    """Tells whether a value of a sensitive file is a template, prose, a plain address or a part of the structure."""
+    """Says whether a value of a sensitive file is a template, prose, a plain address or a part of the structure."""
     value = text[found.start : found.end]
     literal = TEMPLATE.sub("", value).strip()
     if text.startswith(MASK, max(found.start - 1, 0)) or _NOT_TEXT.fullmatch(literal):
@@ -160,10 +160,10 @@ def _is_a_heading(prose: str) -> bool:
 
 
 def _unnamed_secrets(path: str, text: str) -> Iterator[Binding]:
-    """Gives what may be a secret outside the values of a sensitive file: in a key, a comment or a line by itself."""
+    """Yields what may be a secret outside the values of a sensitive file: in a key, a comment or a line by itself."""
     yield from (Binding(*word.span(), "") for word in re.finditer(r"[\w+/-]{16,}=*", text) if is_random(word[0]))
     for comment in re.finditer(r"(?m)^[ \t]*#.*", text):
-        settings = (_moved(each, comment.start()) for each in formats.settings_in(comment[0]))
+        settings = (_moved(value, comment.start()) for value in formats.settings_in(comment[0]))
         yield from _not_harmless(path, text, settings)
     if format_name(path).endswith(".key"):
         lines = re.finditer(r"(?m)^(?!-----|#!).+", text)
@@ -175,7 +175,7 @@ def _embedded_values(text: str) -> Iterator[Binding]:
     for found in _EMBEDDED.finditer(text):
         part, language = ("block", found["language"].lower()) if found["language"] else ("script", "ts")
         if (suffix := _SUFFIXES.get(language, language)) not in _EMBEDS:
-            yield from (_moved(each, found.start(part)) for each in values_in_file(f"code.{suffix}", found[part]))
+            yield from (_moved(value, found.start(part)) for value in values_in_file(f"code.{suffix}", found[part]))
 
 
 def _moved(found: Binding, offset: int) -> Binding:

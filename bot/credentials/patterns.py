@@ -1,4 +1,4 @@
-"""Finds named values by patterns, for text that has no grammar: prose, command output, comments and strings."""
+"""Finds named values with regular expressions, in text with no grammar: prose, output, comments and strings."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -34,14 +34,14 @@ _CODE = re.compile(r"[(\[]|^[a-z_]+\.\w+,?$")
 
 
 def protocol_values(text: str) -> Iterator[Binding]:
-    """Gives the values whose place makes them credentials: in an address, a header or a command's option."""
+    """Yields the values that are credentials because of where they are: in a URL, a header or a command's option."""
     go_addresses = [(_GO_ADDRESS, URL_PASSWORD)] if "@tcp(" in text or "@unix(" in text else []
     for form, name in (*_PROTOCOLS, *go_addresses):
         yield from (Binding(*found.span(1), name) for found in form.finditer(text))
 
 
 def assigned_values(text: str, names: Iterable[tuple[int, int]], *, code: bool) -> Iterator[tuple[int, Binding]]:
-    """Gives what follows each name as its value, with the offset of the name. In code, a bare word is no value."""
+    """Yields what follows each name as its value, with the offset of the name. In code, a bare word is no value."""
     for start, end in names:
         name, before = text[start:end], text[max(start - 60, 0) : start].rpartition("\n")[2]
         if re.search(r"\$\{[\w.]*$", before):

@@ -1,4 +1,4 @@
-"""Finds the secrets in a file that are worth reporting, and tells those that are sure from those that are likely."""
+"""Finds the secrets in a file that are worth reporting, and says whether each is certain or only likely."""
 
 import re
 import string
@@ -7,7 +7,7 @@ from base64 import b64decode
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from bot.code.languages import is_prose, is_test
@@ -29,7 +29,7 @@ from bot.credentials.values import (
 
 _WINDOW_CHARS, _OVERLAP_CHARS = 4_000_000, 25_000
 _LONGEST_VALUE = 300
-_ILLUSTRATES = re.compile(
+_SAMPLE_PATH = re.compile(
     r"(?i)(^|/)(docs?|examples?|demos?|samples?|e2e|evals?|_*(fixtures?|mocks?|snapshots)_*|test[-_]?data)/"
     r"|(^|/)ci/[^/]*values\.ya?ml$"  # Helm's tests of a chart
 )
@@ -44,7 +44,7 @@ _ENCRYPTED = re.compile(
     r"(?i)ENC[(\[]|\{cipher\}|encrypted:|\$ANSIBLE_VAULT|vault:|arn:|\$(2[aby]?|argon2\w*|\d)\$|pbkdf2"
 )
 _DOCUMENTED = re.compile(r"EXAMPLE|16C7e42F292c6912E771|Eby8vdM02xNOcqFlqUwJ|C2y6yDjf5/R\+ob0N8A7C")
-"""The example keys of AWS and GitHub, and the fixed keys of Azure's emulators."""
+"""Matches the example keys of AWS and GitHub, and the fixed keys of Azure's emulators."""
 _GRANTS_NOTHING = re.compile(
     r"(?i)public|publishable|^(vite|react_app|vue_app|gatsby)_|(change|next|page|request|continuation|client)_?token"
 )
@@ -79,7 +79,7 @@ class Secret(NamedTuple):
 
 
 def secrets_in(path: str, content: bytes) -> Iterator[Secret]:
-    """Gives each secret of a file, in order. A large file is read in windows that overlap."""
+    """Yields each secret of a file, in order. A large file is read in windows that overlap."""
     text = content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", "replace")
     is_binary, line = "\0" in text, 1
     if is_binary and text.count("\0") * 3 > len(text):
@@ -102,31 +102,31 @@ class _Found(NamedTuple):
 
 
 def _judged(path: str, text: str, is_binary: bool) -> Iterator[_Found]:
-    illustrates = is_test(path) or is_prose(path) or bool(_ILLUSTRATES.search(path))
+    is_sample = is_test(path) or is_prose(path) or bool(_SAMPLE_PATH.search(path))
     is_taken = bytearray(len(text))
     for token in tokens_in(text, is_binary=is_binary):
         is_taken[token.start : token.end] = b"\1" * (token.end - token.start)
         if (has_checksum := _has_valid_checksum(token.value)) or not _is_made_up_token(token):
             is_in_a_link = re.search(r"(Credential|AccessKeyId)=$", text[max(token.start - 12, 0) : token.start])
-            is_sure = has_checksum or (token.grants_access and not illustrates and not is_in_a_link)
+            is_sure = has_checksum or (token.grants_access and not is_sample and not is_in_a_link)
             yield _Found(token.start, token.value, token.kind, is_sure)
-    if is_binary or not _may_hold_a_named_secret(path, text, illustrates):
+    if is_binary or not _may_hold_a_named_secret(path, text, is_sample):
         return
     for found in values_in_file(path, text):
         value = found.whole or text[found.start : found.end]
         if not any(is_taken[found.start : found.end]) and _could_be_real(found, value):
-            is_sure = not illustrates and _is_sure(path, text, found, value)
+            is_sure = not is_sample and _is_sure(path, text, found, value)
             if is_sure or _is_likely(path, found, value):
                 is_taken[found.start : found.end] = b"\1" * (found.end - found.start)
                 is_password = found.strength == Strength.PASSWORD and _PASSWORD.search(found.name)
                 yield _Found(found.start, value, "a password" if is_password else "a key or a token", is_sure)
 
 
-def _may_hold_a_named_secret(path: str, text: str, illustrates: bool) -> bool:
-    """Saves parsing a file in which no named value would be reported."""
+def _may_hold_a_named_secret(path: str, text: str, is_sample: bool) -> bool:
+    """Says whether a file is worth parsing, because a named value in it could be reported."""
     if is_example(path) or is_translation(path):
         return False
-    if is_sensitive_file(path) or illustrates:
+    if is_sensitive_file(path) or is_sample:
         return is_sensitive_file(path)
     after_names = (part for _, end in secret_names(text) for part in _UNBROKEN.findall(text, end, end + 400))
     in_protocols = (text[found.start : found.end] for found in protocol_values(text))
@@ -134,7 +134,7 @@ def _may_hold_a_named_secret(path: str, text: str, illustrates: bool) -> bool:
 
 
 def _has_valid_checksum(token: str) -> bool:
-    """GitHub's and npm's tokens end in a CRC32 of their random part, which a made-up one does not."""
+    """Checks the CRC32 at the end of a GitHub or npm token. A made-up token does not have a valid one."""
     if not re.fullmatch(r"(gh[pousr]|npm)_[A-Za-z\d]{36}", token) or len(set(token)) < 15:
         return False
     written = sum(_BASE62.index(digit) * 62**place for place, digit in enumerate(reversed(token[-6:])))
@@ -153,10 +153,8 @@ def _is_made_up_token(token: Token) -> bool:
 
 
 def _without_sequences(value: str) -> str:
-    """Takes out each run such as `abcd`, `1234` or `0000`."""
-    steps = "".join(
-        "+" if 0 <= ord(b) - ord(a) <= 1 else " " for a, b in zip(value.lower(), value.lower()[1:], strict=False)
-    )
+    """Removes runs of characters such as `abcd`, `1234` or `0000`."""
+    steps = "".join("+" if 0 <= ord(b) - ord(a) <= 1 else " " for a, b in pairwise(value.lower()))
     for run in reversed(list(re.finditer(r"\+{3,}", steps))):
         value = value[: run.start()] + value[run.end() + 1 :]
     return value
@@ -176,7 +174,7 @@ def _could_be_real(found: Binding, value: str) -> bool:
 
 
 def _is_sure(path: str, text: str, found: Binding, value: str) -> bool:
-    """Tells whether a named value is beyond doubt a secret in use, by the file that it is in and by its form."""
+    """Says whether a named value is certainly a secret in use, judging by its file and its form."""
     is_production, is_sensitive = bool(_PRODUCTION.search(path)), is_sensitive_file(path)
     is_password = found.strength == Strength.PASSWORD and bool(_PASSWORD.search(found.name))
     if not ends_in_a_secret(found.name) or (found.strength == Strength.HINT and not found.name.endswith("_auth")):
@@ -201,7 +199,7 @@ def _is_likely(path: str, found: Binding, value: str) -> bool:
 
 
 def _is_mixed(value: str, classes: int = 2) -> bool:
-    """Tells whether a value mixes small letters, capitals, digits and symbols, as a local default seldom does."""
-    used = sum(bool(re.search(each, value)) for each in ("[a-z]", "[A-Z]", r"\d", r"[^\w\s.:/-]"))
+    """Says whether a value mixes small letters, capitals, digits and symbols, as a local default seldom does."""
+    used = sum(bool(re.search(pattern, value)) for pattern in ("[a-z]", "[A-Z]", r"\d", r"[^\w\s.:/-]"))
     is_long = len(value) >= (8 if used > 2 else 12)
     return is_random(value) or (is_long and used >= classes and " " not in value and not value.isalpha())

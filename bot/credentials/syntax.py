@@ -1,4 +1,4 @@
-"""Finds the name that each string literal is given to, by going up the syntax tree from the literal."""
+"""Finds the name that each string literal is assigned to, by walking up the syntax tree from the literal."""
 
 import re
 import time
@@ -11,7 +11,7 @@ from bot.code.languages import grammar_of, suffix_of
 from bot.credentials.values import LOGS_IN, Binding, Strength, could_be_secret, describes, strength_of, words_of
 
 UNJUDGED = "unjudged secret"
-"""The name of a literal for which there was no time."""
+"""The name given to a literal when the time limit stopped the search for its real name."""
 
 _WEB = "string template_string"
 _C = "string_literal raw_string_literal preproc_arg"
@@ -82,7 +82,7 @@ def language_of(path: str) -> str | None:
 
 
 def may_bind_a_secret(text: str, names: Sequence[tuple[int, int]]) -> bool:
-    """Tells cheaply whether parsing could find anything: whether a quoted value stands near a secret's name."""
+    """Says whether a file is worth parsing, because a quoted value is near a secret's name."""
     for start, end in names:
         strength = Strength.KEY if LOGS_IN.search(text, start, end + 1) else Strength.NONE
         strength = max(strength, strength_of(text[start:end]))
@@ -90,15 +90,14 @@ def may_bind_a_secret(text: str, names: Sequence[tuple[int, int]]) -> bool:
         after = "\n".join(text[start : end + _REACH_AFTER].split("\n", _REACH_LINES)[:_REACH_LINES])
         near = before + after
         parts = [*_BETWEEN_QUOTES.findall(near), *_BETWEEN_QUOTES.findall(_SEAM.sub("", near))]
-        if _LONG_QUOTE.search(after, 0, end - start + 40) or any(
-            could_be_secret(part, strength) for part in set(parts)
-        ):
+        has_a_long_string = _LONG_QUOTE.search(after, 0, end - start + 40)
+        if has_a_long_string or any(could_be_secret(part, strength) for part in set(parts)):
             return True
     return False
 
 
 def literals_in(text: str, language: str, names: Sequence[tuple[int, int]] | None) -> Iterator[Binding]:
-    """Gives the string literals that stand near one of `names`, or else all, each with its most telling name."""
+    """Yields the string literals near one of `names`, or all if it is None, each with its most secret-like name."""
     ends = None if names is None else sorted(end for _, end in names)
     root = SgRoot(text if text.isascii() else re.sub(r"[^\0-\x7f]", "_", text), language).root()
     deadline = time.thread_time() + _SECONDS_A_FILE
@@ -110,17 +109,17 @@ def literals_in(text: str, language: str, names: Sequence[tuple[int, int]] | Non
             continue
         span = at + quoted.start(2), at + quoted.end(2)
         if time.thread_time() > deadline:
-            # Finding a node's parent is slow in code that is nested thousands deep. What is not judged is hidden.
+            # Finding a node's parent is slow in very deeply nested code. Mask whatever was not checked.
             yield Binding(*span, UNJUDGED, Strength.KEY)
         elif (parent := node.parent()) and parent.kind() != "ERROR" and parent.field("key") != node:
             joined = _joined(node)
             whole = "".join(re.findall(r"""["']([^"']*)["']""", joined.text())) if joined != node else ""
             found = (Binding(*span, name, limit, whole) for name, limit in _names_of(joined, Strength.PASSWORD, 12))
-            yield max(found, key=lambda each: (each.strength, bool(each.name)), default=Binding(*span, ""))
+            yield max(found, key=lambda best: (best.strength, bool(best.name)), default=Binding(*span, ""))
 
 
 def _joined(node: SgNode) -> SgNode:
-    """Gives the whole concatenation that a literal is a part of."""
+    """Returns the whole concatenation that a literal is a part of."""
     for _ in range(50):
         parent = node.parent()
         if not parent or not (parent.kind() in ("concatenated_string", "chained_string") or _is_sum(parent)):
@@ -139,7 +138,7 @@ def _operator(node: SgNode) -> str:
 
 
 def _names_of(node: SgNode, limit: Strength, steps: int) -> Iterator[tuple[str, Strength]]:
-    """Gives each name that the value of an expression reaches, with how directly it does so."""
+    """Yields each name that an expression's value is assigned to, with a limit that is lower if that is indirect."""
     parent = node.parent()
     if not parent or not steps:
         return
@@ -173,7 +172,7 @@ def _chosen_names(node: SgNode, choice: SgNode, limit: Strength, steps: int) -> 
 
 
 def _function_names(inside: SgNode, limit: Strength, steps: int) -> Iterator[tuple[str, Strength]]:
-    """Gives the name of a function that does nothing but return the value."""
+    """Yields the name of a function that does nothing but return the value."""
     function: SgNode | None = inside
     if inside.kind() == "return_statement":
         body = inside.parent()
@@ -184,7 +183,7 @@ def _function_names(inside: SgNode, limit: Strength, steps: int) -> Iterator[tup
 
 
 def _declared_by(parent: SgNode) -> SgNode | None:
-    """Gives the name in a declaration that has no sign: `#define A "…"`, `string a("…")` and `string A => "…"`."""
+    """Returns the name in a declaration that has no sign: `#define A "…"`, `string a("…")` and `string A => "…"`."""
     if parent.kind() == "preproc_def":
         return parent.field("name")
     if parent.kind() in ("argument_list", "initializer_list", "arrow_expression_clause"):
@@ -280,7 +279,7 @@ def _sign_before(node: SgNode) -> str:
 
 
 def _target(value: SgNode) -> SgNode | None:
-    """Gives the side of an assignment, a declaration or a pair that names the value."""
+    """Returns the side of an assignment, a declaration or a pair that names the value."""
     parent = value.parent()
     assert parent
     for field in ("left", "key", "name", "pattern", "declarator", "property", "target"):
@@ -292,7 +291,7 @@ def _target(value: SgNode) -> SgNode | None:
 
 
 def _last_name(node: SgNode | None) -> str:
-    """Gives the name that an expression ends in: `password` for `self.password`, `a["password"]` and `password[8]`."""
+    """Returns the last name in an expression: `password` for `self.password`, `a["password"]` and `password[8]`."""
     if not node:
         return ""
     text = node.text()[-200:]

@@ -1,7 +1,7 @@
-"""Finds secrets that are known by their own form, whatever they are called: providers' tokens and private keys.
+"""Finds secrets that can be recognized by their format alone: providers' tokens and private keys.
 
-Kingfisher's rules know some two hundred forms, but they take seconds to compile. So they are loaded only for a word
-that is shaped like a token. The commonest tokens have rules here, which also match a token of an unusual length.
+Kingfisher's rules know about two hundred formats, but take seconds to compile. So they are loaded only for a word that
+looks like a token. The most common tokens have rules here, which also match unusual lengths.
 """
 
 import re
@@ -26,7 +26,7 @@ class Token(NamedTuple):
     value: str
     kind: str
     grants_access: bool = True
-    """False for one that is often public or short-lived, or whose form is not distinct."""
+    """False for a token that is often public or short-lived, or whose format is not distinctive."""
 
 
 # Each begins with a literal, which lets the regex engine skip through ordinary code.
@@ -86,14 +86,14 @@ _LOADING = threading.Lock()
 
 
 def tokens_in(text: str, *, is_binary: bool = False) -> list[Token]:
-    """Gives the tokens and private keys of a text, in order. None starts where another does."""
+    """Returns the tokens and private keys of a text, in order. None starts where another does."""
     found = {token.start: token for token in reversed([*_common_tokens(text), *_private_keys(text)])}
     common = sorted(found.values())
     return common if is_binary else sorted([*common, *_other_tokens(text, common)])
 
 
 def spans_to_mask(text: str, token: Token) -> list[tuple[int, int]]:
-    """Gives what must be hidden of a token. A private key keeps its header and the code around its lines."""
+    """Returns the parts of a token to hide. A private key keeps its header and the code around its lines."""
     if token.kind == PRIVATE_KEY and (key := _PEM.match(text, token.start)):
         return [line.span() for line in _KEY_MATERIAL.finditer(text, *key.span(1))]
     return [(token.start, token.end)]
@@ -114,7 +114,7 @@ def _is_identifier(body: str) -> bool:
 
 def _private_keys(text: str) -> Iterator[Token]:
     for key in _PEM.finditer(text):
-        # A parser of keys names the header too, but no key follows it there.
+        # Code that parses keys contains the header too, but with no key after it.
         if any(share_of_words(line) < 0.5 for line in re.findall(r"[A-Za-z\d+/]{20,}", key[1][:400])):
             material = "".join(line[0] for line in _KEY_MATERIAL.finditer(key[1]) if len(line[0]) >= 20)
             yield Token(*key.span(), material, PRIVATE_KEY, grants_access=len(material) >= 60)
@@ -129,21 +129,20 @@ def _other_tokens(text: str, common: Sequence[Token]) -> Iterator[Token]:
     for start, word in _words_like_tokens(text, common):
         with _LOADING:
             scanner = _scanner()
-        matches = (each for each in scanner.scan(f"{word}\n") if each.visible and not _NOT_TAKEN.search(each.rule_id))
-        if found := max(
-            matches, key=lambda each: (len(each.secret), each.confidence == "high", each.rule_id), default=None
-        ):
-            rule, at = re.split(r"[./]", found.rule_id.removeprefix("veles."))[1], word.find(found.secret)
-            is_distinct = found.confidence == "high" or bool(_LONG_AND_PREFIXED.match(found.secret))
+        matches = (hit for hit in scanner.scan(f"{word}\n") if hit.visible and not _NOT_TAKEN.search(hit.rule_id))
+        best = max(matches, key=lambda hit: (len(hit.secret), hit.confidence == "high", hit.rule_id), default=None)
+        if best:
+            rule, at = re.split(r"[./]", best.rule_id.removeprefix("veles."))[1], word.find(best.secret)
+            is_distinct = best.confidence == "high" or bool(_LONG_AND_PREFIXED.match(best.secret))
             if at >= 0 and not _INSIDE_A_WORD.match(word, at):
-                span = start + at, start + at + len(found.secret)
-                yield Token(*span, found.secret, f"a token ({rule})", is_distinct and not _OFTEN_PUBLIC.search(rule))
+                span = start + at, start + at + len(best.secret)
+                yield Token(*span, best.secret, f"a token ({rule})", is_distinct and not _OFTEN_PUBLIC.search(rule))
 
 
 def _words_like_tokens(text: str, known: Sequence[Token]) -> Iterator[tuple[int, str]]:
-    """Gives each word that has a short prefix and a random rest, outside known tokens and encoded data."""
+    """Yields each word that has a short prefix and a random rest, outside known tokens and encoded data."""
     starts, done = [token.start for token in known], 0
-    # One byte for each character, so that offsets hold.
+    # Use one byte for each character, so that offsets stay valid.
     for run in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_WORD_LETTERS)):
         start = run.start()
         if start < done or _NO_TOKEN.fullmatch(text, *run.span()):

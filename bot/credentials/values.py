@@ -1,4 +1,4 @@
-"""Judges names and values: which name is a secret's, and which value could be the secret itself."""
+"""Decides which names suggest a secret, and which values could be the secret itself."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ MASK = "[masked]"
 
 
 class Strength(IntEnum):
-    """How much a name says about its value. The more it says, the less the value must look like a secret."""
+    """How strongly a name suggests a secret. The stronger it is, the less the value has to look like one."""
 
     NONE = 0
     HINT = 1
@@ -22,13 +22,13 @@ class Strength(IntEnum):
 
 
 class Binding(NamedTuple):
-    """A literal value, by its offsets in a text, and the name that it is given to."""
+    """A literal value, as offsets in a text, and the name that it is assigned to."""
 
     start: int
     end: int
     name: str
     limit: Strength = Strength.PASSWORD
-    """Lower where the value reaches the name indirectly, as through a call of an unknown function."""
+    """The highest strength that counts. It is lower for an indirect assignment, as through an unknown function."""
     whole: str = ""
     """The full value, if this literal is one of several that are joined."""
 
@@ -44,12 +44,12 @@ _SPELLED_OUT = re.compile(
     r"([A-Z]+_)+[A-Z]+|([a-z]+[_.])+[a-z]+|[a-z]*([A-Z][a-z]{2,}|(I[nsfd]|To|O[fnr]|A[st]|By)(?![a-z]))+"
 )
 _LONG_RUN, _ALPHANUMERIC = re.compile(r"[!-~]{16,}"), re.compile(r"[A-Za-z\d]{6,}")
-_PIECE = re.compile(rf"{_WORD.pattern}|\d+")
+_SEGMENT = re.compile(rf"{_WORD.pattern}|\d+")
 LOGS_IN = re.compile(r"(?i)(login|auth|authenticate|credentials?|getConnection)\($")
-"""The start of a call whose last argument is a password."""
+"""Matches the start of a call whose last argument is a password."""
 _STEMS = (b"secret", b"pass", b"pw", b"psk", b"token", b"key", b"auth", b"credential", b"salt", b"login", b"getconn")
 _PASS_AS_A_WORD = re.compile(rb"pass\b(?<![^\s:]pass)(?![ \t]*[=:|?])")
-"""Python's statement and the English verb, which are too common to parse a file for."""
+"""Matches Python's `pass` statement and the English verb, which are too common to parse a file for."""
 _NAME_END = re.compile(r"[\w-]{0,40}", re.ASCII)
 
 _PASSWORD = re.compile(r"(passw(or)?d|passphrase|passcode|pwd|secret(key)?)s?$|^(db)?pass$|^pw$|^psk$")
@@ -99,14 +99,14 @@ def words_of(name: str) -> list[str]:
 
 
 def share_of_words(text: str) -> float:
-    """Gives the share of a text's letters and digits that stand in words which could be spoken."""
+    """Returns the fraction of a text's letters and digits that are in pronounceable words."""
     words = (word for word in _WORD.findall(text) if len(word) > 2 and len(_VOWEL.findall(word)) * 6 >= len(word))
     spoken = sum(len(word) for word in words if not _UNPRONOUNCEABLE.search(word))
     return spoken / max(sum(map(str.isalnum, text)), 1)
 
 
 def is_random(text: str) -> bool:
-    """Tells whether a text holds a long run of characters that a machine seems to have drawn."""
+    """Says whether a text has a long run of characters that look randomly generated."""
     return len(text) >= 16 and any(map(_is_random_run, _LONG_RUN.findall(text, 0, 2_000)))
 
 
@@ -115,7 +115,7 @@ def _is_random_run(run: str) -> bool:
         return False
     # In a random text, a change between small letters, capitals and digits comes every two or three characters.
     longest = max(parts, key=len)
-    changes_often = len(longest) >= 24 and len(_PIECE.findall(longest)) * 3 > len(longest)
+    changes_often = len(longest) >= 24 and len(_SEGMENT.findall(longest)) * 3 > len(longest)
     has_scattered_digits = len(re.findall(r"[A-Za-z]\d+[A-Za-z]", longest)) >= 3
     return changes_often or has_scattered_digits or share_of_words(run) < 0.5
 
@@ -138,12 +138,12 @@ def strength_of(name: str) -> Strength:
 
 
 def describes(name: str) -> bool:
-    """Tells whether a name ends in a word such as `file` or `label`, whose value is about a secret and is not one."""
+    """Says whether a name ends in a word such as `file` or `label`, whose value is about a secret and is not one."""
     return any(word in _DESCRIBES or word.removesuffix("s") in _DESCRIBES for word in words_of(name)[-1:])
 
 
 def ends_in_a_secret(name: str) -> bool:
-    """Tells `github_token` from `token_issuer`, which only has to do with a secret."""
+    """Says whether a name is a secret's, as `github_token` is, and not only about one, as `token_issuer` is."""
     words = [word for word in words_of(name) if word not in _QUALIFIES] or [""]
     return words[-1] in ("key", "auth") or bool(_KEY.search(words[-1]) or _PASSWORD.search(words[-1]))
 
@@ -153,8 +153,8 @@ def _names_a_secret(word: str) -> bool:
 
 
 def secret_names(text: str) -> Iterator[tuple[int, int]]:
-    """Gives the start and the end of each word that could be a secret's name, in no order."""
-    # Latin-1 keeps one byte for each character, so offsets hold, and bytes are lowered far faster than text.
+    """Yields the start and the end of each word that could be a secret's name, in no order."""
+    # Latin-1 keeps one byte for each character, so offsets stay valid, and lowercasing bytes is much faster.
     lowered, seen = text.encode("latin-1", "replace").lower(), set()
     for stem in _STEMS:
         at = lowered.find(stem)
@@ -174,7 +174,7 @@ def secret_names(text: str) -> Iterator[tuple[int, int]]:
 
 
 def is_reference(value: str) -> bool:
-    """Tells whether a value only says where the secret comes from: a variable, a template, a path or an address."""
+    """Says whether a value only says where the secret comes from: a variable, a template, a path or an address."""
     if _INTERPOLATION.search(value) and not re.search(r"[\n/]", value):
         return not any(map(is_random, re.findall(r"[A-Za-z\d]{20,}", value)))
     return bool(_REFERENCE.match(value[:500]) or _INTERPOLATION.search(value))
@@ -185,12 +185,12 @@ def is_prose_value(value: str) -> bool:
 
 
 def is_sentence(prose: str) -> bool:
-    """Tells a message from a passphrase, which is a mere row of words."""
+    """Says whether prose is a sentence, such as a message, and not just a list of words, such as a passphrase."""
     return bool(_SENTENCE.search(prose))
 
 
 def could_be_secret(value: str, strength: Strength) -> bool:
-    """Tells whether a literal under a name of this strength is the secret, and not a name, a label or a message."""
+    """Says whether a literal under a name of this strength is the secret, and not a name, a label or a message."""
     if not strength or len(value) < 4 or is_reference(value) or _KEYWORD.fullmatch(value):
         return False
     if strength == Strength.PASSWORD:
@@ -202,9 +202,8 @@ def could_be_secret(value: str, strength: Strength) -> bool:
     if is_random(value) or re.search(r"\s", value):
         return is_random(value)
     is_one_long_word = len(value) >= 20 and value.isalpha() and (value.islower() or value.isupper())
-    return is_one_long_word or not (
-        _NAME.fullmatch(value) or re.fullmatch(r"([A-Za-z]+\d?[_.:/-])+[A-Za-z]+\d?", value)
-    )
+    is_a_name = _NAME.fullmatch(value) or re.fullmatch(r"([A-Za-z]+\d?[_.:/-])+[A-Za-z]+\d?", value)
+    return is_one_long_word or not is_a_name
 
 
 def _is_about_a_password(value: str) -> bool:

@@ -1,6 +1,6 @@
-"""Puts an approved draft into the user's working tree, and never destroys what git does not hold.
+"""Applies an approved draft to the user's working tree, without destroying anything that git cannot restore.
 
-A file is replaced or deleted only if its bytes on disk can be made again from the version that the run saw.
+A file is replaced or deleted only if its bytes on disk can be recreated from the version that the run saw.
 """
 
 import os
@@ -18,14 +18,14 @@ from bot.git.repository import Git, GitError
 from bot.git.tree import EXECUTABLE, Entry
 
 RECEIPTS = "applied"
-"""A folder in the object store. It names the blobs that dagflow wrote, which are nobody's uncommitted work."""
+"""A folder in the object store that lists the blobs which dagflow wrote. They are not a user's uncommitted work."""
 _MOST_PROBLEMS = 10
 _PLACEHOLDER = b"dagflow keeps no copy of this file.\n"
-"""A draft can hold one if the run has applied a patch before, since it then goes on from a new snapshot."""
+"""A draft can contain a placeholder if the run applied a patch earlier, because it then takes a new snapshot."""
 
 
 class _Obstacle(Exception):
-    """Says, after a file's name, why it cannot be written."""
+    """A file cannot be written. The message is shown after the file's name."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class _Write:
 
     @property
     def temporary(self) -> Path:
-        """The same write always gets the same name, so a second attempt clears up after one that was killed."""
+        """Returns the same name for the same write, so that a retry cleans up after an attempt that was killed."""
         return self.target.with_name(f".dagflow-{digest(self.target.name, self.entry and self.entry.sha)[:24]}")
 
 
 def apply_to_working_tree(git: Git, start: str, draft: str) -> list[str]:
-    """Checks and prepares every file before it changes any. One that already has its new content is left alone."""
+    """Applies a draft and returns its paths. It checks and prepares every file before it changes any."""
     changed = drafts.changes(git, start, draft)
     writes, problems = _plan(git, changed)
     if problems:
@@ -68,6 +68,7 @@ def apply_to_working_tree(git: Git, start: str, draft: str) -> list[str]:
 
 
 def obstacles(git: Git, start: str, draft: str) -> list[str]:
+    """Returns the reasons why the draft cannot be applied now, without changing anything."""
     return _plan(git, drafts.changes(git, start, draft))[1]
 
 
@@ -87,7 +88,7 @@ def _plan(git: Git, changed: list[ChangedFile]) -> tuple[list[_Write], list[str]
 
 
 def _write_for(git: Git, file: ChangedFile) -> _Write | None:
-    """Returns None if the disk already has the new version."""
+    """Plans the write of one file. Returns None if the disk already has the new version."""
     target = git.root / file.path
     _require_a_plain_place(target)
     now = _read(target)
@@ -123,7 +124,7 @@ def _require_it_to_be_replaceable(target: Path) -> None:
 
 
 _Form = Callable[[Git, Entry], bytes]
-"""One way in which a blob can stand on the disk with nothing added to it."""
+"""Converts a blob to one of the forms that it may have on disk when nobody has edited it."""
 
 
 def _checked_out(git: Git, entry: Entry) -> bytes:
@@ -163,19 +164,19 @@ def _difference(git: Git, seen: Entry | None, now: bytes | None) -> str:
 
 
 def _is_kept(git: Git, entry: Entry) -> bool:
-    """Whether this version is committed, staged, or dagflow's own work."""
+    """Says whether this version is committed, staged, or written by dagflow."""
     kept = (git.maybe("rev-parse", "--verify", "--quiet", f"{where}:{entry.path}") for where in ("HEAD", ":0"))
     return (git.store / RECEIPTS / entry.sha).exists() or entry.sha in kept
 
 
 def _is_stored_as(git: Git, entry: Entry, content: bytes) -> bool:
-    """Whether `git add` would make this blob of the content, apart from line endings."""
+    """Says whether `git add` would turn the content into this blob, ignoring line endings."""
     stored = git.text("hash-object", "--stdin", f"--path={entry.path}", feed=content)
     if stored == entry.sha:
         return True
     blob = git.blob(entry.sha).replace(b"\r\n", b"\n")
     endings = (blob, blob.replace(b"\n", b"\r\n"))
-    return any(stored == git.text("hash-object", "--stdin", feed=each) for each in endings)
+    return any(stored == git.text("hash-object", "--stdin", feed=variant) for variant in endings)
 
 
 def _read(file: Path) -> bytes | None:

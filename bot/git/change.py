@@ -1,9 +1,9 @@
-"""What differs between two commits. Only git's plumbing is used, with every option that shapes its output fixed."""
+"""Compares two commits. It uses only git's plumbing, with fixed options, so the user's config has no effect."""
 
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from bot.git.tree import Entry, Tree
 
 Side: TypeAlias = Literal["head", "base"]
 _Version: TypeAlias = str | bytes | None
-"""One side of a diff: the name of a blob, the content itself, or no file."""
+"""One side of a diff: a blob's SHA, the content itself, or None for no file."""
 
 _HEADER = re.compile(rb"\n(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
 _FOR_READERS = ("--diff-algorithm=histogram", "--ignore-cr-at-eol")
@@ -54,54 +54,71 @@ class ChangedFile:
 
 @dataclass(frozen=True)
 class Hunk:
-    """Lines of base that gave way to lines of head. An empty range stands before the line that follows it."""
+    """The lines of base that were replaced by lines of head. An empty range starts at the line that follows it."""
 
     removed: range
     added: range
 
 
 class Change:
-    def __init__(self, git: Git, commits: CommitRange, mask: Masker) -> None:
+    """Two commits and the files that differ between them.
+
+    `head` is built from the list of renames, so it never shows a credentials file under a new name. `withheld` names
+    more files that it must not show.
+    """
+
+    def __init__(self, git: Git, commits: CommitRange, mask: Masker, withheld: frozenset[str] = frozenset()) -> None:
         self.git, self.commits, self.mask = git, commits, mask
-        self.base, self.head = (Tree(git, commit, mask, commits.uncopied) for commit in (commits.base, commits.head))
-        self.tip = self.base if commits.tip == commits.base else Tree(git, commits.tip, mask)
-        self.base.sizes = self.head.sizes
+        self._withheld = withheld
         self._hunks: dict[ChangedFile, list[Hunk]] = {}
         self._text_hunks: dict[tuple[str, str], list[Hunk]] = {}
 
-    def at(self, commit: str) -> "Change":
-        """The same change, with edits on top of it."""
-        if commit == self.commits.head:
-            return self
-        later = Change(self.git, self.commits.model_copy(update={"head": commit}), self.mask)
-        later.base, later.tip, later.head.withheld = self.base, self.tip, set(self.tree("head").withheld)
-        return later
+    @cached_property
+    def head(self) -> Tree:
+        withheld = self._withheld | {file.path for file in self._differences if _rename_would_reveal(file)}
+        edited = {file.path for file in self._differences if file.old and file.new}
+        return Tree(self.git, self.commits.head, self.mask, self.commits.uncopied, withheld, edited)
+
+    @cached_property
+    def base(self) -> Tree:
+        edited = {file.old.path for file in self._differences if file.old and file.new}
+        return Tree(self.git, self.commits.base, self.mask, self.commits.uncopied, edited=edited)
+
+    @cached_property
+    def tip(self) -> Tree:
+        """Returns the tree that the base branch has now. Settings and rules are read from it."""
+        return self.base if self.commits.tip == self.commits.base else Tree(self.git, self.commits.tip, self.mask)
 
     def tree(self, side: Side) -> Tree:
-        _ = self.files  # Reading the list is what withholds a renamed credentials file.
         return self.head if side == "head" else self.base
+
+    def at(self, commit: str) -> "Change":
+        """Returns this change with another commit as its head, such as one with a writer's edits."""
+        if commit == self.commits.head:
+            return self
+        later = Change(self.git, self.commits.model_copy(update={"head": commit}), self.mask, self.head.withheld)
+        later.base, later.tip = self.base, self.tip
+        return later
+
+    @cached_property
+    def _differences(self) -> list[ChangedFile]:
+        return changed_files(self.git, self.commits.base, self.commits.head, "-M", "-l3000", "--ignore-submodules=none")
 
     @cached_property
     def files(self) -> dict[str, ChangedFile]:
-        listing = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l3000", "--ignore-submodules=none")
-        files = list(changed_files(self.git.run(*listing, self.commits.base, self.commits.head)))
-        self.head.measure([entry for file in files for entry in file.sides])
-        for file in (file for file in files if file.old and file.new):
-            self.base.edited.add(file.sides[0].path)
-            self.head.edited.add(file.path)
+        files = {file.path: file for file in self._differences}
+        self.head.measure([entry for file in files.values() for entry in file.sides])
         # A submodule with uncommitted work differs from base, though its commit is the same.
-        dirty = [self.head.entries.get(path) for path in self.commits.nested if path not in {f.path for f in files}]
-        files += [ChangedFile(entry, entry) for entry in dirty if entry]
-        self.head.withheld |= {file.path for file in files if _sheds_its_protection(file)}
-        return {file.path: file for file in files}
+        dirty = [self.head.entries.get(path) for path in self.commits.nested if path not in files]
+        return files | {entry.path: ChangedFile(entry, entry) for entry in dirty if entry}
 
     @cached_property
     def vendor_folders(self) -> tuple[str, ...]:
-        """The folders that a package manager filled before this change."""
+        """Returns the folders that a package manager had filled before this change."""
         return tuple(folder for tree in {self.base, self.tip} for folder in vendor_folders(tree.entries))
 
     def content(self, entry: Entry) -> bytes:
-        """Gives the unmasked bytes of one side of a changed file. They are for checks, never for a model.
+        """Returns the unmasked bytes of one side of a changed file. They are for checks, never for a model.
 
         Raises Unreadable for a file that the snapshot did not copy, if it has changed since.
         """
@@ -112,6 +129,7 @@ class Change:
         return self._hunks[file]
 
     def compare(self, files: Sequence[ChangedFile]) -> None:
+        """Computes the hunks of many files with one git process, and caches them for `hunks`."""
         if files := [file for file in files if file not in self._hunks]:
             hunks = self.diff(files, *_FOR_READERS)
             self._hunks.update({file: hunks[file.path] for file in files})
@@ -124,7 +142,7 @@ class Change:
         return self._text_hunks[old, new]
 
     def diff(self, files: Sequence[ChangedFile], *options: str) -> dict[str, list[Hunk]]:
-        """Finds the hunks of many files, by their real bytes, with one diff."""
+        """Returns the hunks of many files, from one diff of their unmasked content."""
         pairs = [(self._real(file.old), self._real(file.new)) for file in files]
         return dict(zip((file.path for file in files), _hunks(self.git, pairs, options), strict=True))
 
@@ -134,18 +152,18 @@ class Change:
         return self.content(entry) if self.head.uncopied(entry) else entry.sha
 
 
-def _sheds_its_protection(file: ChangedFile) -> bool:
-    """Tells whether a file's old name kept its values from being shown, and its new name would not."""
+def _rename_would_reveal(file: ChangedFile) -> bool:
+    """Says whether a file's old name hid its values, and its new name may not."""
     if not file.old:
         return False
     return is_credentials_file(file.old.path) or (is_private_file(file.old.path) and not is_private_file(file.path))
 
 
 def _hunks(git: Git, pairs: Sequence[tuple[_Version, _Version]], options: Sequence[str]) -> list[list[Hunk]]:
-    """Compares two made-up trees in which each file is named by a number.
+    """Diffs pairs of files, by putting them in two temporary trees in which each file is named by a number.
 
-    So no real name has to be parsed, no attribute applies, and nothing is diffed that was not asked for. The trees,
-    and content that is in no store, are written to a folder that is thrown away.
+    So no real name has to be parsed, no git attribute applies, and only these files are diffed. The trees, and any
+    content that is not in a store, are written to a temporary folder.
     """
     with tempfile.TemporaryDirectory() as folder:
         env = git.object_environment | {"GIT_OBJECT_DIRECTORY": folder}
@@ -158,7 +176,7 @@ def _hunks(git: Git, pairs: Sequence[tuple[_Version, _Version]], options: Sequen
             return git.text("hash-object", "-w", "--stdin", feed=version, env=env)
 
         listings = [
-            "".join(f"100644 blob {blob(each)}\t{number}\n" for number, each in enumerate(side) if each is not None)
+            "".join(f"100644 blob {blob(file)}\t{number}\n" for number, file in enumerate(side) if file is not None)
             for side in ([old for old, _ in pairs], [new for _, new in pairs])
         ]
         trees = git.text("mktree", "--batch", feed="\n".join([*listings, ""]).encode(), env=env).split()
@@ -178,13 +196,14 @@ def _lines(start: bytes, length: bytes) -> range:
     return range(first, first + int(length or 1))
 
 
-def changed_files(listing: bytes) -> Iterator[ChangedFile]:
-    fields = map(path_name, listing.split(b"\0")[:-1])
+def changed_files(git: Git, before: str, after: str, *options: str) -> list[ChangedFile]:
+    """Lists the files that differ between two commits. `options` are for `git diff-tree`."""
+    fields = map(path_name, git.records("diff-tree", "-r", "-z", "--raw", "--no-abbrev", *options, before, after))
+    files = []
     for record in fields:
         old_mode, new_mode, old_sha, new_sha, status = record.removeprefix(":").split()
         old_path = next(fields)
         new_path = next(fields) if status.startswith("R") else old_path
-        yield ChangedFile(
-            None if status == "A" else Entry(old_path, old_mode, old_sha),
-            None if status == "D" else Entry(new_path, new_mode, new_sha),
-        )
+        old, new = Entry(old_path, old_mode, old_sha), Entry(new_path, new_mode, new_sha)
+        files.append(ChangedFile(None if status == "A" else old, None if status == "D" else new))
+    return files

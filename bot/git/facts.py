@@ -1,4 +1,4 @@
-"""Says what a change does to a file that the lines of a diff cannot show: a new name, a mode, a link's target."""
+"""Describes the changes to a file that diff lines cannot show, such as its name, its mode or a link's target."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,11 @@ from bot.git.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
 
 
 def facts_of(change: Change, file: ChangedFile) -> list[str]:
-    """Gives the facts beyond whether the file is added, deleted, modified or renamed."""
+    """Returns the facts beyond whether the file is added, deleted, modified or renamed."""
     old, new = file.old, file.new
     if old and new and old.sha == new.sha and old.is_file and new.is_file:
         return ["its content is unchanged", *_mode(old, new)]
-    before, now = old and _nature(change.base, old), new and _nature(change.tree("head"), new)
+    before, now = old and _kind(change.base, old), new and _kind(change.head, new)
     facts = [f"it was {before}"] if before else ["it was a text file"] if old and now else []
     facts += [f"it is {now}"] if now else ["it is a text file"] if new and before else []
     if old and new and old.is_file and new.is_file:
@@ -24,12 +24,12 @@ def facts_of(change: Change, file: ChangedFile) -> list[str]:
 
 
 def description_of(change: Change, file: ChangedFile) -> str:
-    """Gives the heading under which agents are shown a changed file."""
+    """Returns the heading under which agents are shown a changed file."""
     return one_line(f"{file.path} ({'; '.join([file.how, *facts_of(change, file)])})")
 
 
 def facts_as_source(change: Change, path: str) -> Source | None:
-    """Gives the heading as a line that can be quoted, if it says more than that lines were added or removed."""
+    """Returns the heading as a line that can be quoted, if it says more than that lines were added or removed."""
     file = change.files.get(path)
     if not file or not (file.is_moved or facts_of(change, file)):
         return None
@@ -40,8 +40,8 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n").replace("\r", "\\r")
 
 
-def _nature(tree: Tree, entry: Entry) -> str | None:
-    """Gives None for a file with lines to show."""
+def _kind(tree: Tree, entry: Entry) -> str | None:
+    """Describes a file that has no lines to show, or returns None for an ordinary text file."""
     if entry.mode == SUBMODULE:
         return f"a submodule at commit {entry.sha}"
     if entry.mode == LINK:

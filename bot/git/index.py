@@ -1,4 +1,4 @@
-"""Which files mention which names, from one pass over a commit in one git process."""
+"""Finds which files of a commit contain which names, in one pass with one git process."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -16,15 +16,15 @@ _WORD_BYTES = bytes(
 @dataclass(frozen=True)
 class Index:
     files: dict[str, list[str]]
-    """For each name or part that was asked about, the files that hold it."""
+    """For each name or part that was searched for, the files that contain it."""
     left_out: int
-    """Files that were not looked at, because the pass had read enough."""
+    """How many files were not searched, because the search reached `MAX_BYTES`."""
 
 
 def build_index(tree: Tree, paths: Sequence[str], names: Collection[str], parts: Mapping[str, str]) -> Index:
-    """`paths` come most promising first. A name is a word, or a text in quotes.
+    """Searches `paths`, in order, for `names`. A name is a word, or a string with its quotes.
 
-    `parts` of longer words are looked for in the files that hold the word that leads to them.
+    `parts` maps a word to a substring, which is searched for only in the files that contain that word.
     """
     quoted = {quote: {name[1:-1].encode() for name in names if name[0] == quote} for quote in "\"'"}
     words = {name.encode() for name in (*names, *parts) if name[0] not in quoted}

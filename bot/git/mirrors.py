@@ -1,4 +1,4 @@
-"""Bare copies of repositories, one folder each, which many jobs may share."""
+"""Keeps bare clones of repositories, one in each folder, which many jobs can share."""
 
 import fcntl
 import shutil
@@ -12,7 +12,7 @@ from bot.data import digest
 from bot.git.repository import Git
 
 _FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
-"""Whatever git's own defaults are: GitHub's repositories use SHA-1, and stale locks are looked for among files."""
+"""Overrides git's defaults: GitHub's repositories use SHA-1, and stale locks are looked for as files."""
 
 
 class Mirrors:
@@ -45,7 +45,7 @@ class Mirrors:
             yield
 
     def trim(self, most_bytes: float, unused_since: float = 0) -> None:
-        """Removes the least recently used until the rest fit, and those not used since that time. One in use stays."""
+        """Removes the least recently used mirrors until the rest fit, and any unused since that time, unless in use."""
         total = 0
         for ready in sorted(self._folder.glob("*/ready"), key=lambda ready: -ready.stat().st_mtime):
             total += (size := _size(ready.parent))

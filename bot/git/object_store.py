@@ -15,12 +15,12 @@ from bot.git.applying import RECEIPTS
 
 @dataclass(frozen=True)
 class Stored:
-    """A loose object, a receipt, or all the packs of one store."""
+    """A loose object, a record that a blob was applied, or all the packs of one store."""
 
     path: Path
     size: int
     used: float
-    """git renews a file's time whenever it would write that object again."""
+    """When it was last used. git updates a file's time whenever it would write that object again."""
 
     def remove(self) -> None:
         if self.path.is_dir():
@@ -34,24 +34,24 @@ def stored_in(stores: Path) -> list[Stored]:
     groups |= {folder: files for folder in stores.glob("*/pack") if (files := list(folder.iterdir()))}
     found = ((path, [file.stat() for file in files]) for path, files in groups.items())
     return [
-        Stored(path, sum(each.st_blocks * 512 for each in stats), max(each.st_mtime for each in stats))
+        Stored(path, sum(stat.st_blocks * 512 for stat in stats), max(stat.st_mtime for stat in stats))
         for path, stats in found
     ]
 
 
 def needed_for(stores: Path, names: Collection[str]) -> set[Path]:
-    """Returns the files that hold these objects, and all that those refer to."""
+    """Returns the files that store these objects, and every object that they refer to."""
     return {file for store in stores.iterdir() for file in _reachable(store, names)}
 
 
 def _reachable(store: Path, names: Iterable[str]) -> set[Path]:
-    found, due = set(), list(names)
-    while due:
-        name = due.pop()
+    found, pending = set(), list(names)
+    while pending:
+        name = pending.pop()
         found.add(store / RECEIPTS / name)
         if (file := store / name[:2] / name[2:]) not in found and file.is_file():
             found.add(file)
-            due += _names_in(file, len(name))
+            pending += _names_in(file, len(name))
     return found
 
 

@@ -1,4 +1,4 @@
-"""A file's diff as numbered rows, with each changed function shown whole."""
+"""Builds a file's diff as numbered lines, and shows each changed function whole."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
@@ -16,7 +16,7 @@ CONTEXT_LINES = 3
 WHOLE_FUNCTION_LINES = 50
 LONG_FUNCTION_CONTEXT_LINES = 10
 MAX_CONTEXT_CHARS = 2_000
-"""Of a line that the change leaves alone. A changed line is never cut."""
+"""The limit for an unchanged line. A changed line is never cut."""
 LEGEND = "'+' marks an added line, '-' a removed one. Removed lines carry their number at base, all others at head."
 
 
@@ -25,7 +25,7 @@ class DiffLine(NamedTuple):
     number: int
     text: str
     at: int
-    """Where it stands at head: its own number, or for a removed line that of the line after it."""
+    """Its position at head: its own number, or for a removed line the number of the next line."""
 
     def __str__(self) -> str:
         return self.sign if self.sign == "…" else f"{self.sign}{self.number}| {self.text}"
@@ -36,7 +36,7 @@ class DiffLine(NamedTuple):
 
     @property
     def counts_for(self) -> int:
-        """A removal counts for the line before it, which is in the function even if the last line went."""
+        """Returns the head line that it belongs to. For a removed line that is the one before, in the same function."""
         return self.at - (self.sign == "-")
 
 
@@ -49,7 +49,7 @@ def patch_of(change: Change, file: ChangedFile) -> list[DiffLine]:
 
 
 def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source) -> list[DiffLine]:
-    """Compares a notebook's cells alone, and then gives each row its number in the real file."""
+    """Compares only a notebook's cells, and then gives each diff line its line number in the real file."""
     hunks = change.compare_texts(_cell_text(change.base, file.old), _cell_text(change.head, file.new))
     before, now = (source.numbers(1, len(source.lines)) for source in (old, new))
     places = [*now, now[-1] + 1 if now else 1]
@@ -60,7 +60,7 @@ def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source)
 
 
 def _cell_text(tree: Tree, entry: Entry | None) -> str:
-    """It is unmasked, so that an edit inside a masked value counts as a change."""
+    """Returns the text of a notebook's cells. It is unmasked, so that an edit inside a masked value counts."""
     if not entry:
         return ""
     if (cells := tree.cells(entry.path)) is None:
@@ -70,7 +70,7 @@ def _cell_text(tree: Tree, entry: Entry | None) -> str:
 
 
 def _cells_alone(notebook: Source) -> Source:
-    """Each cell counts as a function, so that a changed one is shown whole."""
+    """Returns a source with only the cells. Each counts as a function, so that a changed cell is shown whole."""
     source = Source(notebook.path, "")
     source.lines = [notebook.lines[number - 1] for number in notebook.numbers(1, len(notebook.lines))]
     starts = [number for number, line in enumerate(source.lines, 1) if line.startswith(CELL_MARK)]
@@ -84,11 +84,11 @@ def _patch(hunks: list[Hunk], old: Source, new: Source, *, is_new: bool) -> list
     for before, after in pairwise(sorted(shown | {hunk.added.start for hunk in hunks})):
         if after - before <= CONTEXT_LINES + 1:  # A gap this short saves nothing, and breaks the code up.
             shown.update(range(before, after))
-    return list(_with_gaps(_rows(hunks, old, new, shown)))
+    return list(_with_gaps(_diff_lines(hunks, old, new, shown)))
 
 
 def _surroundings(hunk: Hunk, source: Source) -> set[int]:
-    """Its function, unless that is long and the edit small. The map of related code has the rest, if there is room."""
+    """Returns the lines to show around a hunk: its whole function, unless that is long and the edit is small."""
     before, after = hunk.added.start - 1, hunk.added.stop
     lines = set(range(before - CONTEXT_LINES + 1, after + CONTEXT_LINES))
     if hunk.added and all(map(is_comment, source.between(hunk.added.start, after - 1))) and len(hunk.removed) <= 1:
@@ -96,7 +96,7 @@ def _surroundings(hunk: Hunk, source: Source) -> set[int]:
     longest = min(WHOLE_FUNCTION_LINES + 6 * (len(hunk.added) + len(hunk.removed)), 3 * WHOLE_FUNCTION_LINES)
     for line in (hunk.added[0], hunk.added[-1]) if hunk.added else (before,):
         functions = source.functions_at(line)
-        if whole := next((each for each in functions if each.end - each.start < longest), None):
+        if whole := next((function for function in functions if function.end - function.start < longest), None):
             lines.update(range(whole.start, whole.end + 1))
         elif functions:
             reach = LONG_FUNCTION_CONTEXT_LINES
@@ -104,7 +104,7 @@ def _surroundings(hunk: Hunk, source: Source) -> set[int]:
     return lines
 
 
-def _rows(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Iterator[DiffLine]:
+def _diff_lines(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Iterator[DiffLine]:
     removed_before = {hunk.added.start: hunk.removed for hunk in hunks}
     added = {line for hunk in hunks for line in hunk.added}
     for line in sorted(shown | removed_before.keys()):
@@ -117,22 +117,22 @@ def _rows(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Itera
 
 
 def _line(source: Source, number: int) -> str:
-    """A file that holds only a byte-order mark has one line for git, and none for us."""
+    """Returns a line, or "" if there is none: git counts one line in a file with only a byte-order mark."""
     return "".join(source.between(number, number))
 
 
-def _with_gaps(rows: Iterable[DiffLine]) -> Iterator[DiffLine]:
+def _with_gaps(lines: Iterable[DiffLine]) -> Iterator[DiffLine]:
     expected = None
-    for row in rows:
-        if expected is not None and row.at > expected:
-            yield DiffLine("…", 0, "", row.at)
-        expected = row.at + (row.sign != "-")
-        yield row
+    for line in lines:
+        if expected is not None and line.at > expected:
+            yield DiffLine("…", 0, "", line.at)
+        expected = line.at + (line.sign != "-")
+        yield line
 
 
-def plain(rows: Sequence[DiffLine]) -> list[DiffLine]:
-    """Those that an ordinary diff shows, with its three lines of context."""
-    changed = {at for at, row in enumerate(rows) if row.changed}
+def plain(lines: Sequence[DiffLine]) -> list[DiffLine]:
+    """Returns only the lines that an ordinary diff shows, with its three lines of context."""
+    changed = {at for at, line in enumerate(lines) if line.changed}
     edges = (at for at in changed if at - 1 not in changed or at + 1 not in changed)
     near = changed | {at + step for at in edges for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
-    return [row for at, row in enumerate(rows) if at in near]
+    return [line for at, line in enumerate(lines) if at in near]

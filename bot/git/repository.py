@@ -1,10 +1,10 @@
-"""Runs git on a repository without writing to it. New objects go to a store of our own."""
+"""Runs git on a repository without writing to it. New objects go to dagflow's own object store."""
 
 import os
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import git as gitpython
 from bot.data import clip, digest
 from bot.errors import UsageError
 
-_AT_HAND_BYTES = 25_000_000
+_PRELOAD_BYTES = 25_000_000
 _SETTINGS = [
     *("-c", "core.fsmonitor=false"),
     *("-c", f"core.hooksPath={os.devnull}"),
@@ -49,9 +49,11 @@ class Git:
         self._cli.update_environment(**named)
         self._lock = threading.Lock()
         self._reader: gitpython.Git.AutoInterrupt | None = None
-        self._at_hand: dict[str, bytes] = {}
+        self._preloaded: dict[str, bytes] = {}
+        self.sizes: dict[str, int] = {}
+        """The blob sizes that are known so far, by SHA."""
         self.credentials: Callable[[], Mapping[str, str]] = dict
-        """The environment that lets one fetch through."""
+        """Returns the environment variables that authenticate one fetch."""
         try:
             common, self.git_dir, up = self._locate()
         except GitError as error:
@@ -74,8 +76,8 @@ class Git:
 
     def _locate(self) -> tuple[Path, Path, str]:
         found = self.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-cdup")
-        common, own, up, *_ = os.fsdecode(found).split("\n")
-        return Path(common), Path(own), up
+        common, git_dir, up, *_ = os.fsdecode(found).split("\n")
+        return Path(common), Path(git_dir), up
 
     def run(
         self, *arguments: str, feed: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
@@ -84,18 +86,22 @@ class Git:
         handle = self._cli.execute(["git", *_SETTINGS, *arguments], as_process=True, istream=subprocess.PIPE, env=env)
         assert handle.proc
         try:
-            output, said = handle.proc.communicate(feed, timeout)
+            output, stderr = handle.proc.communicate(feed, timeout)
         except subprocess.TimeoutExpired as error:
             raise GitError(arguments[0], None, f"it took over {timeout:g} s") from error
         if handle.proc.returncode:
-            raise GitError(arguments[0], handle.proc.returncode, said.decode(errors="replace"))
+            raise GitError(arguments[0], handle.proc.returncode, stderr.decode(errors="replace"))
         return bytes(output)
 
     def text(self, *arguments: str, feed: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return self.run(*arguments, feed=feed, env=env).decode(errors="replace").strip()
 
+    def records(self, *arguments: str, feed: Iterable[bytes] = (), env: Mapping[str, str] | None = None) -> list[bytes]:
+        """Runs a command whose input and output are lists of NUL-terminated records, as with `-z`."""
+        return self.run(*arguments, feed=b"".join(record + b"\0" for record in feed), env=env).split(b"\0")[:-1]
+
     def maybe(self, *arguments: str, env: Mapping[str, str] | None = None) -> str | None:
-        """For questions that git answers with its exit status."""
+        """Returns the output, or None if git fails. Use it for questions that git answers with its exit status."""
         try:
             return self.text(*arguments, env=env)
         except GitError:
@@ -103,10 +109,10 @@ class Git:
 
     def blob(self, sha: str) -> bytes:
         with self._lock:
-            return self._at_hand.get(sha) or self._read_object(sha)
+            return self._preloaded.get(sha) or self._read_object(sha)
 
     def _read_object(self, sha: str) -> bytes:
-        """Asks a process that is kept for the next object. GitPython's own reader refuses SHA-256 ids."""
+        """Reads an object from a long-running `git cat-file`. GitPython's own reader rejects SHA-256 ids."""
         self._reader = self._reader or self._cli.execute(
             ["git", "cat-file", "--batch"], as_process=True, istream=subprocess.PIPE
         )
@@ -120,18 +126,15 @@ class Git:
         process.stdout.read(1)
         return bytes(content)
 
-    def have_at_hand(self, sizes: Mapping[str, int]) -> None:
-        """Reads small blobs in one go, which is far quicker than asking for each in turn."""
-        small = [sha for sha, size in sizes.items() if size <= _AT_HAND_BYTES // 50 and sha not in self._at_hand]
-        wanted = [
-            sha
-            for sha, total in zip(small, accumulate(map(sizes.__getitem__, small)), strict=True)
-            if total < _AT_HAND_BYTES
-        ]
-        self._at_hand.update(zip(wanted, self.blobs(wanted, _AT_HAND_BYTES), strict=False))
+    def preload(self, sizes: Mapping[str, int]) -> None:
+        """Reads and caches small blobs in one batch, which is much faster than reading them one by one."""
+        small = [sha for sha, size in sizes.items() if size <= _PRELOAD_BYTES // 50 and sha not in self._preloaded]
+        totals = accumulate(sizes[sha] for sha in small)
+        wanted = [sha for sha, total in zip(small, totals, strict=True) if total < _PRELOAD_BYTES]
+        self._preloaded.update(zip(wanted, self.blobs(wanted, _PRELOAD_BYTES), strict=False))
 
     def blobs(self, shas: list[str], largest: int) -> Iterator[bytes]:
-        """Many, from one process. One that is larger than `largest` comes as empty."""
+        """Yields the content of many blobs from one process. A blob larger than `largest` is yielded as empty."""
         with tempfile.TemporaryFile() as wanted:
             wanted.write("\n".join(shas).encode())
             wanted.seek(0)
@@ -144,15 +147,17 @@ class Git:
                 content = handle.proc.stdout.read(min(largest + 1, size + 1 - at))
             yield content[:-1] if size <= largest else b""
 
-    def sizes(self, shas: list[str]) -> dict[str, int]:
-        listed = self.text("cat-file", "--batch-check=%(objectsize)", feed="\n".join(shas).encode()).splitlines()
-        if missing := [line for line in listed if not line.isdigit()]:
-            raise _missing(missing[0])
-        return dict(zip(shas, map(int, listed), strict=True))
+    def measure(self, shas: Iterable[str]) -> None:
+        """Adds the sizes of these blobs to `sizes`, with one git process."""
+        if unknown := [sha for sha in set(shas) if sha not in self.sizes]:
+            sizes = self.text("cat-file", "--batch-check=%(objectsize)", feed="\n".join(unknown).encode()).splitlines()
+            if missing := [line for line in sizes if not line.isdigit()]:
+                raise _missing(missing[0])
+            self.sizes.update(zip(unknown, map(int, sizes), strict=True))
 
     def close(self) -> None:
         self._reader = None
-        self._at_hand.clear()
+        self._preloaded.clear()
 
 
 def _missing(name: str) -> UsageError:
@@ -160,5 +165,5 @@ def _missing(name: str) -> UsageError:
 
 
 def path_name(raw: bytes) -> str:
-    """Bytes that are not UTF-8 become escapes, and so does a backslash that could be taken for the start of one."""
+    """Decodes a path. Bytes that are not UTF-8 become escapes, and so does a backslash that looks like one."""
     return raw.replace(b"\\x", b"\\x5cx").decode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""Saves uncommitted work as a commit, so that everything after can read git objects alone."""
+"""Saves uncommitted work as a commit, so that all later code reads only git objects."""
 
 import os
 import shutil
@@ -22,20 +22,19 @@ class Snapshot(NamedTuple):
     commit: str
     uncopied: dict[str, Uncopied]
     nested: list[str]
-    """Repositories inside this one that hold work which the commit does not show."""
+    """The repositories inside this one that have work which the commit does not include."""
 
 
 def commit_of(git: Git, tree: str, parents: Sequence[str], message: str, when: float = 946_684_800) -> str:
-    """Its author and date are fixed, so that the same files always give the same commit."""
+    """Creates a commit with a fixed author and date, so that the same files always give the same commit."""
     identity = {"NAME": "dagflow", "EMAIL": "dagflow@localhost", "DATE": f"{when:.0f} +0000"}
     env = {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in identity.items()}
-    return git.text(
-        "commit-tree", "--no-gpg-sign", *(f"-p{parent}" for parent in parents), "-m", message, tree, env=env
-    )
+    options = [f"-p{parent}" for parent in parents]
+    return git.text("commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=env)
 
 
 def snapshot(git: Git, parent: str, *, staged: bool) -> str:
-    """Gives the commit of `take_snapshot`."""
+    """Takes a snapshot, and returns only its commit."""
     return take_snapshot(git, parent, staged=staged).commit
 
 
@@ -58,7 +57,7 @@ class _Tracked(NamedTuple):
 
 
 class _Index:
-    """A copy of the user's index, which may be changed."""
+    """A temporary copy of the user's index, which is safe to change."""
 
     def __init__(self, git: Git, folder: Path, digits: int) -> None:
         self._git, self._folder, self._digits = git, folder, digits
@@ -88,11 +87,11 @@ class _Index:
         paths = [path for path in listed if not path.endswith(b"/")]
         uncopied = self._not_to_copy(paths)
         self._update([path for path in reversed(paths) if path not in uncopied], "--add", "--remove", "--replace")
-        # An untracked repository is listed as a folder. It is entered as the submodule that git would make of it.
+        # git lists an untracked repository as a folder. Add it as a submodule, as `git add` would.
         untracked = [path.removesuffix(b"/") for path in listed if path.endswith(b"/")]
         entries = [b"160000 %s\t%s" % (b"1" * self._digits, path) for path in untracked]
         self._enter(entries + self._placeholders(uncopied, tracked))
-        submodules = [path for path, each in tracked.items() if each.mode == b"160000"]
+        submodules = [path for path, entry in tracked.items() if entry.mode == b"160000"]
         self.nested = list(map(path_name, untracked + self._dirty(submodules)))
 
     def _tracked(self) -> dict[bytes, _Tracked]:
@@ -105,8 +104,8 @@ class _Index:
 
     def _stop_assuming(self, tracked: Mapping[bytes, _Tracked]) -> None:
         """Clears the flags that hide edits from git. A file that a sparse checkout leaves out is not deleted."""
-        self._update([path for path, each in tracked.items() if each.tag in b"hs"], "--no-assume-unchanged")
-        hidden = [path for path, each in tracked.items() if each.tag in b"Ss" and os.path.lexists(self._file(path))]
+        self._update([path for path, entry in tracked.items() if entry.tag in b"hs"], "--no-assume-unchanged")
+        hidden = [path for path, entry in tracked.items() if entry.tag in b"Ss" and os.path.lexists(self._file(path))]
         self._update(hidden, "--no-skip-worktree")
 
     def _not_to_copy(self, paths: Sequence[bytes]) -> dict[bytes, os.stat_result]:
@@ -126,12 +125,12 @@ class _Index:
         return secret | {path: large[path] for path, name in zip(large, filters, strict=True) if name != b"lfs"}
 
     def _placeholders(self, files: Mapping[bytes, os.stat_result], tracked: Mapping[bytes, _Tracked]) -> list[bytes]:
-        """Gives index entries for these files. Content that git already holds needs no placeholder."""
+        """Returns index entries for these files, with a placeholder for any content that git does not have yet."""
         if not files:
             return []
-        held = {each.sha for each in tracked.values()}
+        in_git = {entry.sha for entry in tracked.values()}
         shas = {path: self._sha(path, status.st_size) for path, status in files.items()}
-        new = [path for path in files if shas[path] not in held]
+        new = [path for path in files if shas[path] not in in_git]
         for path in new:
             (self._folder / shas[path]).write_text(f"dagflow keeps no copy of this file.\n{shas[path]}\n")
         names = b"".join(os.fsencode(self._folder / shas[path]) + b"\n" for path in new)
@@ -176,7 +175,7 @@ class _Index:
             self._records("update-index", "-z", "--index-info", feed=entries)
 
     def _records(self, *arguments: str, feed: Sequence[bytes] = ()) -> list[bytes]:
-        return self._git.run(*arguments, feed=b"".join(each + b"\0" for each in feed), env=self._env).split(b"\0")[:-1]
+        return self._git.records(*arguments, feed=feed, env=self._env)
 
 
 def _is_large(file: Path, size: int) -> bool:

@@ -1,10 +1,10 @@
-"""The files of one commit. Paths are looked up in git's own listing, so none can lead outside the repository."""
+"""Reads the files of one commit. Paths are looked up in git's listing, so none can lead outside the repository."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.code.content import SAMPLE_BYTES, is_binary, pointed_to
+from bot.code.content import SAMPLE_BYTES, is_binary, lfs_object_id
 from bot.code.languages import is_notebook
 from bot.code.notebook import CellLine, cell_lines, masked_cells
 from bot.code.source import Form, Source
@@ -16,7 +16,7 @@ from bot.git.uncopied import Uncopied
 
 MAX_FILE_BYTES = 2_000_000
 MAX_EDITED_FILE_BYTES = 10_000_000
-"""A small edit can be read in a file that is too large to read whole."""
+"""The higher limit for an edited file: a small edit can be reviewed in a file that is too large to read whole."""
 _MAX_BROKEN_NOTEBOOK_BYTES = 100_000
 _MAX_POINTER_BYTES = 1_024
 LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
@@ -34,18 +34,21 @@ class Entry:
 
 
 class Unreadable(Failure):
-    """A path that does not give text that may be shown."""
+    """A file has no text that may be shown. The message says why."""
 
 
+@dataclass(eq=False)
 class Tree:
-    def __init__(self, git: Git, commit: str, mask: Masker, uncopied: Mapping[str, Uncopied] | None = None) -> None:
-        self._uncopied = uncopied or {}
-        self.git, self.commit, self.mask = git, commit, mask
-        self.withheld: set[str] = set()
-        """Files that are credentials although their name does not show it."""
-        self.edited: set[str] = set()
-        """Files that the change has on both of its sides."""
-        self.sizes: dict[str, int] = {}
+    git: Git
+    commit: str
+    mask: Masker
+    uncopied_files: Mapping[str, Uncopied] = field(default_factory=dict)
+    withheld: frozenset[str] = frozenset()
+    """Credentials files whose names do not show it, because the change renamed them. They are never shown."""
+    edited: Collection[str] = ()
+    """The files that exist on both sides of the change. They have a higher size limit."""
+
+    def __post_init__(self) -> None:
         self._is_text: dict[Entry, bool] = {}
         self._cells: dict[str, list[CellLine] | None] = {}
         self._sources: dict[str, Source] = {}
@@ -53,44 +56,43 @@ class Tree:
     @cached_property
     def entries(self) -> dict[str, Entry]:
         found = {}
-        for record in self.git.run("ls-tree", "-r", "-z", "--full-tree", self.commit).split(b"\0")[:-1]:
+        for record in self.git.records("ls-tree", "-r", "-z", "--full-tree", self.commit):
             details, _, path = path_name(record).partition("\t")
             mode, _, sha = details.split()
             found[path] = Entry(path, mode, sha)
         return found
 
     def measure(self, entries: list[Entry]) -> None:
-        """Learns many sizes from one git process."""
-        if unknown := list({e.sha for e in entries if e.mode != SUBMODULE and e.sha not in self.sizes}):
-            self.sizes.update(self.git.sizes(unknown))
+        """Looks up the sizes of many files at once, so that `size` needs no git process for them."""
+        self.git.measure(entry.sha for entry in entries if entry.mode != SUBMODULE)
 
     def uncopied(self, entry: Entry) -> Uncopied | None:
-        """Gives what the entry stands for, if it is a placeholder."""
-        record = self._uncopied.get(entry.path)
+        """Returns the record of the real file if the entry is a placeholder, or else None."""
+        record = self.uncopied_files.get(entry.path)
         return record if record and record.placeholder == entry.sha else None
 
     @property
     def placeholders(self) -> list[Entry]:
-        return [entry for path in self._uncopied if (entry := self.entries.get(path)) and self.uncopied(entry)]
+        return [entry for path in self.uncopied_files if (entry := self.entries.get(path)) and self.uncopied(entry)]
 
     def content(self, entry: Entry) -> bytes:
-        """Gives the real bytes of a file, unmasked. Raises Unreadable if they were not copied and have changed."""
+        """Returns the real bytes of a file, unmasked. Raises Unreadable if they were not copied and have changed."""
         if not (record := self.uncopied(entry)):
             return self.git.blob(entry.sha)
         return _unless_changed(entry, record.read(self.git.root))
 
     def sample(self, entry: Entry) -> bytes:
-        """Gives the first bytes of a file, unmasked, from which to tell its kind."""
+        """Returns the first bytes of a file, unmasked, which are enough to tell what kind of file it is."""
         if record := self.uncopied(entry):
             return _unless_changed(entry, record.start(self.git.root, SAMPLE_BYTES))
         return self.git.blob(entry.sha)[:SAMPLE_BYTES]
 
     def is_pointer(self, entry: Entry) -> bool:
         is_small = entry.is_file and self.size(entry) < _MAX_POINTER_BYTES and not self.uncopied(entry)
-        return is_small and pointed_to(self.content(entry)) is not None
+        return is_small and lfs_object_id(self.content(entry)) is not None
 
     def is_text(self, entry: Entry) -> bool:
-        """Tells whether a file has lines that may be shown, and that are its real content."""
+        """Says whether a file has lines that may be shown, and that are its real content."""
         if entry not in self._is_text:
             try:
                 self._shown(entry)
@@ -103,27 +105,30 @@ class Tree:
         if record := self.uncopied(entry):
             return record.size
         self.measure([entry])
-        return self.sizes[entry.sha]
+        return self.git.sizes[entry.sha]
 
     def is_secret(self, path: str) -> bool:
         return path in self.withheld or is_credentials_file(path)
 
     def raw(self, path: str) -> bytes | None:
-        """An ordinary file's bytes, unmasked: for parsers, never for a model or a report."""
+        """Returns a regular file's unmasked bytes, or None. They are for parsers, never for a model or a report."""
         entry = self.entries.get(path)
         return self.content(entry) if entry and entry.is_file else None
 
     def stream(self, paths: Sequence[str], largest: int) -> Iterator[tuple[str, bytes]]:
-        """Like `raw`, for many files. It passes over credentials files, and leaves their sizes known."""
+        """Yields the unmasked bytes of many files, but not of credentials files. It also caches their sizes."""
         entries = [entry for path in paths if (entry := self.entries[path]).is_file and not self.is_secret(path)]
         for entry, content in zip(entries, self.git.blobs([entry.sha for entry in entries], largest), strict=False):
             if content:
-                self.sizes[entry.sha] = len(content)
+                self.git.sizes[entry.sha] = len(content)
             yield entry.path, b"" if self.uncopied(entry) else content
 
     def source(self, path: str) -> Source:
+        """Returns a file's masked text. Raises Unreadable if the file is missing or may not be shown."""
         if path not in self._sources:
-            content = self.readable(path)
+            if not (entry := self.entries.get(path)):
+                raise Unreadable(f"there is no file {path!r}")
+            content = self._shown(entry)
             if (cells := self.cells(path)) is None:
                 source = Source(path, self.mask.in_file(path, _decoded(content)), Form.of(content))
             else:
@@ -133,16 +138,10 @@ class Tree:
         return self._sources[path]
 
     def cells(self, path: str) -> list[CellLine] | None:
-        """Gives the unmasked source of a notebook's cells, or None for any other file."""
+        """Returns the unmasked source of a notebook's cells, or None for any other file."""
         if is_notebook(path) and path not in self._cells:
             self._cells[path] = cell_lines(_decoded(self.content(self.entries[path])))
         return self._cells.get(path)
-
-    def readable(self, path: str) -> bytes:
-        """Like `raw`, but it raises Unreadable unless the file may be shown."""
-        if not (entry := self.entries.get(path)):
-            raise Unreadable(f"there is no file {path!r}")
-        return self._shown(entry)
 
     def _shown(self, entry: Entry) -> bytes:
         path = entry.path
@@ -164,7 +163,7 @@ class Tree:
 
 
 def _decoded(content: bytes) -> str:
-    """No encoding is guessed. Bytes that are not UTF-8 become escapes, so that an edit to them still shows."""
+    """Decodes as UTF-8, and never guesses. Other bytes become escapes, so that an edit to them still shows."""
     return content.decode("utf-8-sig", "backslashreplace")
 
 

@@ -1,4 +1,4 @@
-"""Files of the working tree that a snapshot does not copy. A short placeholder stands for each in the commit."""
+"""Records the working tree's files that a snapshot does not copy. The commit has a placeholder for each."""
 
 import hashlib
 import os
@@ -10,17 +10,17 @@ from bot.data import Data
 
 
 class Uncopied(Data):
-    """What a placeholder stands for. Only this record makes a blob a placeholder; its text never does."""
+    """The real file behind a placeholder. A blob is a placeholder only if it has such a record, whatever its text."""
 
     file: str
-    """The path as the system spells it, in hexadecimal, since it may not be UTF-8."""
+    """The path's bytes in hexadecimal, since they may not be UTF-8."""
     placeholder: str
     sha: str
-    """The name that git would give to the real content."""
+    """The SHA that git would give to the real content."""
     size: int
 
     def read(self, root: Path) -> bytes | None:
-        """Reads the real content from the working tree. Gives None if the file has changed since the snapshot."""
+        """Reads the real content from the working tree. Returns None if the file has changed since the snapshot."""
         if (content := self.start(root, self.size)) is None:
             return None
         digest = _hasher(self.size, len(self.sha))()
@@ -28,7 +28,7 @@ class Uncopied(Data):
         return content if digest.hexdigest() == self.sha else None
 
     def start(self, root: Path, size: int) -> bytes | None:
-        """Reads the first bytes. Gives None if the file is gone, or has another size."""
+        """Reads the first bytes. Returns None if the file is gone, or has another size."""
         file = root / os.fsdecode(bytes.fromhex(self.file))
         with suppress(OSError):
             if file.is_file() and file.stat().st_size == self.size:
@@ -38,7 +38,7 @@ class Uncopied(Data):
 
 
 def sha_of(file: Path, size: int, digits: int) -> str:
-    """Gives the name of a file as a blob, without holding the file in memory."""
+    """Returns a file's blob SHA, without loading the whole file into memory."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, _hasher(size, digits)).hexdigest()
 

@@ -83,7 +83,7 @@ class Steps:
         }
 
     def import_results(self) -> Json:
-        return import_results(self.change_map.context, self.block_on)
+        return import_results(self.change_map.context, self.block_on).to_json()
 
     def carry(self) -> Json:
         return {"findings": self._carried}

@@ -1,4 +1,4 @@
-"""The one sandbox for a repository's code: bubblewrap, with no network, an empty environment and a bare disk."""
+"""Runs a repository's code in bubblewrap, with no network, an empty environment and few visible folders."""
 
 import os
 import shutil
@@ -22,32 +22,31 @@ _MAY_HOLD_A_TOKEN = ("pip.conf", "uv.toml", ".npmrc", ".condarc", "etc/npmrc")
 
 
 def why_no_sandbox() -> str | None:
-    """Whether it works depends on the kernel and on the container, so it is tried."""
+    """Returns why the sandbox cannot work here, or None. It tries it, since the kernel and container decide."""
     if not (program := shutil.which("bwrap")):
         return "bubblewrap is not installed"
     trial = [program, *_ISOLATED, *_system(), "--proc", "/proc", "--dev", "/dev", "prlimit", "--core=0", "true"]
-    done = subprocess.run(
-        trial, capture_output=True, text=True, env={"PATH": os.environ.get("PATH", os.defpath)}, timeout=30
-    )
+    env = {"PATH": os.environ.get("PATH", os.defpath)}
+    done = subprocess.run(trial, capture_output=True, text=True, env=env, timeout=30)
     return f"bubblewrap cannot work here ({done.stderr.strip()[-200:]})" if done.returncode else None
 
 
 @dataclass(frozen=True)
 class Sandbox:
     place: Path
-    """Where the worktree appears. At the project's own path, an editable install finds the worktree's code."""
+    """Where the worktree is mounted. At the project's own path, an editable install finds the worktree's code."""
     shown: Sequence[Path]
-    """More folders that the operator lets it read."""
+    """Extra folders that the operator allows commands to read."""
     hidden: Sequence[Path]
     variables: Mapping[str, str]
     bounds: ResourceLimits
 
     async def run(self, worktree: Worktree, arguments: list[str]) -> Exit:
-        own = [self.place / name for name in _DEPENDENCIES if self._is_installed(name, worktree)]
-        path = [str(folder / _DEPENDENCIES[folder.name]) for folder in own] + os.get_exec_path()
+        installed = [self.place / name for name in _DEPENDENCIES if self._is_installed(name, worktree)]
+        path = [str(folder / _DEPENDENCIES[folder.name]) for folder in installed] + os.get_exec_path()
         pythons = [prefix for folder in (*path, arguments[0].rpartition("/")[0]) for prefix in _python_in(Path(folder))]
-        readable = list(dict.fromkeys([*own, *pythons, *self.shown]))
-        # History may hold anything, so only git itself is shown it.
+        readable = list(dict.fromkeys([*installed, *pythons, *self.shown]))
+        # The history may contain secrets, so only git itself may read it.
         git = worktree.git_folders if arguments[0] == "git" else []
         options = [
             *_ISOLATED,
@@ -64,14 +63,14 @@ class Sandbox:
         ]
         environment = {"PATH": os.pathsep.join(path), "HOME": "/tmp", "LANG": "C.UTF-8", "CI": "true"}
         environment |= worktree.git_environment if git else {}
-        # Set inside, because one such as LD_PRELOAD would also act on bubblewrap itself, outside the sandbox.
+        # Set these inside the sandbox, because a variable such as LD_PRELOAD would also affect bubblewrap itself.
         options += [part for name, value in self.variables.items() for part in ("--setenv", name, value)]
         limited = [shutil.which("prlimit") or "prlimit", "--core=0", f"--fsize={MAX_DISK_BYTES}", "--", *arguments]
         command = [shutil.which("bwrap") or "bwrap", *map(str, options), "--", *limited]
         ended = await run_program(command, worktree.root, environment, self.bounds)
         if ended.code in (1, 126, 127) and ended.stderr.startswith(("bwrap: ", "prlimit: ")):
-            said = ended.stderr.strip().partition(": ")[2]
-            raise cannot_run(arguments[0], f"{said}. DAGFLOW_SANDBOX_PATHS shows the sandbox more folders")
+            reason = ended.stderr.strip().partition(": ")[2]
+            raise cannot_run(arguments[0], f"{reason}. To let the sandbox read more folders, set DAGFLOW_SANDBOX_PATHS")
         return ended
 
     def _is_installed(self, name: str, worktree: Worktree) -> bool:
@@ -94,21 +93,21 @@ def _read_only(folders: Sequence[Path]) -> Iterator[str | Path]:
 
 
 def _tokens_covered(folders: Sequence[Path]) -> Iterator[str | Path]:
-    files = (folder / name for folder in folders for name in _MAY_HOLD_A_TOKEN)
-    return (
-        part for file in files if file.is_file() and not file.is_symlink() for part in ("--dev-bind", os.devnull, file)
-    )
+    """Yields the options that replace package managers' config files, which may contain tokens, with empty ones."""
+    for file in (folder / name for folder in folders for name in _MAY_HOLD_A_TOKEN):
+        if file.is_file() and not file.is_symlink():
+            yield from ("--dev-bind", os.devnull, file)
 
 
 def _python_in(programs: Path) -> Iterator[Path]:
-    """The folders of the Python, or the virtual environment, whose programs these are. Nothing else is guessed at."""
+    """Yields the folders of the Python installation or virtual environment that a `bin` folder belongs to."""
     prefix = programs.parent
     if not programs.is_absolute() or Path.home().is_relative_to(prefix) or prefix.is_relative_to("/usr"):
         return
     if (prefix / "pyvenv.cfg").is_file():
         yield prefix
         link = programs / "python"
-        for _ in range(8):  # A version manager's link may stand between it and the real one.
+        for _ in range(8):  # Follow links, such as a version manager's, to the real interpreter.
             link = link.parent / link.readlink() if link.is_symlink() else link.resolve()
             yield from filter(_is_python, [Path(os.path.normpath(link.parent.parent))])
     elif _is_python(prefix) or (programs.name == "shims" and (prefix / "libexec/pyenv").exists()):

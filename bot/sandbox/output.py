@@ -1,4 +1,4 @@
-"""Masks the content of credentials files in what a command printed, as `git diff`, `grep` or `cat` may."""
+"""Masks the content of credentials files in the output of a command, such as `git diff`, `grep` or `cat`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from bot.git.repository import GitError
 from bot.git.tree import MAX_FILE_BYTES, Unreadable
 
 _SHORTEST_LINE = 6
-"""Shorter lines, such as a lone brace, stand in other files too."""
+"""Shorter lines, such as a single brace, appear in other files too."""
 _LONGEST_MARGIN = 300
 _MARGIN_END = re.compile(r"^|(?<=[\s:+-])(?=\S)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -36,7 +36,7 @@ def _contents(
     margins = {line.partition(":")[0] for text in streams for line in text.split("\n") if ":" in line[:_LONGEST_MARGIN]}
     paths = set(filter(is_private_file, {*given.values(), *margins}))
     if change and Path(arguments[0]).name == "git":
-        for tree in (change.tree("base"), change.tree("head")):
+        for tree in (change.base, change.head):
             for path in (path for path in tree.entries if path in tree.withheld or is_private_file(path)):
                 paths.add(path)
                 with suppress(Unreadable):
@@ -51,7 +51,7 @@ def _contents(
 
 
 def _without_diffs(lines: Sequence[str]) -> Iterator[str]:
-    """A diff may be of any commit, so its lines are known by its header and not by their text."""
+    """Masks the hunks of credentials files. It goes by the diff's header, since a diff may be of any commit."""
     is_secret = is_in_hunks = False
     for line in lines:
         plain = _COLOUR.sub("", line)
@@ -64,7 +64,7 @@ def _without_diffs(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _without_known(line: str, known: set[str]) -> str:
-    """The line may have a margin before it, such as a file's name or the columns of `git blame`."""
+    """Masks a known secret line, even after a prefix such as a file's name or the columns of `git blame`."""
     if not known:
         return line
     plain = _COLOUR.sub("", line).rstrip()

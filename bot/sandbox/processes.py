@@ -1,4 +1,4 @@
-"""Runs a program with no shell, holds it to its bounds, and ends all that it started."""
+"""Runs a program without a shell, enforces its resource limits, and kills every process that it started."""
 
 import asyncio
 import os
@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.engine.runtime import LASTING, Exit
-from bot.errors import Failure
+from bot.engine.runtime import Exit
+from bot.errors import Failure, FailureKind
 
 if TYPE_CHECKING:
     import psutil
@@ -34,18 +34,18 @@ class ResourceLimits:
 
 
 def own_environment() -> dict[str, str]:
-    """Without the variables whose names suggest a credential."""
+    """Returns this process's environment, without the variables whose names suggest a credential."""
     return {name: value for name, value in os.environ.items() if not _PRIVATE_NAME.search(name)}
 
 
 def cannot_run(program: str, why: str) -> Failure:
-    """An edit could supply only a program that is named by its path in the project."""
+    """Builds the error for a program that cannot start. Only one named by a project path could be fixed by an edit."""
     is_the_projects = "/" in program and not program.startswith("/")
-    return Failure(f"cannot run '{program}': {why}", notes={} if is_the_projects else {LASTING: True})
+    return Failure(f"cannot run '{program}': {why}", kind=None if is_the_projects else FailureKind.MISSING_PROGRAM)
 
 
 async def run_program(
-    arguments: list[str], directory: Path, environment: Mapping[str, str], bounds: ResourceLimits | None
+    arguments: list[str], directory: Path, environment: Mapping[str, str], limits: ResourceLimits | None
 ) -> Exit:
     try:
         process = await asyncio.create_subprocess_exec(
@@ -57,7 +57,7 @@ async def run_program(
     try:
         async with asyncio.TaskGroup() as group:
             stdout, stderr = (group.create_task(_read(stream)) for stream in (process.stdout, process.stderr))
-            watch = group.create_task(_watch(process.pid, directory, bounds, descendants)) if bounds else None
+            watch = group.create_task(_watch(process.pid, directory, limits, descendants)) if limits else None
             await asyncio.wait([stdout, stderr])
             code = await process.wait()
             if watch:
@@ -78,12 +78,12 @@ async def _read(stream: asyncio.StreamReader | None) -> str:
     raise Failure("the program printed more than 2 MB, and was ended")
 
 
-async def _watch(pid: int, directory: Path, bounds: ResourceLimits, descendants: "set[psutil.Process]") -> None:
-    """The kernel's own limits count one process at a time, and do not bind root."""
+async def _watch(pid: int, directory: Path, limits: ResourceLimits, descendants: "set[psutil.Process]") -> None:
+    """Raises Failure when a limit is exceeded. The kernel's limits count each process alone, and exempt root."""
     import psutil
 
     loop, free = asyncio.get_running_loop(), shutil.disk_usage(directory).free
-    deadline = loop.time() + bounds.seconds
+    deadline = loop.time() + limits.seconds
     while loop.time() < deadline:
         await asyncio.sleep(_WATCH_SECONDS)
         tree, used = [], 0
@@ -92,22 +92,22 @@ async def _watch(pid: int, directory: Path, bounds: ResourceLimits, descendants:
         descendants.update(tree)
         if len(tree) > MAX_PROCESSES:
             raise Failure(f"the program started over {MAX_PROCESSES} processes, and was ended")
-        for each in tree:
+        for child in tree:
             with suppress(psutil.Error):
-                used += each.memory_info().rss
-        if used > bounds.megabytes << 20:
-            raise Failure(f"the program took over {bounds.megabytes:,} MB of memory, and was ended")
+                used += child.memory_info().rss
+        if used > limits.megabytes << 20:
+            raise Failure(f"the program took over {limits.megabytes:,} MB of memory, and was ended")
         if free - shutil.disk_usage(directory).free > min(MAX_DISK_BYTES, free * 0.9):
             raise Failure("the program was filling the disk, and was ended")
-    raise Failure(f"the program took over {bounds.seconds:g} s, and was ended")
+    raise Failure(f"the program took over {limits.seconds:g} s, and was ended")
 
 
 async def _end(process: asyncio.subprocess.Process, descendants: "set[psutil.Process]") -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    for each in descendants:
-        with suppress(Exception):  # It is gone already. psutil never signals a stranger that has taken its id.
-            each.kill()
+    for child in descendants:
+        with suppress(Exception):  # It has already exited. psutil never signals another process that reused its id.
+            child.kill()
     # The pipes close once they are drained, unless a child left the process group with them.
     with suppress(TimeoutError):
         async with asyncio.timeout(2):

@@ -1,4 +1,4 @@
-"""A commit's files in a folder that is thrown away after one command."""
+"""Checks out a commit into a temporary folder, which is removed after one command."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from bot.git.repository import Git, path_name
 from bot.git.tree import Entry, Tree, Unreadable
 
 WORKTREES = "worktrees"
-"""Their folder in `DAGFLOW_HOME`."""
+"""The name of the worktrees' folder in `DAGFLOW_HOME`."""
 _UNCONFIGURED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -41,9 +41,9 @@ class Worktree:
 
     @property
     def git_folders(self) -> list[tuple[Path, Path]]:
-        """What git needs to read history, which is not the repository's config, and where each is to appear."""
-        own = {"own": self.folder / "git", "ours": self.git.store, "theirs": self.git.common_dir / "objects"}
-        return [(folder, _INSIDE / name) for name, folder in own.items()]
+        """Returns the folders that git needs to read history, but not its config, with their paths in the sandbox."""
+        folders = {"own": self.folder / "git", "ours": self.git.store, "theirs": self.git.common_dir / "objects"}
+        return [(folder, _INSIDE / name) for name, folder in folders.items()]
 
     @property
     def git_environment(self) -> dict[str, str]:
@@ -56,7 +56,7 @@ class Worktree:
 
 
 def check_out(tree: Tree, inside: Path, withheld: frozenset[str] = frozenset()) -> Worktree:
-    """Without credentials files, and through a git folder of its own, so that no filter or hook runs."""
+    """Checks out a tree without its credentials files. It uses a new git folder, so that no filter or hook runs."""
     inside.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(inside.with_suffix(".lock")):
         _sweep(inside)
@@ -72,27 +72,26 @@ def check_out(tree: Tree, inside: Path, withheld: frozenset[str] = frozenset()) 
 
 
 def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset[str]:
-    git, commit, own = worktree.git, tree.commit, worktree.folder / "git"
-    for folder in (worktree.root, worktree.scratch, own / "objects", own / "refs"):
+    git, commit, git_dir = worktree.git, tree.commit, worktree.folder / "git"
+    for folder in (worktree.root, worktree.scratch, git_dir / "objects", git_dir / "refs"):
         folder.mkdir(parents=True)
-    (own / "HEAD").write_text(f"{commit}\n")
+    (git_dir / "HEAD").write_text(f"{commit}\n")
     if len(commit) > 40:
-        (own / "config").write_text("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")
+        (git_dir / "config").write_text("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")
     if (git.common_dir / "shallow").exists():
-        shutil.copy(git.common_dir / "shallow", own)
-    (own / "packed-refs").write_bytes(
-        git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes")
-    )
+        shutil.copy(git.common_dir / "shallow", git_dir)
+    refs = git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes")
+    (git_dir / "packed-refs").write_bytes(refs)
     env = {
         **_UNCONFIGURED,
-        "GIT_DIR": str(own),
+        "GIT_DIR": str(git_dir),
         "GIT_WORK_TREE": str(worktree.root),
-        "GIT_INDEX_FILE": str(own / "index"),
+        "GIT_INDEX_FILE": str(git_dir / "index"),
     }
     git.run("read-tree", commit, env=env)
-    paths = git.run("ls-files", "-z", env=env).split(b"\0")[:-1]
+    paths = git.records("ls-files", "-z", env=env)
     wanted = [path for path in paths if not (is_private_file(name := path_name(path)) or name in withheld)]
-    git.run("checkout-index", "--index", "-z", "--stdin", feed=b"".join(path + b"\0" for path in wanted), env=env)
+    git.records("checkout-index", "--index", "-z", "--stdin", feed=wanted, env=env)
     placeholders = {entry.path: entry for entry in tree.placeholders}
     for path in wanted if placeholders else ():
         if entry := placeholders.get(path_name(path)):
@@ -101,7 +100,7 @@ def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset
 
 
 def _replace_placeholder(file: Path, tree: Tree, entry: Entry) -> None:
-    """Puts in the real content, or leaves the file out if the user has changed it since."""
+    """Writes the real content, or removes the file if the user has changed it since the snapshot."""
     try:
         file.write_bytes(tree.content(entry))
     except Unreadable:
@@ -115,7 +114,7 @@ def remove_abandoned(inside: Path) -> None:
 
 
 def _sweep(inside: Path) -> None:
-    """Removes those of processes that were killed."""
+    """Removes the worktrees of processes that were killed."""
     for folder in inside.iterdir():
         try:
             with FileLock(folder / "lock", blocking=False):
@@ -125,6 +124,6 @@ def _sweep(inside: Path) -> None:
 
 
 def _remove(folder: Path) -> None:
-    """The command may have left folders that cannot be read, or that are nested too deeply for `shutil`."""
+    """Removes a folder, even if the command left parts that are unreadable, or nested too deeply for `shutil`."""
     subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
     subprocess.run(["rm", "-rf", folder], capture_output=True)

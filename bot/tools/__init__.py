@@ -1,1 +1,1 @@
-"""The tools that agents call to read, search and edit a repository."""
+"""Defines the tools that agents call to read, search and edit a repository."""

@@ -1,8 +1,7 @@
-"""A writer's tools: those that read, and three that edit within its write set."""
+"""Gives a writer agent its tools: the reading tools, and three that edit files within its write set."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from pydantic import Field
@@ -19,7 +18,7 @@ from bot.tools.reading import RepoTools, Tool, definitions_of, tool_for
 from bot.tools.substitutes import editable_text, refuse_substitutes
 
 PROTECTED = (".github", ".dagflow")
-"""No writer touches these, unless `allowedPaths` names them outright."""
+"""A writer may edit these folders only if `allowedPaths` names them explicitly."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,10 @@ class WriteScope:
     edits: Edits
 
     def refusal(self, path: str) -> str | None:
+        """Returns why this path may not be written, or None if it may."""
         steps = path.split("/")
-        if (
-            not path.isprintable()
-            or "\\" in path
-            or any(step.lower().rstrip(". ") in ("", ".git", "git~1") for step in steps)
-        ):
+        has_a_special_step = any(step.lower().rstrip(". ") in ("", ".git", "git~1") for step in steps)
+        if has_a_special_step or "\\" in path or not path.isprintable():
             return "give a plain path from the root of the repository, with no '..' and no '.git'"
         if len(path) > 1_000 or any(len(step.encode()) > 200 for step in steps):
             return "its name is too long"
@@ -42,21 +39,19 @@ class WriteScope:
         allowed, forbidden = self.edits.allowed_paths or [], self.edits.forbidden_paths or []
         if steps[0].lower() in PROTECTED:
             allowed = [pattern for pattern in allowed if pattern.split("/")[0] == steps[0]]
-        # On some disks, a name in other letter case is the same file.
+        # Some file systems ignore letter case.
         if matcher(map(str.lower, forbidden)).match_file(path.lower()) or not matcher(allowed).match_file(path):
             return "this workflow may not edit it"
-        return (
-            None
-            if matcher(self.write_set).match_file(path)
-            else f"it is outside your write set ({', '.join(self.write_set)})"
-        )
+        if not matcher(self.write_set).match_file(path):
+            return f"it is outside your write set ({', '.join(self.write_set)})"
+        return None
 
 
-class _Writing(Tool):
+class _WritingTool(Tool):
     path: str = Field(description="From the root of the repository.")
 
     def result(self, old: str | None, shown: str) -> str | None:
-        """The new text from the old, or None for no file. `shown` is the old text as the model has seen it."""
+        """Returns the file's new text, or None to delete it. `shown` is the old text as the model saw it."""
         raise NotImplementedError
 
     @property
@@ -64,7 +59,7 @@ class _Writing(Tool):
         return str(getattr(self, "new", getattr(self, "content", "")))
 
 
-class Edit(_Writing):
+class EditTool(_WritingTool):
     """Replaces one passage of a file. Copy `old` exactly, without the margin, with enough around it to be unique."""
 
     name = "edit"
@@ -78,7 +73,7 @@ class Edit(_Writing):
         before, after = (_with_line_ends_of(old, text) for text in (self.old, self.new))
         if MASK in self.old and before not in old:
             raise Failure(f"{MASK} stands for a credential. Choose a passage that leaves it out")
-        # What was hidden from the model cannot be guessed at by trying edits.
+        # Count in the masked text, so that the model cannot guess hidden values by trying edits.
         if not (times := shown.count(self.old.replace("\r", ""))) or (times > 1 and not self.everywhere):
             raise Failure(f"`old` is in the file {times} times, and must be there once. Read the file again")
         if old.count(before) != times:
@@ -86,7 +81,7 @@ class Edit(_Writing):
         return old.replace(before, after)
 
 
-class Write(_Writing):
+class WriteTool(_WritingTool):
     """Makes a file, or replaces all of one. For a part of a file, use `edit`."""
 
     name = "write"
@@ -97,7 +92,7 @@ class Write(_Writing):
         return mark + _with_line_ends_of(old or "", self.content.removeprefix(mark))
 
 
-class Delete(_Writing):
+class DeleteTool(_WritingTool):
     """Deletes a file. To move one, write the new and delete the old."""
 
     name = "delete"
@@ -107,7 +102,7 @@ class Delete(_Writing):
             raise Failure(f"there is no file {self.path!r}")
 
 
-_WRITING = {tool.name: tool for tool in (Edit, Write, Delete)}
+_WRITING = {tool.name: tool for tool in (EditTool, WriteTool, DeleteTool)}
 
 
 def _with_line_ends_of(old: str, text: str) -> str:
@@ -117,20 +112,20 @@ def _with_line_ends_of(old: str, text: str) -> str:
 @dataclass
 class Editor:
     change: Change
-    """With the writer's edits so far as its head."""
+    """The change, with the writer's edits so far as its head."""
     start: str
     bounds: WriteScope
     receipt: Callable[..., None]
     calls: list[tuple[str, Json]] = field(default_factory=list)
-    """Those that wrote. They give the same commit again anywhere."""
+    """The calls that wrote something. Replaying them gives the same commit on any machine."""
 
     @property
     def commit(self) -> str:
         return self.change.commits.head
 
-    @cached_property
+    @property
     def definitions(self) -> list[dict[str, Json]]:
-        return [*RepoTools(self.change).definitions, *_definitions()]
+        return [*RepoTools(self.change).definitions, *definitions_of(*_WRITING.values())]
 
     def call(self, name: str, arguments: Json) -> str:
         if name not in _WRITING:
@@ -153,8 +148,8 @@ class Editor:
         self.calls.append((name, arguments))
         return "Done."
 
-    def _new_text(self, tool: _Writing, path: str) -> str | None:
-        """Every write passes here. Raises Failure if it would lose, alter or reveal what the model cannot see."""
+    def _new_text(self, tool: _WritingTool, path: str) -> str | None:
+        """Returns a file's new text. Raises Failure if it would lose, alter or reveal what the model cannot see."""
         head, mask = self.change.head, self.change.mask
         old = editable_text(head, path) if path in head.entries else None
         shown = "" if old is None else f"{head.source(path).text}\n"
@@ -162,7 +157,7 @@ class Editor:
         if mask.in_file(path, tool.added) != tool.added:
             raise Failure("the new text holds what looks like a credential, which nobody could be shown. Leave it out")
         if old and (masked := mask.in_file(path, old)) != old:
-            if text is None or not isinstance(tool, Edit):
+            if text is None or not isinstance(tool, EditTool):
                 raise Failure(
                     f"{path!r} holds a credential that is hidden from you, and it would be lost. Leave the file where "
                     "it is, use `edit` on its other lines, and say so in your answer"
@@ -177,21 +172,15 @@ class Editor:
         entries = self.change.head.entries
         if above := next((str(folder) for folder in PurePosixPath(path).parents if str(folder) in entries), None):
             return f"{above!r} is a file, a link or a submodule"
-        if path not in entries and any(each.startswith(f"{path}/") for each in entries):
+        if path not in entries and any(other.startswith(f"{path}/") for other in entries):
             return "it is a folder"
         return None
 
     def files(self) -> list[str]:
-        """What it has changed. The bounds are checked again here, on the result and not on the calls."""
+        """Returns the changed paths. It checks the write scope again, on the resulting commit instead of the calls."""
         changed = drafts.changes(self.change.git, self.start, self.commit)
         for file in changed:
-            if refusal := self.bounds.refusal(file.path) or (
-                not all(side.is_file for side in file.sides) and "it is a link"
-            ):
+            is_a_link = not all(side.is_file for side in file.sides)
+            if refusal := self.bounds.refusal(file.path) or (is_a_link and "it is a link"):
                 raise Failure(f"its patch was refused, because of {file.path!r}: {refusal}")
         return [file.path for file in changed]
-
-
-@cache
-def _definitions() -> list[dict[str, Json]]:
-    return definitions_of(_WRITING.values())

@@ -1,9 +1,8 @@
-"""The read-only tools of agents. They see git objects at head or base, and nothing else."""
+"""Defines the agents' read-only tools. They can read git objects at head or base, and nothing else."""
 
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 from typing import Annotated, ClassVar, TypeVar
@@ -27,7 +26,7 @@ _Side = Annotated[Side, Field(description="head is after the change, base before
 
 
 class Tool(Data):
-    """A tool is its arguments, its docstring, which the model reads, and what it does with them."""
+    """A tool that a model can call. Its fields are the arguments, and its docstring is the model's description."""
 
     name: ClassVar[str]
 
@@ -38,7 +37,7 @@ class Tool(Data):
 T = TypeVar("T", bound=Tool)
 
 
-class Read(Tool):
+class ReadTool(Tool):
     """Reads a file, with line numbers: at most 400 lines a call."""
 
     name = "read"
@@ -51,16 +50,15 @@ class Read(Tool):
         source = change.tree(self.side).source(path_at(change, self.path, self.side))
         total = len(source.lines)
         numbers = source.numbers(self.start_line, self.end_line or total)
-        rows = _page(source.numbered(numbers[0], numbers[:PAGE_LINES][-1])) if numbers else []
-        if not rows:
+        output = _page(source.numbered(numbers[0], numbers[:PAGE_LINES][-1])) if numbers else []
+        if not output:
             cells = "" if source.cells is None else " Only those with a cell's source are shown."
             return f"No such lines: the file has {count(total, 'line')}.{cells}"
-        return "\n".join([f"=== {self.path} at {self.side}", *rows]) + (
-            f"\n[The file goes on to line {total}.]" if len(rows) < len(numbers) else ""
-        )
+        more = [f"[The file goes on to line {total}.]"] if len(output) < len(numbers) else []
+        return "\n".join([f"=== {self.path} at {self.side}", *output, *more])
 
 
-class Search(Tool):
+class SearchTool(Tool):
     """Finds lines in the whole repository, as `git grep -E` does. Shows up to 20 a file and 60 in all, source first."""
 
     name = "search"
@@ -70,24 +68,24 @@ class Search(Tool):
     side: _Side = "head"
 
     def run(self, change: Change) -> str:
-        rows: list[str] = []
+        output: list[str] = []
         left, reach = MATCHES, min(max(self.context, 0), 10)
         for source, lines in search(change.tree(self.side), self.pattern, _normal(self.path), MATCHES_IN_A_FILE + 1):
             if left <= 0:
-                rows.append("[More files match. Narrow the search to see them.]")
+                output.append("[More files match. Narrow the search to see them.]")
                 break
             shown = {near for hit in lines[:MATCHES_IN_A_FILE] for near in range(max(hit - reach, 1), hit + reach + 1)}
-            rows.append(f"=== {source.path}")
+            output.append(f"=== {source.path}")
             for line in sorted(shown):
-                rows += ["…"] if reach and line - 1 not in shown and line != min(shown) else []
-                rows += [clip(row, 300) for row in source.numbered(line, line)]
+                output += ["…"] if reach and line - 1 not in shown and line != min(shown) else []
+                output += [clip(text, 300) for text in source.numbered(line, line)]
             if len(lines) > MATCHES_IN_A_FILE:
-                rows.append(f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]")
+                output.append(f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]")
             left -= len(lines)
-        return "\n".join(rows) or f"No matches for {clip(self.pattern, 60)!r}."
+        return "\n".join(output) or f"No matches for {clip(self.pattern, 60)!r}."
 
 
-class List(Tool):
+class ListTool(Tool):
     """Lists the files and folders in one folder."""
 
     name = "list"
@@ -100,11 +98,13 @@ class List(Tool):
         names = Counter("".join(path.partition("/")[:2]) for path in inside)
         if not names:
             raise Failure(f"there is no folder {self.path!r}")
-        rows = [f"{name} ({count(files, 'file')})" if name.endswith("/") else name for name, files in names.items()]
-        return "\n".join(rows[:PAGE_LINES] + ([f"[{len(rows) - PAGE_LINES} more.]"] if len(rows) > PAGE_LINES else []))
+        output = [f"{name} ({count(files, 'file')})" if name.endswith("/") else name for name, files in names.items()]
+        return "\n".join(
+            output[:PAGE_LINES] + ([f"[{len(output) - PAGE_LINES} more.]"] if len(output) > PAGE_LINES else [])
+        )
 
 
-class Diff(Tool):
+class DiffTool(Tool):
     """Shows what the change does to one file, with each changed function whole."""
 
     name = "diff"
@@ -119,18 +119,18 @@ class Diff(Tool):
         new = file.new if file.new and change.head.is_text(file.new) else None
         if file.new and file.new.is_file and not new:
             if not file.is_moved:
-                change.head.source(file.path)  # It says why the file cannot be read.
+                change.head.source(file.path)  # Raises Unreadable, with the reason.
             old = None
         patch = patch_of(change, ChangedFile(old, new))
-        rows = _page([str(row) for row in patch[start : start + PAGE_LINES]])
-        more = [f"[Goes on at startRow {start + len(rows) + 1}.]"] if start + len(rows) < len(patch) else []
-        return "\n".join([f"{description_of(change, file)}. {LEGEND}", *rows, *more])
+        output = _page([str(text) for text in patch[start : start + PAGE_LINES]])
+        more = [f"[Goes on at startRow {start + len(output) + 1}.]"] if start + len(output) < len(patch) else []
+        return "\n".join([f"{description_of(change, file)}. {LEGEND}", *output, *more])
 
 
 _Symbol = Annotated[str, Field(pattern=r"^\S*[^\s.:]$", max_length=200, description="A name, such as `load_user`.")]
 
 
-class Definition(Tool):
+class DefinitionTool(Tool):
     """Shows the whole definition of a function, type or constant, wherever it is."""
 
     name = "definition"
@@ -141,24 +141,22 @@ class Definition(Tool):
         *_, owner, name = ["", *re.split(r"[.:]+", self.symbol)]
         tree = change.tree(self.side)
         members = (
-            (source, each)
+            (source, member)
             for source, outer in (defined(tree, owner) if owner else ())
-            for each in source.by_name.get(name, [])
-            if outer.start <= each.start <= outer.end
+            for member in source.by_name.get(name, [])
+            if outer.start <= member.start <= outer.end
         )
         found = list(islice(members, DEFINITIONS + 1)) or list(islice(defined(tree, name), DEFINITIONS + 1))
-        rows = []
-        for source, each in found[:DEFINITIONS]:
-            rows += [
-                f"=== {source.path}",
-                *source.numbered(each.start, min(each.end, each.start + PAGE_LINES // len(found))),
-            ]
-            rows += [f"[It goes on to line {each.end}.]"] if each.end > each.start + PAGE_LINES // len(found) else []
+        output = []
+        for source, definition in found[:DEFINITIONS]:
+            end = min(definition.end, definition.start + PAGE_LINES // len(found))
+            output += [f"=== {source.path}", *source.numbered(definition.start, end)]
+            output += [f"[It goes on to line {definition.end}.]"] if end < definition.end else []
         more = ["[There are more of that name. Use `search` with a path.]"] if len(found) > DEFINITIONS else []
-        return "\n".join(rows + more) or "No definition was found. It may come from a library, or try `search`."
+        return "\n".join(output + more) or "No definition was found. It may come from a library, or try `search`."
 
 
-class References(Tool):
+class ReferencesTool(Tool):
     """Lists the lines that use a name, each with the function that it is in. Up to 60, source first."""
 
     name = "references"
@@ -167,31 +165,27 @@ class References(Tool):
 
     def run(self, change: Change) -> str:
         name = re.split(r"[.:]", self.symbol)[-1]
-        rows: list[str] = []
+        output: list[str] = []
         for source in naming(change.tree(self.side), name):
-            if len(rows) > MATCHES:
-                return "\n".join([*rows, "[More files use it. Use `search` with a path.]"])
+            if len(output) > MATCHES:
+                return "\n".join([*output, "[More files use it. Use `search` with a path.]"])
             lines = lines_naming(source, name, MATCHES_IN_A_FILE + 1)
-            rows += [f"=== {source.path}"] if lines else []
+            output += [f"=== {source.path}"] if lines else []
             for line in lines[:MATCHES_IN_A_FILE]:
-                inside = [each.name for each in source.definitions_at(line) if each.name and each.start != line]
-                rows.append(
-                    clip(source.numbered(line, line)[0], 200) + (f"    [in {'.'.join(inside)}]" if inside else "")
-                )
-            rows += ["[More in this file.]"] if len(lines) > MATCHES_IN_A_FILE else []
-        return "\n".join(rows) or "Nothing uses that name."
+                inside = [outer.name for outer in source.definitions_at(line) if outer.name and outer.start != line]
+                place = f"    [in {'.'.join(inside)}]" if inside else ""
+                output.append(clip(source.numbered(line, line)[0], 200) + place)
+            output += ["[More in this file.]"] if len(lines) > MATCHES_IN_A_FILE else []
+        return "\n".join(output) or "Nothing uses that name."
 
 
-_TOOLS = {tool.name: tool for tool in (Read, Search, Definition, References, List, Diff)}
+_TOOLS = {tool.name: tool for tool in (ReadTool, SearchTool, DefinitionTool, ReferencesTool, ListTool, DiffTool)}
 
 
 class RepoTools:
     def __init__(self, change: Change) -> None:
         self._change = change
-
-    @property
-    def definitions(self) -> list[dict[str, Json]]:
-        return _definitions()
+        self.definitions = definitions_of(*_TOOLS.values())
 
     def call(self, name: str, arguments: Json) -> str:
         if name not in _TOOLS:
@@ -207,11 +201,8 @@ def tool_for(kind: type[T], arguments: Json) -> T:
 
 
 @cache
-def _definitions() -> list[dict[str, Json]]:
-    return definitions_of(_TOOLS.values())
-
-
-def definitions_of(tools: Iterable[type[Tool]]) -> list[dict[str, Json]]:
+def definitions_of(*tools: type[Tool]) -> list[dict[str, Json]]:
+    """Returns the tools' names, descriptions and JSON schemas, as the model's API takes them."""
     definitions = []
     for tool in tools:
         schema = tool.model_json_schema()
@@ -222,7 +213,7 @@ def definitions_of(tools: Iterable[type[Tool]]) -> list[dict[str, Json]]:
 
 
 def path_at(change: Change, path: str, side: Side) -> str:
-    """The file that a model means. It may write `./` or `b/` first, or give a renamed file's new name at base."""
+    """Returns the path that a model means. It may start with `./` or `b/`, or be a renamed file's new name at base."""
     path = _normal(path)
     if path[:2] in ("a/", "b/") and path[2:] in change.files and path not in change.tree(side).entries:
         path = path[2:]
@@ -235,10 +226,10 @@ def _normal(path: str) -> str:
     return "" if normal == "." else normal
 
 
-def _page(rows: list[str]) -> list[str]:
+def _page(output: list[str]) -> list[str]:
     size = 0
-    for index, row in enumerate(rows):
-        size += len(row) + 1
+    for index, text in enumerate(output):
+        size += len(text) + 1
         if size > PAGE_CHARS and index:
-            return rows[:index]
-    return rows
+            return output[:index]
+    return output

@@ -1,4 +1,4 @@
-"""Searches a commit's files as agents see them: masked."""
+"""Searches a commit's files in their masked form, as agents see them."""
 
 import tempfile
 from collections.abc import Iterator
@@ -21,13 +21,13 @@ _PLAIN = ("-z", "--text", "--no-column", "--no-color", "--no-textconv", "--no-re
 
 
 def search(tree: Tree, pattern: str, where: str, most_in_a_file: int) -> Iterator[tuple[Source, list[int]]]:
-    """Files with their matching lines, source before tests before the rest.
+    """Yields files with the numbers of their matching lines: source first, then tests, then the rest.
 
-    git names the candidates, and then their masked text is searched. A match inside a credential would otherwise give
-    it away, letter by letter.
+    git finds the candidate files, and then their masked text is searched. Otherwise a model could find out a credential
+    letter by letter, from which patterns match.
     """
     paths = files_matching(tree, "-E", "-e", pattern, where=where)
-    if any(map(is_notebook, tree.entries)):  # Their lines are quoted and escaped, so git cannot name the candidates.
+    if any(map(is_notebook, tree.entries)):  # Their lines are JSON strings with escapes, so git cannot match them.
         notebooks = filter(is_notebook, files_matching(tree, "-F", "-e", '"cells"', where=where or "*.ipynb"))
         paths = list(dict.fromkeys([*paths, *notebooks]))
     paths.sort(key=lambda path: (not is_code(path), is_test(path)))
@@ -46,7 +46,7 @@ def search(tree: Tree, pattern: str, where: str, most_in_a_file: int) -> Iterato
 
 
 def naming(tree: Tree, name: str) -> Iterator[Source]:
-    """The files that hold this word, source first."""
+    """Yields the files that contain this word, source first."""
     paths = sorted(files_matching(tree, "-w", "-F", "-e", name), key=lambda path: (not is_code(path), is_test(path)))
     for start in range(0, min(len(paths), _MOST_FILES), _BATCH_FILES):
         yield from readable(tree, paths[start : start + _BATCH_FILES])
@@ -55,13 +55,13 @@ def naming(tree: Tree, name: str) -> Iterator[Source]:
 def defined(tree: Tree, name: str) -> Iterator[tuple[Source, Definition]]:
     for source in naming(tree, name):
         if is_code(source.path) and may_define(source, name):
-            yield from ((source, each) for each in source.by_name.get(name, []))
+            yield from ((source, definition) for definition in source.by_name.get(name, []))
 
 
-def files_matching(tree: Tree, *patterns: str, where: str = "") -> list[str]:
-    listed = _grep(
-        tree.git, "grep", *_PLAIN, "-l", *patterns, tree.commit, "--", *([f":(top){where}"] if where else [])
-    )
+def files_matching(tree: Tree, *patterns: str, where: str = "", feed: bytes = b"") -> list[str]:
+    """Returns the paths that `git grep` finds with these options. `feed` is its standard input."""
+    pathspec = [f":(top){where}"] if where else []
+    listed = _grep(tree.git, "grep", *_PLAIN, "-l", *patterns, tree.commit, "--", *pathspec, feed=feed)
     return [path_name(record).partition(":")[2] for record in listed.split(b"\0")[:-1]]
 
 
@@ -74,9 +74,9 @@ def readable(tree: Tree, paths: list[str]) -> list[Source]:
     return sources
 
 
-def _grep(git: Git, *arguments: str) -> bytes:
+def _grep(git: Git, *arguments: str, feed: bytes = b"") -> bytes:
     try:
-        return git.run(*arguments, timeout=SECONDS)
+        return git.run(*arguments, feed=feed, timeout=SECONDS)
     except GitError as error:
         if error.status == 1:
             return b""

@@ -1,4 +1,4 @@
-"""Keeps what a writer was shown in place of real content out of what it writes.
+"""Stops a writer from saving the substitutes that it was shown in place of real content.
 
 A model sees a mask for a credential, escapes or U+FFFD for bytes that are not UTF-8, and a notebook as cells.
 """
@@ -6,14 +6,14 @@ A model sees a mask for a credential, escapes or U+FFFD for bytes that are not U
 import re
 from contextlib import suppress
 
-from bot.code.content import is_binary, pointed_to
+from bot.code.content import is_binary, lfs_object_id
 from bot.code.languages import is_notebook
 from bot.code.source import Form
 from bot.credentials import MASK
 from bot.data import from_json
 from bot.errors import Failure
-from bot.git.repository import GitError, path_name
 from bot.git.tree import MAX_FILE_BYTES, Tree, Unreadable
+from bot.tools.search import files_matching
 
 _MARKS = {MASK: "a credential that is hidden from you", "\ufffd": "bytes that are not UTF-8"}
 _MARK = re.compile("|".join(map(re.escape, _MARKS)))
@@ -26,7 +26,7 @@ def editable_text(tree: Tree, path: str) -> str:
     causes = {
         "is not UTF-8": not shown.form.is_utf8,
         "is shown to you as a view, and not as its text": not shown.verbatim,
-        "is kept in Git LFS, and you see only its pointer": pointed_to(content),
+        "is kept in Git LFS, and you see only its pointer": lfs_object_id(content),
         "has uncommitted work of which dagflow keeps no copy": tree.uncopied(tree.entries[path]),
     }
     if cause := next((cause for cause, applies in causes.items() if applies), None):
@@ -71,28 +71,15 @@ def _shown_with_escapes(tree: Tree, lines: set[str]) -> str | None:
 
 
 def _is_real_text(tree: Tree, line: str) -> bool | None:
-    """False if agents see this line in a file that holds something else there. None if they see it nowhere."""
-    found = None
-    for path in _files_with(tree, max(_MARK.split(line), key=len)):
+    """Says whether a line that agents see is really in the files. Returns None if they see it in no file."""
+    found, longest = None, max(_MARK.split(line), key=len)
+    for path in files_matching(tree, "-F", "-f", "-", feed=longest.encode()) if longest.strip() else ():
         with suppress(Unreadable):
             if times := tree.source(path).text.count(line):
                 if (tree.raw(path) or b"").count(line.encode()) < times:
                     return False
                 found = True
     return found
-
-
-def _files_with(tree: Tree, text: str) -> list[str]:
-    if not text.strip():
-        return []
-    try:
-        options = ("--fixed-strings", "--files-with-matches", "--text", "--no-color", "--no-recurse-submodules", "-z")
-        listed = tree.git.run("grep", *options, "-f", "-", tree.commit, feed=text.encode())
-    except GitError as error:
-        if error.status == 1:
-            return []
-        raise
-    return [path_name(record).partition(":")[2] for record in listed.split(b"\0")[:-1]]
 
 
 def _is_json_object(text: str) -> bool:

@@ -1,1 +1,1 @@
-"""Checks that need no model. To add one, write a module here and list it in `registry.py`."""
+"""Finds problems in a change without a model. `registry.py` lists the analyzers, and says how to add one."""

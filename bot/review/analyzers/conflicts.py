@@ -11,7 +11,7 @@ from bot.code.outline import MAX_PARSED_CHARS
 from bot.git.tree import MAX_FILE_BYTES
 from bot.review.analyzers import syntax
 from bot.review.analyzers.diagnostic import Diagnostic
-from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
+from bot.review.analyzers.inspection import Inspection, doubt_from_history, doubt_from_path
 from bot.review.claims.grounding import source_of
 from bot.review.findings import Evidence
 
@@ -24,38 +24,40 @@ _STAND_IN = "dagflowconflictmarker"
 @dataclass
 class _Conflict:
     markers: list[int]
-    """The lines of its markers, in order. A closing marker that was left behind stands alone."""
+    """The line numbers of its markers, in order. A closing marker with no opening one is a conflict by itself."""
     is_fenced: bool
     is_closed: bool = False
 
 
-def find(inspection: Inspection) -> Iterator[Suspicion]:
+def find(inspection: Inspection) -> Iterator[Diagnostic]:
     head = inspection.change.head
-    entries = [file.new for file in inspection.change.files.values() if file.new and file.new.is_file]
+    entries = inspection.head_files.values()
     too_large = (entry.path for entry in entries if head.size(entry) > MAX_BYTES)
-    inspection.leave_out(too_large, "The search for conflict markers passes over what is larger than 100 MB, which is")
+    inspection.leave_out(too_large, "The search for conflict markers skips files over 100 MB, and skipped")
     for entry in entries:
         content = inspection.text(head, entry, MAX_BYTES)
         if content is None:
             inspection.unchecked.add(entry.path)
-        elif _has_a_marker(content) and (suspicion := _first_in(inspection, entry.path, content)):
-            yield suspicion
+        elif _has_a_marker(content) and (diagnostic := _first_in(inspection, entry.path, content)):
+            yield diagnostic
 
 
 def _has_a_marker(content: bytes) -> bool:
     return any(content.startswith(mark) or b"\n" + mark in content for mark in (b"<<<<<<< ", b">>>>>>> "))
 
 
-def _first_in(inspection: Inspection, path: str, content: bytes) -> Suspicion | None:
+def _first_in(inspection: Inspection, path: str, content: bytes) -> Diagnostic | None:
     lines, added = content.split(b"\n"), inspection.added_lines(path)
-    new = (each for each in _conflicts(lines, suffix_of(path) in ("md", "mdx")) if each.markers[0] in added)
-    # A code block that is new as a whole is an example. One whose side was there before was written by a merge.
-    conflict = next((each for each in new if not each.is_fenced or _keeps_a_side(each, lines, added)), None)
+    new = (found for found in _conflicts(lines, suffix_of(path) in ("md", "mdx")) if found.markers[0] in added)
+    # In a code block, a wholly new conflict is an example. If one side was there before, a merge wrote it.
+    conflict = next((found for found in new if not found.is_fenced or _keeps_a_side(found, lines, added)), None)
     if not conflict:
         return None
     line = conflict.markers[0]
     is_text = _is_in_text(path, lines, line)
-    diagnostic = Diagnostic(
+    # For a file that may not be shown, quote only the marker itself.
+    marker = Evidence(path=path, line=line, quote=lines[line - 1][:7].decode())
+    return Diagnostic(
         path,
         line,
         kind="conflict",
@@ -66,11 +68,8 @@ def _first_in(inspection: Inspection, path: str, content: bytes) -> Suspicion | 
         breaks_parsing=is_text is False,
         doubt=_doubt(inspection, path, conflict, is_text, is_merged=_keeps_a_side(conflict, lines, added)),
         question="Check whether the file shows a conflict on purpose, as an example or as the input of a test.",
+        evidence=() if source_of(inspection.change, path) else (marker,),
     )
-    if source_of(inspection.change, path):
-        return Suspicion(diagnostic)
-    # Of a file that may not be shown, only the marker itself is quoted.
-    return Suspicion(diagnostic, (Evidence(path=path, line=line, quote=lines[line - 1][:7].decode()),))
 
 
 def _conflicts(lines: list[bytes], has_fences: bool) -> Iterator[_Conflict]:
@@ -96,19 +95,19 @@ def _conflicts(lines: list[bytes], has_fences: bool) -> Iterator[_Conflict]:
 
 
 def _keeps_a_side(conflict: _Conflict, lines: list[bytes], added: set[int]) -> bool:
-    """Whether the markers enclose text that base has at that place, as they do when git writes them."""
+    """Says whether the markers enclose text that base has at that place, as they do when git writes them."""
     inside = range(conflict.markers[0] + 1, conflict.markers[-1])
     return conflict.is_closed and any(line not in added and re.search(rb"\w", lines[line - 1]) for line in inside)
 
 
 def _is_in_text(path: str, lines: list[bytes], line: int) -> bool | None:
-    """Whether the marker is inside a string, a comment or the like. None if no parser can tell."""
+    """Says whether the marker is inside a string, a comment or similar text. Returns None if no parser can tell."""
     if syntax.has_a_parser(path):
         return syntax.parses(path, b"\n".join(lines)) if sum(map(len, lines)) <= MAX_FILE_BYTES else None
     if not (grammar := grammar_of(path)) or sum(map(len, lines)) > MAX_PARSED_CHARS:
         return None
     # A plain word in the marker's place is a token of its own in code, and part of a longer token in text.
-    plain = [b"" if _ANY_MARKER.match(each) else each for each in lines]
+    plain = [b"" if _ANY_MARKER.match(text) else text for text in lines]
     plain[line - 1] = f" {_STAND_IN} ;".encode()
     root = SgRoot(b"\n".join(plain).decode(errors="replace"), grammar.name).root()
     return root.find(regex=f"^{_STAND_IN}$") is None
@@ -121,7 +120,7 @@ def _doubt(inspection: Inspection, path: str, conflict: _Conflict, is_text: bool
     before = inspection.text(change.base, file.old, MAX_BYTES)
     if before is None or _has_a_marker(before):
         return "The file did not pass this check at base either."
-    if reason := doubt_from_place(path):
+    if reason := doubt_from_path(path):
         return reason
     if is_text or conflict.is_fenced:
         return "The marker stands inside a string, a comment or a code block."

@@ -1,4 +1,4 @@
-"""Reports each secret that the change commits, under an id that follows the secret. Its value is never shown."""
+"""Reports each secret that the change commits, and never shows its value. The finding's id comes from the secret."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ MAX_LISTED = 100
 """Secrets beyond this number share one finding."""
 _KEY_STORES = ("p12", "pfx", "jks", "keystore", "kdbx")
 _NAMED_BY_ITS_LINE = "This has the form of a real token or private key. Whoever reads the history can use it."
-"""The explanation of findings whose id was made from their line and not from their secret. They keep both."""
+"""The explanation of older findings, whose id came from their line and not their secret. They keep both."""
 
 
 class _Place(NamedTuple):
@@ -33,11 +33,11 @@ class _Place(NamedTuple):
 def find_secrets(context: ReviewContext, taken: set[str]) -> Analysis:
     """Finds the secrets that the change commits. `taken` are the ids that other findings have."""
     change, analysis = context.change, Analysis(findings=[])
-    earlier = [each for each in context.external.earlier if each.finding.source == SOURCE]
+    earlier = [item for item in context.external.earlier if item.finding.source == SOURCE]
     added = _added_secrets(change, analysis)
     inherited = _inherited_ids(change, earlier) if added else {}
     ids = {value: inherited.get(value) or _id_of(value, taken) for value in added}
-    dismissed = {each.finding.id for each in earlier if each.dismissed}
+    dismissed = {item.finding.id for item in earlier if item.dismissed}
     undecided = [value for value in added if ids[value] not in dismissed]
     unlisted = dict.fromkeys(sorted(undecided, key=lambda value: not added[value][0].secret.is_sure)[MAX_LISTED:])
     for value, places in added.items():
@@ -54,7 +54,7 @@ def find_secrets(context: ReviewContext, taken: set[str]) -> Analysis:
 
 
 def _added_secrets(change: Change, analysis: Analysis) -> dict[str, list[_Place]]:
-    """Gives the places of each secret that no changed file held at base, the surest place first."""
+    """Returns the places of each secret that no changed file had at base, the most certain place first."""
     found: dict[str, list[_Place]] = {}
     edited = [file for file in change.files.values() if file.new and (not file.old or file.old.sha != file.new.sha)]
     for path, secrets in _scanned(change, [file.new for file in edited if file.new], analysis):
@@ -98,18 +98,18 @@ def _id_of(value: str | list[str], taken: set[str]) -> str:
 
 
 def _inherited_ids(change: Change, earlier: Sequence[Earlier]) -> Mapping[str, str]:
-    """Gives the id of each finding that was named by its line, if it is certain which secret stood there."""
-    known, inherited = {each.finding.id for each in earlier}, {}
-    for each in earlier:
-        if each.finding.explanation == _NAMED_BY_ITS_LINE and each.sha and not each.fixed:
-            values = {value for value in _values_at(change, each) if _id_of(value, set()) not in known}
+    """Maps a secret to the id of an older finding that was named by its line, if only that secret was there."""
+    known, inherited = {item.finding.id for item in earlier}, {}
+    for item in earlier:
+        if item.finding.explanation == _NAMED_BY_ITS_LINE and item.sha and not item.fixed:
+            values = {value for value in _values_at(change, item) if _id_of(value, set()) not in known}
             if len(values) == 1:
-                inherited[values.pop()] = each.finding.id
+                inherited[values.pop()] = item.finding.id
     return inherited
 
 
 def _values_at(change: Change, earlier: Earlier) -> list[str]:
-    """Gives the secrets on a finding's line in its own commit, or none if the repository lacks that commit."""
+    """Returns the secrets on a finding's line in its own commit, or none if the repository lacks that commit."""
     path, line = earlier.finding.path, earlier.finding.start_line
     with suppress(GitError, Unreadable):
         content = change.at(earlier.sha).head.raw(path) or b""
@@ -138,14 +138,14 @@ def _finding(context: ReviewContext, name: str, places: Sequence[_Place], title:
         category="security",
         title=title,
         explanation=explanation,
-        evidence=[Evidence(path=each.path, line=each.secret.line, quote=_quote(context, each)) for each in places[:8]],
+        evidence=[Evidence(path=at.path, line=at.secret.line, quote=_quote(context, at)) for at in places[:8]],
         recommendation="Revoke it, since deleting the line leaves it in the history. Keep the next in the environment.",
         verification=Verification(status="verified", reason="The scan finds this at head, and not at base.", by=SOURCE),
     )
 
 
 def _quote(context: ReviewContext, place: _Place) -> str:
-    """Gives the masked line if reviewers see it too, and otherwise only the mask."""
+    """Returns the masked line if reviewers see it too, and otherwise only the mask."""
     if place.path in context.discovery.reviewable:
         with suppress(Unreadable):
             line = "".join(context.change.head.source(place.path).between(place.secret.line, place.secret.line))

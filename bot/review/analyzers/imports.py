@@ -13,7 +13,7 @@ from bot.code.source import Source
 from bot.git.change import Change, ChangedFile, Side
 from bot.git.tree import MAX_FILE_BYTES, Tree
 from bot.review.analyzers.diagnostic import Diagnostic
-from bot.review.analyzers.inspection import Inspection, Suspicion, doubt_from_history, doubt_from_place
+from bot.review.analyzers.inspection import Inspection, doubt_from_history, doubt_from_path
 from bot.review.analyzers.python import parse, python_text
 from bot.review.claims.grounding import source_of
 from bot.review.findings import Evidence
@@ -29,9 +29,9 @@ _MAY_MAKE_NAMES = re.compile(r"\b(exec|locals|vars)\(|__getattr__|__path__|\bsys
 @dataclass(frozen=True)
 class _Removal:
     path: str
-    """At base."""
+    """The module's path at base."""
     name: str | None
-    """None for the whole module."""
+    """The removed name, or None if the whole module was removed."""
     line: int
 
 
@@ -43,22 +43,22 @@ class _Import(NamedTuple):
     is_conditional: bool
 
 
-def find(inspection: Inspection) -> Iterator[Suspicion]:
+def find(inspection: Inspection) -> Iterator[Diagnostic]:
     change = inspection.change
     removals: dict[tuple[str, str | None], list[_Removal]] = {}
     for removal in _removals(inspection):
         removals.setdefault((_module(change.base, removal.path), removal.name), []).append(removal)
     for path, tree in _importers(inspection, list(removals)):
         broken = [
-            _suspicion(inspection, path, each, removal)
-            for each in _imports(tree, path, _module(change.head, path))
-            for key in ((each.module, each.name), (each.module, None), (f"{each.module}.{each.name}", None))
+            _diagnostic(inspection, path, found, removal)
+            for found in _imports(tree, path, _module(change.head, path))
+            for key in ((found.module, found.name), (found.module, None), (f"{found.module}.{found.name}", None))
             for removal in removals.get(key, ())
             if _is_reachable(change.base, removal.path, path)
         ]
-        if len({each.diagnostic.line for each in broken}) > 1:
+        if len({problem.line for problem in broken}) > 1:
             inspection.unchecked.add(path)  # Only one is reported, which does not show that the others are gone.
-        yield from sorted(broken, key=lambda each: bool(each.diagnostic.doubt))[:1]
+        yield from sorted(broken, key=lambda problem: bool(problem.doubt))[:1]
 
 
 def _importers(inspection: Inspection, removed: list[tuple[str, str | None]]) -> Iterator[tuple[str, ast.Module]]:
@@ -94,14 +94,14 @@ def _removals(inspection: Inspection) -> Iterator[_Removal]:
         path, stem = file.old.path, _stem(file.old.path)
         if path in head.entries:
             yield from _removed_names(inspection, path, stem) if path in reviewable else ()
-        elif not _keeps_its_name(change, file) and not any(
-            p.startswith((f"{stem}/", f"{stem}.py")) for p in head.entries
-        ):
-            yield _Removal(path, None, 1)
+        elif not _keeps_its_name(change, file):
+            replacements = (f"{stem}/", f"{stem}.py")
+            if not any(other.startswith(replacements) for other in head.entries):
+                yield _Removal(path, None, 1)
 
 
 def _keeps_its_name(change: Change, file: ChangedFile) -> bool:
-    """Whether a module that moved, as into `src`, is still imported by the same name."""
+    """Says whether a module that moved, as into `src`, is still imported by the same name."""
     if not (file.old and file.new and file.path.endswith(".py")):
         return False
     return _module(change.head, file.path) == _module(change.base, file.old.path)
@@ -120,7 +120,7 @@ def _removed_names(inspection: Inspection, path: str, stem: str) -> Iterator[_Re
     for line in (line for hunk in change.hunks(file) for line in hunk.removed if line <= len(lines)):
         if found := _TOP_LEVEL.match(lines[line - 1]):
             name = found[1] or found[2]
-            # If the word still stands anywhere in the file, it may be bound in a way that we do not follow.
+            # If the name still appears in the file, it may be defined in a way that we do not detect.
             if lines_naming(source, name, 1) or _is_submodule(change.head, stem, name):
                 continue
             if not any(trick in source.text for trick in _MAKES_NAMES_AT_RUN_TIME):
@@ -132,29 +132,24 @@ def _is_submodule(tree: Tree, package: str, name: str) -> bool:
 
 
 def _module(tree: Tree, path: str) -> str:
-    """Its dotted name: from the outermost package around it, or else from the root or `src`."""
+    """Returns a file's dotted module name, from its outermost package, or else from the root or `src`."""
     parts = path.removesuffix(".py").split("/")
-    first = next(
-        (at for at in range(len(parts) - 1) if f"{'/'.join(parts[: at + 1])}/__init__.py" in tree.entries),
-        parts[0] == "src",
-    )
+    packages = (at for at in range(len(parts) - 1) if f"{'/'.join(parts[: at + 1])}/__init__.py" in tree.entries)
+    first = next(packages, 1 if parts[0] == "src" else 0)
     return ".".join(parts[first:]).removesuffix(".__init__")
 
 
 def _is_reachable(base: Tree, removed: str, importer: str) -> bool:
-    """In a monorepo two projects may each have a package of one name. An importer means the nearer."""
-    ending = (
-        "/" + _module(base, removed).replace(".", "/") + ("/__init__.py" if removed.endswith("__init__.py") else ".py")
-    )
-    rivals = [
-        path for path in base.entries if f"/{path}".endswith(ending) and _module(base, path) == _module(base, removed)
-    ]
+    """Says whether an importer means this file. If a monorepo has two modules of one name, it means the nearer."""
+    module = _module(base, removed)
+    ending = "/" + module.replace(".", "/") + ("/__init__.py" if removed.endswith("__init__.py") else ".py")
+    rivals = [path for path in base.entries if f"/{path}".endswith(ending) and _module(base, path) == module]
     return len(rivals) == 1 or importer.startswith(f"/{removed}".removesuffix(ending).lstrip("/") + "/")
 
 
-def _imports(tree: ast.Module, path: str, own: str) -> Iterator[_Import]:
+def _imports(tree: ast.Module, path: str, dotted_name: str) -> Iterator[_Import]:
     """Lists a file's imports, apart from those whose failure may be caught."""
-    package = own.split(".") if path.endswith("__init__.py") else own.split(".")[:-1]
+    package = dotted_name.split(".") if path.endswith("__init__.py") else dotted_name.split(".")[:-1]
     pending: list[tuple[ast.AST, bool]] = [(tree, False)]
     while pending:
         node, is_conditional = pending.pop()
@@ -162,11 +157,10 @@ def _imports(tree: ast.Module, path: str, own: str) -> Iterator[_Import]:
             case ast.ImportFrom():
                 start = package[: len(package) - node.level + 1] if node.level else []
                 module = ".".join([*start, *filter(None, [node.module])])
-                yield from (
-                    _Import(each.lineno, module, each.name, node.level > 0, is_conditional) for each in node.names
-                )
+                for alias in node.names:
+                    yield _Import(alias.lineno, module, alias.name, node.level > 0, is_conditional)
             case ast.Import():
-                yield from (_Import(each.lineno, each.name, None, False, is_conditional) for each in node.names)
+                yield from (_Import(alias.lineno, alias.name, None, False, is_conditional) for alias in node.names)
             case ast.Try() | ast.With() | ast.expr():
                 pass
             case _:
@@ -176,7 +170,7 @@ def _imports(tree: ast.Module, path: str, own: str) -> Iterator[_Import]:
 
 def _doubt(inspection: Inspection, path: str, found: _Import, removal: _Removal) -> str:
     change = inspection.change
-    if reason := (path in change.files and doubt_from_history(change.files[path])) or doubt_from_place(path):
+    if reason := (path in change.files and doubt_from_history(change.files[path])) or doubt_from_path(path):
         return reason
     if found.is_conditional:
         return "The import runs only under a condition."
@@ -193,7 +187,7 @@ def _doubt(inspection: Inspection, path: str, found: _Import, removal: _Removal)
 
 
 def _may_be_built(inspection: Inspection, removal: _Removal, package_text: str) -> bool:
-    """Whether something other than a Python file may now provide a module that was deleted."""
+    """Says whether something other than a Python file may now provide a module that was deleted."""
     change, stem = inspection.change, _stem(removal.path)
     name = posixpath.basename(stem)
     # A deleted file whose lines no reviewer is shown was generated, vendored or ignored.
@@ -208,9 +202,16 @@ def _may_be_built(inspection: Inspection, removal: _Removal, package_text: str) 
     return any(name.encode() in text or path.endswith(".gitignore") for path, text in texts.items())
 
 
-def _suspicion(inspection: Inspection, path: str, found: _Import, removal: _Removal) -> Suspicion:
+def _diagnostic(inspection: Inspection, path: str, found: _Import, removal: _Removal) -> Diagnostic:
     what = f"`{removal.name}`" if removal.name else f"the module `{removal.path}`"
-    diagnostic = Diagnostic(
+    places: list[tuple[str, int, Side]] = [(path, found.line, "head")]
+    places += [(removal.path, removal.line, "base")] if removal.name else []
+    evidence = tuple(
+        Evidence(path=where, line=line, quote="".join(source.between(line, line))[:300], side=side)
+        for where, line, side in places
+        if (source := source_of(inspection.change, where, side))
+    )
+    return Diagnostic(
         path,
         found.line,
         kind="import",
@@ -220,12 +221,5 @@ def _suspicion(inspection: Inspection, path: str, found: _Import, removal: _Remo
         recommendation="Update the import, or keep the old name.",
         doubt=_doubt(inspection, path, found, removal),
         question="Check whether this import runs, and whether anything else provides what it names.",
+        evidence=evidence,
     )
-    places: list[tuple[str, int, Side]] = [(path, found.line, "head")]
-    places += [(removal.path, removal.line, "base")] if removal.name else []
-    evidence = tuple(
-        Evidence(path=where, line=line, quote="".join(source.between(line, line))[:300], side=side)
-        for where, line, side in places
-        if (source := source_of(inspection.change, where, side))
-    )
-    return Suspicion(diagnostic, evidence)

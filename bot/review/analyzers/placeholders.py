@@ -1,4 +1,4 @@
-"""Tells whether a file that does not parse is a template, which is filled in before it is parsed."""
+"""Detects templates: files that do not parse because they are filled in before they are parsed."""
 
 import re
 from collections.abc import Callable
@@ -13,11 +13,11 @@ _STATEMENT = re.compile(rf"(?m)^(?:{_TAG.pattern})")
 _VALUE = re.compile(
     r"[$#%]\{+[^{}\n]{1,200}\}+#?|[$%]\([^()\n]{1,200}\)s?|\$\w+|([@%])[\w.:-]{1,200}\1|\{\{.{1,200}?\}\}|<%.{1,200}?%>"
 )
-"""A value between marks, as shells, Maven, Helm and the like replace it. Inside a string it may have quotes."""
+"""Matches a placeholder as shells, Maven, Helm and others write it. Inside a string it may contain quotes."""
 _ODD = re.compile(r"\$(?!\{\{)|[@%<`\\]|\[\[|\(\(|\{\w+\}|(?:^|[:=\[,])\s*+_*+[A-Z][A-Z0-9_]{2,}+\s*+(?:[,\]}]|$)")
-"""What the placeholders of other tools are made of, and a slip of the hand rarely is."""
+"""Matches characters that other tools' placeholders contain, and that a typing mistake rarely does."""
 _WHOLE_LINE = re.compile(r"\s*+(?:[$@%<]|\[\[|#\{|#(?:if|else|end|for|include|define)|_*+[A-Z][A-Z0-9_]{2,}+\s*$)")
-"""A line that is a placeholder or a directive. A parser often stops only some lines after it."""
+"""Matches a line that is a placeholder or a directive. A parser often fails only some lines later."""
 _IN_A_LINE = "A line may hold a placeholder that is filled in before the file is parsed."
 
 
@@ -34,13 +34,12 @@ def as_template(diagnostic: Diagnostic, text: str, parses: Callable[[str], bool]
 
 
 def doubt(inspection: Inspection, diagnostic: Diagnostic, _: list[Diagnostic]) -> str:
-    """Says whether the change may have added a placeholder of a form that `as_template` does not know."""
+    """Returns a doubt if the change may have added a kind of placeholder that `as_template` does not know."""
     change, added = inspection.change, inspection.added_lines(diagnostic.path)
     content = inspection.text(change.head, change.files[diagnostic.path].new) or b""
     for number, line in enumerate(content.decode(errors="replace").split("\n"), 1):
-        if (number == diagnostic.line and _ODD.search(_unquoted(line))) or (
-            number in added and _WHOLE_LINE.match(line)
-        ):
+        fails_here = number == diagnostic.line and _ODD.search(_unquoted(line))
+        if fails_here or (number in added and _WHOLE_LINE.match(line)):
             return _IN_A_LINE
     return ""
 

@@ -1,4 +1,4 @@
-"""Finds JSON, YAML and TOML that does not parse, and tells a slip from another dialect or a template."""
+"""Finds JSON, YAML and TOML files that do not parse, and tells mistakes from other dialects and templates."""
 
 import json
 import re
@@ -10,8 +10,11 @@ import tomli
 import yaml
 
 from bot.code.languages import suffix_of
+from bot.git.tree import MAX_FILE_BYTES
+from bot.review.analyzers import placeholders
+from bot.review.analyzers.comparison import new_problems
 from bot.review.analyzers.diagnostic import Diagnostic
-from bot.review.analyzers.placeholders import as_template
+from bot.review.analyzers.inspection import Inspection
 
 _JSON_TOKEN = re.compile(
     r"""(?P<string>"(?:[^"\\]++|\\.)*+"?)|(?P<comment>(?://|\#(?!\{))[^\n]*|/\*.*?(?:\*/|\Z))"""
@@ -19,11 +22,11 @@ _JSON_TOKEN = re.compile(
     r"""|(?P<number>(?<![\w.+-])(?:[+-]?0[xX][0-9a-fA-F]++|\+[\d.]++|-?\.\d++|-?\d++\.(?!\d)))""",
     re.DOTALL,
 )
-_YAML_SLIPS = re.compile(
+_YAML_MISTAKES = re.compile(
     r"not allowed in this context|expected (key|'|<document start>)|end of stream|start any token|violates indentation"
     r"|unknown escape"
 )
-"""What every YAML parser refuses. In other matters, such as the letters of an anchor, libyaml is stricter than most."""
+"""Matches errors that every YAML parser reports. On other points, such as anchor names, libyaml is stricter."""
 _NOT_BLANK = re.compile(r"\S")
 _MAX_NESTING = 200
 
@@ -48,7 +51,7 @@ def _yaml(text: str) -> tuple[int, str] | None:
 
 
 def _shallow(events: Iterator[yaml.Event]) -> Iterator[yaml.Event]:
-    """libyaml's time grows with the square of the nesting."""
+    """Stops at deep nesting, because libyaml's time grows with the square of the depth."""
     depth = 0
     for event in events:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -75,6 +78,14 @@ _PARSERS: dict[str, tuple[str, Callable[[str], tuple[int, str] | None]]] = {
 }
 
 
+def find(inspection: Inspection) -> Iterator[Diagnostic]:
+    head, discovery = inspection.change.head, inspection.context.discovery
+    paths = (path for path, entry in inspection.head_files.items() if head.size(entry) > MAX_FILE_BYTES)
+    too_large = (path for path in paths if has_a_parser(path) and discovery.is_analyzable(path))
+    inspection.leave_out(too_large, "The syntax check skips files over 2 MB, and skipped")
+    return new_problems(inspection, check, placeholders.doubt)
+
+
 def has_a_parser(path: str) -> bool:
     return suffix_of(path) in _PARSERS
 
@@ -97,7 +108,7 @@ def _failure(path: str, text: str) -> tuple[int, str] | None:
     try:
         return _PARSERS[suffix_of(path)][1](text)
     except (RecursionError, ValueError):
-        return None  # Too deep, or a number too long, for our parser, which does not make it wrong.
+        return None  # The nesting is too deep or a number too long for our parser, but the file may be valid.
 
 
 def _diagnose(path: str, text: str) -> Diagnostic | None:
@@ -116,18 +127,18 @@ def _diagnose(path: str, text: str) -> Diagnostic | None:
             doubt = "It holds several values, so it may be read as JSON Lines."
             is_by_line = not any(_failure(path, line) for line in text.split("\n") if line.strip())
             return replace(invalid, kind="lines", doubt=doubt, is_deliberate=is_by_line)
-        # A string that lacks its end runs on to the next quote, so there the first error is the better one.
+        # An unclosed string runs on to the next quote, so in that case the first error is more accurate.
         failure = failure if failure[1].startswith("Invalid control") else real
         if not strict.lstrip().startswith(("{", "[", '"')):
             doubt = "The file does not start as JSON does, so it may be in another format."
-    elif language == "YAML" and not _YAML_SLIPS.search(failure[1]):
+    elif language == "YAML" and not _YAML_MISTAKES.search(failure[1]):
         doubt = "Other YAML parsers may allow this."
     invalid = replace(_invalid(path, language, failure), doubt=doubt)
 
     def parses_leniently(filled: str) -> bool:
         return not _failure(path, _as_strict_json(filled)[0] if language == "JSON" else filled)
 
-    return as_template(invalid, text, parses_leniently) or invalid
+    return placeholders.as_template(invalid, text, parses_leniently) or invalid
 
 
 def _invalid(path: str, language: str, failure: tuple[int, str]) -> Diagnostic:
@@ -144,7 +155,7 @@ def _invalid(path: str, language: str, failure: tuple[int, str]) -> Diagnostic:
 
 
 def _is_a_sequence(text: str) -> bool:
-    """Whether the text is nothing but JSON values, one after another."""
+    """Says whether the text is nothing but JSON values, one after another."""
     decoder, end = json.JSONDecoder(parse_int=str), 0
     try:
         while start := _NOT_BLANK.search(text, end):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from bot.code.content import is_binary, is_drawing, is_table, is_text_in_disguise, pointed_to
+from bot.code.content import is_binary, is_plain_svg, is_table, is_text_with_nuls, lfs_object_id
 from bot.code.languages import is_named_as_text, is_notebook, suffix_of
 from bot.credentials import is_credentials_file
 from bot.data import Data
@@ -75,7 +75,7 @@ def discover(change: Change, exemptions: Exemptions) -> Discovery:
     classifier, found = _Classifier(change, exemptions), Discovery(change)
     exempt = {path: exemptions.reason_by_path(file) for path, file in change.files.items()}
     entries = (entry for path, file in change.files.items() if not exempt[path] for entry in file.sides)
-    change.git.have_at_hand({entry.sha: change.head.size(entry) for entry in entries if entry.is_file})
+    change.git.preload({entry.sha: change.head.size(entry) for entry in entries if entry.is_file})
     for path, file in change.files.items():
         reason = exempt[path]
         try:
@@ -171,12 +171,12 @@ class _Classifier:
                 raise _Unreviewable(_TOO_LARGE)
         if is_notebook(new.path) and not is_binary(new.path, sample):
             head.source(new.path)  # Raises Unreadable, with the reason.
-        if was_text or is_named_as_text(new.path) or is_text_in_disguise(new.path, sample):
+        if was_text or is_named_as_text(new.path) or is_text_with_nuls(new.path, sample):
             raise _Unreviewable(f"has NUL bytes; save it as UTF-8 text, or, {_EXEMPT_IT}")
         return BINARY
 
     def _only_moved_to_lfs(self, old: Entry, new: Entry) -> bool:
-        stored = pointed_to(self.change.content(new))
+        stored = lfs_object_id(self.change.content(new))
         return not is_source(new) and hashlib.sha256(self.change.content(old)).hexdigest() == stored
 
     def _text_sides(self, old: Entry | None, new: Entry) -> ChangedFile:
@@ -224,7 +224,7 @@ class _Classifier:
         if is_table(new.path, head.sample(new)):
             was_bulk = old and old.is_file and base.size(old) > BULK_CHARS and is_table(old.path, base.sample(old))
             return BULK if not old or was_bulk or not _was_text(base, old) else None
-        is_image = head.size(new) <= MAX_EDITED_FILE_BYTES and is_drawing(new.path, head.content(new))
+        is_image = head.size(new) <= MAX_EDITED_FILE_BYTES and is_plain_svg(new.path, head.content(new))
         return "image" if is_image else None
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathspec import GitIgnoreSpec
 
 from bot.code.languages import is_code, is_notebook, is_prose
-from bot.code.packages import has_the_form_of_a_lock, stands_beside_its_manifest
+from bot.code.packages import has_its_manifest, looks_like_a_lock_file
 from bot.git.attributes import attributes_of
 from bot.git.change import Change, ChangedFile
 from bot.git.tree import EXECUTABLE, Entry, Tree
@@ -52,7 +52,7 @@ class Exemptions:
         tree = change.base if file.old else change.tip
         before = file.old or tree.entries.get(file.path)
         if not file.is_moved and (
-            stands_beside_its_manifest(file.path, tree.entries) or (file.new and self._is_first_lock(file.new))
+            has_its_manifest(file.path, tree.entries) or (file.new and self._is_first_lock(file.new))
         ):
             return LOCK
         if before and not _BUILD_FILES.match_file(file.path) and _has_header(tree, before):
@@ -63,9 +63,9 @@ class Exemptions:
         head = self._change.head
         return (
             entry.path not in self._change.base.entries
-            and stands_beside_its_manifest(entry.path, head.entries)
+            and has_its_manifest(entry.path, head.entries)
             and (entry.mode != EXECUTABLE or not head.is_text(entry))
-            and has_the_form_of_a_lock(entry.path, head.sample(entry))
+            and looks_like_a_lock_file(entry.path, head.sample(entry))
         )
 
     def _reason_at(self, path: str) -> str | None:

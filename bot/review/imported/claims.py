@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 
-from bot.data import Json, count
+from bot.data import count
 from bot.engine.verdicts import SEVERITIES
 from bot.git.patch import DiffLine
 from bot.review.analyzers.inspection import Inspection, some_of
 from bot.review.context import ReviewContext, one_line
-from bot.review.findings import Claim, Evidence, Severity, at_least
+from bot.review.findings import Claim, Evidence, ImportOutput, Severity, SourcedClaim, at_least
 from bot.review.imported.paths import Files, Match
 from bot.review.imported.reader import Imported, Place
 
@@ -54,7 +54,7 @@ class _Outcome:
     """The tool's path and the file that it was matched to, if the match is not certain."""
 
 
-def import_results(context: ReviewContext, block_on: Severity = "high") -> Json:
+def import_results(context: ReviewContext, block_on: Severity = "high") -> ImportOutput:
     """Returns the output of the `import` step: claims, notes on the other results, and gaps, which prevent a pass."""
     given = context.external.imported
     outcomes = _within_the_cap(list(_outcomes(context, [item for item in given if not item.failure])))
@@ -62,7 +62,7 @@ def import_results(context: ReviewContext, block_on: Severity = "high") -> Json:
     for item in outcomes:
         by_tool[item.result.tool].append(item)
     findings = [
-        {**item.claim.to_json(), "source": f"sarif:{tool}"}
+        SourcedClaim(**dict(item.claim), source=f"sarif:{tool}")
         for tool, group in sorted(by_tool.items())
         for item in group
         if item.claim and item.status is _Status.CHECKED
@@ -71,7 +71,7 @@ def import_results(context: ReviewContext, block_on: Severity = "high") -> Json:
     gaps = [item.failure for item in given if item.failure]
     gaps += (gap for tool, group in by_tool.items() for gap in _gaps(one_line(tool), group, block_on))
     mask = context.change.mask
-    return {"findings": findings, "notes": list(map(mask, notes)), "gaps": list(map(mask, gaps))}
+    return ImportOutput(findings=findings, notes=list(map(mask, notes)), gaps=list(map(mask, gaps)))
 
 
 def _severity(result: Imported) -> Severity:
@@ -108,13 +108,13 @@ class _LineMatcher:
             status = _Status.NOT_FOUND if place.uri else _Status.NO_LOCATION
             return _Outcome(result, status, place.uri or result.rule or result.message)
         changed, quoted = self._context.change.files, []
-        if any(m.path in changed for m in matches) and (len(matches) > 1 or not matches[0].is_settled):
-            quoted = [m for m in matches if self._has_the_snippet(m.path, place)]
-            long_enough = [m for m in matches if len(self._lines(m.path)) >= place.start_line]
+        if any(match.path in changed for match in matches) and (len(matches) > 1 or not matches[0].is_settled):
+            quoted = [match for match in matches if self._has_the_snippet(match.path, place)]
+            long_enough = [match for match in matches if len(self._lines(match.path)) >= place.start_line]
             matches = quoted or long_enough or matches
-        hits = [(m, line) for m in matches if (line := self._added_line_at(m.path, place))]
+        hits = [(match, line) for match in matches if (line := self._added_line_at(match.path, place))]
         if not hits:
-            return self._missed(result, place, [m.path for m in matches if m.path in changed])
+            return self._missed(result, place, [match.path for match in matches if match.path in changed])
         # If several files match, prefer the path exactly as the tool wrote it.
         hits = [hit for hit in hits if not hit[0].our_start] or hits
         if len(hits) > 1:

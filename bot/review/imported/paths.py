@@ -51,8 +51,8 @@ class Files:
         for uri, matches in found.items():
             if top and top.their_start and _parts(uri)[: len(top.their_start)] == top.their_start:
                 # Then `node_modules/x/index.js` under that folder cannot mean the top-level `index.js`.
-                kept = [m for m in matches if m.origin == top.origin]
-                found[uri] = [m._replace(is_settled=votes[top.origin] > 1 or len(matches) == 1) for m in kept]
+                kept = [match for match in matches if match.origin == top.origin]
+                found[uri] = [match._replace(is_settled=votes[top.origin] > 1 or len(matches) == 1) for match in kept]
         total = sum(map(bool, found.values()))
         return {uri: _likeliest(matches, votes, total) for uri, matches in found.items()}
 
@@ -70,11 +70,13 @@ class Files:
         if is_absolute and not is_here:
             return matches
         # The tool ran in the repository or in a folder of it. Failing that, it may have run one folder above.
-        inside = [m for m in matches if not m.their_start]
-        exact = [m._replace(is_settled=True) for m in inside if not m.our_start]
+        inside = [match for match in matches if not match.their_start]
+        exact = [match._replace(is_settled=True) for match in inside if not match.our_start]
         if exact and (is_here or len(inside) == 1):
             return exact
-        return inside or [m for m in matches if len(m.their_start) == 1 and not (m.our_start or is_here)]
+        if inside or is_here:
+            return inside
+        return [match for match in matches if len(match.their_start) == 1 and not match.our_start]
 
 
 def _likeliest(matches: list[Match], votes: Counter[tuple[Parts, Parts]], total: int) -> list[Match]:

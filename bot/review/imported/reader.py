@@ -93,12 +93,12 @@ class _RunReader:
         self._run, self._name, self._mask = run, name, mask
         self.tool = clip(run.tool.driver.name, 40)
         self._components = [run.tool.driver, *run.tool.extensions]
-        self._named = {name: each for each in self._components for name in (each.name, each.guid) if name}
-        self._owners = {name: each for each in reversed(self._components) for name in each.rules_by_name}
+        self._named = {name: part for part in self._components for name in (part.name, part.guid) if name}
+        self._owners = {name: part for part in reversed(self._components) for name in part.rules_by_name}
         self._overrides = {
-            (id(invocation), id(self._rule(each.descriptor)[1])): each.configuration.level
+            (id(invocation), id(self._rule(override.descriptor)[1])): override.configuration.level
             for invocation in run.invocations
-            for each in invocation.rule_configuration_overrides
+            for override in invocation.rule_configuration_overrides
         }
         """The overridden levels, keyed by the `id()` of the invocation and of the rule."""
 
@@ -109,7 +109,7 @@ class _RunReader:
         invocations = self._run.invocations
         invocation = invocations[0] if len(invocations) == 1 else _at(invocations, result.provenance.invocation_index)
         configured = self._overrides.get((id(invocation), id(rule))) or rule.default_configuration.level or "warning"
-        first, *others = [self._place(each, invocation) for each in result.locations[:MAX_PLACES]] or [Place()]
+        first, *others = [self._place(at, invocation) for at in result.locations[:MAX_PLACES]] or [Place()]
         return Imported(
             **dict(first),
             other_places=others,
@@ -121,7 +121,7 @@ class _RunReader:
                 result.properties.get("security-severity") or rule.properties.get("security-severity")
             ),
             message=clip(self._mask(_text(result.message, rule, component)[:5_000]), 1_000),
-            is_suppressed=bool(result.suppressions) and all(each.status == "accepted" for each in result.suppressions),
+            is_suppressed=bool(result.suppressions) and all(item.status == "accepted" for item in result.suppressions),
             is_a_fault=result.kind in ("fail", "open", "review") and result.baseline_state != "absent",
         )
 

@@ -101,12 +101,13 @@ def _is_specific(name: str) -> bool:
 def _symbols(path: str, changed: Sequence[DiffLine], source: Source | None) -> Iterator[Symbol]:
     """Yields the definitions that contain the changed lines, and those that the lines declare."""
     for line in changed if is_code(path) else ():
-        enclosing = [d for d in source.definitions_at(line.counts_for) if d.name] if source else []
+        enclosing = [found for found in source.definitions_at(line.counts_for) if found.name] if source else []
         if source and line.sign == "-":  # A definition that was removed just after another was not part of it.
-            enclosing = [d for d in enclosing if indent_of(source.lines[d.start - 1]) < indent_of(line.text)]
+            indent = indent_of(line.text)
+            enclosing = [found for found in enclosing if indent_of(source.lines[found.start - 1]) < indent]
         # Definitions inside a function are local to it.
-        outer = next((number for number, d in enumerate(enclosing) if d.is_function), len(enclosing))
-        *_, owner, name = ["", "", *(d.name for d in enclosing[: outer + 1])]
+        outer = next((number for number, found in enumerate(enclosing) if found.is_function), len(enclosing))
+        *_, owner, name = ["", "", *(found.name for found in enclosing[: outer + 1])]
         if name.startswith("__") or name in _CONSTRUCTORS:  # It is called by making an object of its type.
             yield Symbol(path, owner, "call")
         elif name:

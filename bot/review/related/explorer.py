@@ -33,7 +33,7 @@ _Scored = tuple[Excerpt, float]
 
 class Explorer:
     def __init__(self, symbol_index: SymbolIndex, shown: dict[str, set[int]]) -> None:
-        """`shown` has the lines at head that the reviewer already sees in the diff."""
+        """Takes in `shown` the lines at head that the reviewer already sees in the diff."""
         self._index, self._shown = symbol_index, shown
 
     def scores(self, chunks: Sequence[tuple[str, ChangedSymbols]]) -> dict[Excerpt, float]:

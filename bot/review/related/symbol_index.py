@@ -23,7 +23,7 @@ class SymbolIndex:
     def __init__(
         self, tree: Tree, symbols: Mapping[str, Sequence[ChangedSymbols]], vendor_folders: tuple[str, ...] = ()
     ) -> None:
-        """`symbols` has each changed file's symbols, chunk by chunk. Files in `vendor_folders` are not read."""
+        """Searches the tree, but not `vendor_folders`, for the symbols of each changed file's chunks."""
         self._vendor_folders = vendor_folders
         self._tree, self._changed = tree, set(symbols)
         chunks = [chunk for of_a_file in symbols.values() for chunk in of_a_file]

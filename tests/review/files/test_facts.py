@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.repos import Repo, claim, findings, module, quote
 
 PNG = b"\x89PNG\r\n\x1a\n\0" + bytes(range(256))
@@ -111,6 +113,20 @@ def test_moving_five_hundred_files_takes_one_small_call_that_shows_the_one_left_
     assert mentioned(call) == [("main.js", "1")]
     assert "498 more files are moved from old/ to new/" in call.own
     assert len(call.prompt) < 3_000
+
+
+@pytest.mark.parametrize("is_cut_short", [True, False])
+def test_a_search_for_an_old_path_says_when_it_stops_early(repo, dagflow, model, monkeypatch, is_cut_short):
+    repo.on_main({"old.js": "export const a = 1;\n", "page.html": f'{" " * 1_000}<script src="old.js">\n'})
+    repo.git("mv", "old.js", "new.js")
+    if is_cut_short:
+        monkeypatch.setattr("bot.git.index.MAX_BYTES", 500)
+
+    dagflow.review()
+
+    (call,) = model.calls
+    assert mentioned(call) == ([] if is_cut_short else [("page.html", "1")])
+    assert ("The search for its old path stopped early" in call.own) == is_cut_short
 
 
 def test_line_endings_are_a_fact_beside_an_edit_too(repo, dagflow, model):
