@@ -14,7 +14,6 @@ UNJUDGED = "unjudged secret"
 """The name given to a literal when the time limit stopped the search for its real name."""
 
 _WEB = "string template_string"
-_C = "string_literal raw_string_literal preproc_arg"
 _LITERALS = {
     "python": "string",
     "javascript": _WEB,
@@ -24,7 +23,7 @@ _LITERALS = {
     "rust": "string_literal raw_string_literal",
     "java": "string_literal",
     "c": "string_literal preproc_arg",
-    "cpp": _C,
+    "cpp": "string_literal raw_string_literal preproc_arg",
     "csharp": "string_literal verbatim_string_literal raw_string_literal",
     "ruby": "string",
     "php": "string encapsed_string heredoc nowdoc",

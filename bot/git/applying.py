@@ -16,12 +16,11 @@ from bot.git import drafts
 from bot.git.change import ChangedFile
 from bot.git.repository import Git, GitError
 from bot.git.tree import EXECUTABLE, Entry
+from bot.git.uncopied import PLACEHOLDER
 
 RECEIPTS = "applied"
 """A folder in the object store that lists the blobs which dagflow wrote. They are not a user's uncommitted work."""
 _MOST_PROBLEMS = 10
-_PLACEHOLDER = b"dagflow keeps no copy of this file.\n"
-"""A draft can contain a placeholder if the run applied a patch earlier, because it then takes a new snapshot."""
 
 
 class _Obstacle(Exception):
@@ -98,7 +97,8 @@ def _write_for(git: Git, file: ChangedFile) -> _Write | None:
         raise _Obstacle(_difference(git, file.old, now))
     if file.old and not _is_kept(git, file.old):
         raise _Obstacle("has uncommitted work. Commit it, or keep it with 'git add'")
-    if file.new and git.blob(file.new.sha).startswith(_PLACEHOLDER):
+    # A draft can contain a placeholder if the run applied a patch earlier, because it then takes a new snapshot.
+    if file.new and git.blob(file.new.sha).startswith(PLACEHOLDER.encode()):
         raise _Obstacle("was changed during the run, and dagflow has no copy of it. Start again")
     _require_it_to_be_replaceable(target)
     after = form(git, file.new) if file.new else b""

@@ -13,7 +13,7 @@ from bot.credentials import is_private_file
 from bot.errors import UsageError
 from bot.git.repository import Git, GitError, path_name
 from bot.git.tree import MAX_FILE_BYTES
-from bot.git.uncopied import Uncopied, sha_of
+from bot.git.uncopied import PLACEHOLDER, Uncopied, sha_of
 
 MAX_COPIED_BINARY_BYTES = 100_000
 
@@ -132,7 +132,7 @@ class _Index:
         shas = {path: self._sha(path, status.st_size) for path, status in files.items()}
         new = [path for path in files if shas[path] not in in_git]
         for path in new:
-            (self._folder / shas[path]).write_text(f"dagflow keeps no copy of this file.\n{shas[path]}\n")
+            (self._folder / shas[path]).write_text(f"{PLACEHOLDER}{shas[path]}\n")
         names = b"".join(os.fsencode(self._folder / shas[path]) + b"\n" for path in new)
         written = self._git.text("hash-object", "-w", "--no-filters", "--stdin-paths", feed=names).split()
         for path, placeholder in zip(new, written, strict=True):

@@ -71,10 +71,6 @@ class Tree:
         record = self.uncopied_files.get(entry.path)
         return record if record and record.placeholder == entry.sha else None
 
-    @property
-    def placeholders(self) -> list[Entry]:
-        return [entry for path in self.uncopied_files if (entry := self.entries.get(path)) and self.uncopied(entry)]
-
     def content(self, entry: Entry) -> bytes:
         """Returns the real bytes of a file, unmasked. Raises Unreadable if they were not copied and have changed."""
         if not (record := self.uncopied(entry)):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from bot.data import Data
 
+PLACEHOLDER = "dagflow keeps no copy of this file.\n"
+
 
 class Uncopied(Data):
     """The real file behind a placeholder. A blob is a placeholder only if it has such a record, whatever its text."""

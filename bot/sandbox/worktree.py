@@ -92,9 +92,8 @@ def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset
     paths = git.records("ls-files", "-z", env=env)
     wanted = [path for path in paths if not (is_private_file(name := path_name(path)) or name in withheld)]
     git.records("checkout-index", "--index", "-z", "--stdin", feed=wanted, env=env)
-    placeholders = {entry.path: entry for entry in tree.placeholders}
-    for path in wanted if placeholders else ():
-        if entry := placeholders.get(path_name(path)):
+    for path in wanted if tree.uncopied_files else ():
+        if tree.uncopied(entry := tree.entries[path_name(path)]):
             _replace_placeholder(worktree.root / os.fsdecode(path), tree, entry)
     return frozenset(os.fsdecode(path.partition(b"/")[0]) for path in paths)
 

@@ -8,7 +8,7 @@ from bot.code.languages import is_prose, is_test
 from bot.code.source import parsed_together
 from bot.credentials import MASK
 from bot.data import digest
-from bot.git.patch import DiffLine, plain
+from bot.git.patch import plain
 from bot.review.context import ReviewContext, unnumbered
 from bot.review.files.chunks import DiffChunk, chunks_of, render, size_of
 from bot.review.files.reverts import Revert, reverts_since
@@ -125,7 +125,7 @@ class ChangeMap:
     @cached_property
     def _spare_chars(self) -> int:
         """Returns the room that is left for related code after the changed functions and their imports."""
-        diff = sum(_plain_diff_chars(self.context.patch(path)) for path in self.chunks)
+        diff = sum(len(line.text) + 2 for path in self.chunks for line in plain(self.context.patch(path)))
         shown = sum(size_of(self.context.patch(path)) + _HEADING_CHARS for path in self.chunks)
         return max(2 * diff, SMALL_MAP_CHARS) - (shown - diff)
 
@@ -156,7 +156,3 @@ class ChangeMap:
 def _weight(context: ReviewContext, chunk: DiffChunk) -> float:
     weight = 0.01 if is_prose(chunk.path) else 0.2 if is_test(chunk.path) else 1
     return weight * (1 + sum(line.changed for line in chunk.rows(context)))
-
-
-def _plain_diff_chars(lines: Sequence[DiffLine]) -> int:
-    return sum(len(line.text) + 2 for line in plain(lines))

@@ -49,7 +49,8 @@ def _in_full(finding: Finding) -> Iterator[str]:
     yield prose(finding.explanation)
     yield from proof_of(finding)
     for quote in finding.evidence:
-        yield from quoted(quote)
+        yield code(f"{quote.path}:{quote.line}") + when_of(quote)
+        yield block(quote.quote, language_of(quote.path))
     if finding.recommendation:
         yield f"**Fix:** {inline(finding.recommendation)}"
     if finding.suggestion:
@@ -71,11 +72,6 @@ def proof_of(finding: Finding) -> Iterator[str]:
         ]
         label = f"Reproduced: this test passes before the change, and fails at {proof.head[:7]}"
         yield from folded(label, "\n\n".join([*parts, block(proof.output)]))
-
-
-def quoted(quote: Evidence) -> Iterator[str]:
-    yield f"{code(f'{quote.path}:{quote.line}')}{when_of(quote)}"
-    yield block(quote.quote, language_of(quote.path))
 
 
 def when_of(quote: Evidence) -> str:
