@@ -25,6 +25,12 @@ def lfs_object_id(content: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
+def decode_by_bom(content: bytes) -> str:
+    """Decodes as UTF-8, or as UTF-16 if a byte-order mark says so, as in files from Windows PowerShell."""
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+
+
 def is_binary(path: str, content: bytes) -> bool:
     return b"\0" in content or (content.startswith(b"%PDF-") and suffix_of(path) in ("pdf", "ai"))
 

@@ -4,12 +4,12 @@ import re
 import string
 import zlib
 from base64 import b64decode
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from bot.code.content import decode_by_bom
 from bot.code.languages import is_prose, is_test
 from bot.credentials.files import is_example, is_sensitive_file, is_translation
 from bot.credentials.named import values_in_file
@@ -80,7 +80,7 @@ class Secret(NamedTuple):
 
 def secrets_in(path: str, content: bytes) -> Iterator[Secret]:
     """Yields each secret of a file, in order. A large file is read in windows that overlap."""
-    text = content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", "replace")
+    text = decode_by_bom(content)
     is_binary, line = "\0" in text, 1
     if is_binary and text.count("\0") * 3 > len(text):
         text = text.replace("\0", "")  # Wide characters with no byte order mark

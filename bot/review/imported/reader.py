@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from pydantic import Field, ValidationError
 
+from bot.code.content import decode_by_bom
 from bot.code.source import squeeze
 from bot.credentials import Masker
 from bot.data import Data, clip
@@ -66,7 +67,7 @@ class Imported(Place):
 def read_sarif(content: bytes, mask: Masker) -> list[Imported]:
     """Parses a SARIF file into results. Raises ValueError with a short reason if it cannot."""
     try:
-        log = sarif.Log.model_validate_json(content.decode("utf-8-sig", "replace"))
+        log = sarif.Log.model_validate_json(decode_by_bom(content))
     except ValidationError as invalid:
         error = invalid.errors()[0]
         place = clip(".".join(map(str, error["loc"])), 200) or "the file"

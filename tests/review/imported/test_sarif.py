@@ -203,3 +203,10 @@ def test_a_path_from_any_subfolder_keeps_its_true_file_among_the_matches(paths, 
 
     for uri, path in said.items():
         assert path in [match.path for match in found[uri]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_log_may_be_in_the_encodings_that_windows_writes(encoding):
+    log = json.dumps({"runs": [run(result("Größe", "a.py"))]}, ensure_ascii=False)
+
+    assert [each.message for each in read_sarif(log.encode(encoding), Masker())] == ["Größe"]
