@@ -84,7 +84,7 @@ def main_job_problems(main: ActionJob) -> Iterator[str]:
 def fork_job_problems(main: ActionJob, forks: ActionJob, jobs: list[ActionJob]) -> Iterator[str]:
     """Checks the job that reviews forks against the one that reviews the repository's own branches."""
     yield from _review_problems(forks)
-    if (name := main.workflow.get("name", main.path)) not in forks.filter_of("workflow_run", "workflows"):
+    if (name := main.workflow.get("name") or main.path) not in forks.filter_of("workflow_run", "workflows"):
         yield f"Add '{name}' to the workflows of 'workflow_run'."
     if forks.filter_of("workflow_run", "types") != ["completed"]:
         yield "Give 'workflow_run' the one type 'completed'."

@@ -52,3 +52,9 @@ def test_init_upgrades_a_workflow_that_made_check_runs(repo, dagflow, examine):
     dagflow("init", "--force", "--action", "acme/dagflow@abc123")
     assert [examine()[name]["status"] for name in ("workflow", "forks")] == ["ok", "ok"]
     assert "checks: write" in (repo.root / FIRST).read_text()
+
+
+def test_doctor_calls_a_workflow_with_an_empty_name_by_its_path(repo, examine):
+    repo.write({FIRST: (repo.root / FIRST).read_text().replace("name: dagflow", "name:")})
+
+    assert f"Add '{FIRST}' to the workflows" in examine()["forks"]["detail"]
