@@ -1,4 +1,4 @@
-"""The GitHub Action: takes the event from the runner, advances its pull request, and writes the job's outputs."""
+"""The GitHub Action: takes the event from the runner, processes its pull request, and writes the job's outputs."""
 
 import json
 import sys
@@ -21,6 +21,7 @@ from bot.pull_request.process import Ending, Processed, process_pull_request
 from bot.review.render import markdown, sarif
 from bot.review.render.escaping import block
 from bot.rounds.outcome import report_of
+from bot.runs.runner import Stopped
 
 _NO_SECRETS = (
     "GitHub gives this run no secrets, because it comes from a fork or from Dependabot. The workflow 'dagflow forks', "
@@ -34,6 +35,8 @@ _OLD_CHECK_RUN = (
 
 
 class Runner(BaseSettings):
+    """What the GitHub Actions runner and the Action's inputs put in the environment."""
+
     model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, case_sensitive=True)
 
     event_name: str = Field(alias="GITHUB_EVENT_NAME")
@@ -48,7 +51,7 @@ class Runner(BaseSettings):
     name: str = Field("", alias="DAGFLOW_NAME", pattern=r"^[A-Za-z0-9_ -]*$", max_length=40)
     pull_request: int | None = Field(None, alias="DAGFLOW_PULL_REQUEST", gt=0, lt=2**31)
 
-    def tell(self, text: str) -> None:
+    def add_to_summary(self, text: str) -> None:
         _append(self.job_summary, f"{text}\n")
 
     def set_outputs(self, **values: object) -> None:
@@ -56,15 +59,15 @@ class Runner(BaseSettings):
 
 
 def run_action() -> int:
-    """The job fails only on an error or an incomplete review. The commit status carries the rest."""
+    """Runs the Action, and returns its exit code. The job fails only on an error or an incomplete review."""
     runner = from_environment(Runner)
     try:
         return _run(runner)
-    except KeyboardInterrupt:
+    except (Stopped, KeyboardInterrupt):
         print("dagflow: cancelled. Finished work is saved for the next job.", file=sys.stderr)
         return 130
     except UsageError as error:
-        runner.tell(f"## dagflow could not finish\n\n{block(str(error))}")
+        runner.add_to_summary(f"## dagflow could not finish\n\n{block(str(error))}")
         runner.set_outputs(outcome="error")
         # On one line, so that no part of a message can pose as a command to the runner.
         print(
@@ -86,19 +89,21 @@ def _run(runner: Runner) -> int:
         trigger = Trigger(number=runner.pull_request, is_a_comment=run.is_for_a_comment)
     elif run:
         numbers = pull_requests_of(transport_for(settings)[0], repository, run)
-        runner.tell(f"Pull requests to look at: {', '.join(map(str, numbers)) or 'none'}.")
+        runner.add_to_summary(f"Pull requests to look at: {', '.join(map(str, numbers)) or 'none'}.")
         runner.set_outputs(outcome="skipped", pull_requests=json.dumps(numbers))
         return 0
     if not trigger or (trigger.lacks_secrets and not (settings.api_key or settings.state_key)):
-        runner.tell(_NO_SECRETS if trigger else "This event is not about a pull request, so there is nothing to do.")
+        runner.add_to_summary(
+            _NO_SECRETS if trigger else "This event is not about a pull request, so there is nothing to do."
+        )
         runner.set_outputs(outcome="skipped", pull_requests="[]")
         return 0
-    outcome = _advance(runner, settings, repository, trigger)
+    outcome = _process(runner, settings, repository, trigger)
     print(f"dagflow: pull request {trigger.number}: {outcome}", file=sys.stderr)
     return 3 if outcome is Outcome.INCOMPLETE else 0
 
 
-def _advance(runner: Runner, settings: Settings, repository: str, trigger: Trigger) -> Outcome:
+def _process(runner: Runner, settings: Settings, repository: str, trigger: Trigger) -> Outcome:
     api, token = connect(settings, repository, trigger.number)
     runner.set_outputs(pull_requests=json.dumps([trigger.number]))
     options = ProcessOptions(
@@ -112,21 +117,21 @@ def _advance(runner: Runner, settings: Settings, repository: str, trigger: Trigg
     with CommitStatus(api, options.title).failing_on_error(doubtful, trigger.queue_head):
         if trigger.queue_head:
             outcome = report_on_merge_queue(settings, api, options, trigger.queue_head)
-            runner.tell(f"The merge queue's commit gets the worst outcome of its pull requests: {outcome}.")
+            runner.add_to_summary(f"The merge queue's commit gets the worst outcome of its pull requests: {outcome}.")
             runner.set_outputs(outcome=outcome)
             return outcome
         processed = process_pull_request(settings, api, token, options)
         if processed.ending is Ending.STOPPED:
-            raise KeyboardInterrupt
+            raise Stopped
     outcome = _report(runner, processed)
-    if outcome is Outcome.PASSED and processed.loop.check.startswith(processed.loop.head):
+    if outcome is Outcome.PASSED and processed.state.check.startswith(processed.state.head):
         print(f"::warning title=dagflow::{_OLD_CHECK_RUN}")
     return outcome
 
 
 def _report(runner: Runner, processed: Processed) -> Outcome:
-    loop, report = processed.loop, report_of(processed.loop)
-    runner.tell(processed.summary)
+    state, report = processed.state, report_of(processed.state)
+    runner.add_to_summary(processed.context.publisher.summary(state).render())
     folder = Path(tempfile.mkdtemp(prefix="dagflow-", dir=runner.temp))
     files = {
         "json": json.dumps(report.to_json()),
@@ -137,15 +142,15 @@ def _report(runner: Runner, processed: Processed) -> Outcome:
         (folder / f"review.{suffix}").write_text(text, encoding="utf-8")
     runner.set_outputs(
         verified=len(report.verified),
-        blocking=len(loop.blockers),
+        blocking=len(state.blockers),
         uncertain=len(report.uncertain),
         unreviewed=len(report.unread),
-        cost_usd=f"{loop.current.spent if loop.current else 0:.4f}",
+        cost_usd=f"{state.current.spent if state.current else 0:.4f}",
         report_json=folder / "review.json",
         report_sarif=folder / "review.sarif",
         report_markdown=folder / "review.md",
     )
-    if problems := [*filter(None, [loop.problem]), *map(str, processed.errors)]:
+    if problems := [*filter(None, [state.problem]), *map(str, processed.errors)]:
         raise UsageError("\n".join(problems))
     runner.set_outputs(outcome=report.outcome)
     return report.outcome

@@ -16,14 +16,13 @@ def demo(form: AsReport = ReportFormat.TEXT, max_usd: MaxUsd = 1) -> None:
     from bot.cli.reports import print_review
     from bot.cli.session import session
     from bot.onboarding.demo import make_demo_repository
-    from bot.runs.builder import ReviewOptions, review_job
+    from bot.runs.local_requests import ReviewOptions
 
     root = make_demo_repository()
     print(f"Made a small shop in {root}. Reviewing its branch 'add-coupons'.\n", file=sys.stderr)
     with session(asks_a_model=True) as runs:
-        job = review_job(runs.settings, runs.store, ReviewOptions(root, base="main", max_usd=max_usd))
-        state = runs.start(job)
-    print_review(job, state, form)
+        prepared, run = runs.start(runs.requests(root).review(ReviewOptions(base="main", max_usd=max_usd)))
+    print_review(prepared, run, form)
     sys.stdout.flush()
     if not runs.settings.has_model:
         print(f"\n{_WHAT_A_KEY_ADDS}", file=sys.stderr)

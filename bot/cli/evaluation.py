@@ -14,7 +14,7 @@ from bot.errors import UsageError
 if TYPE_CHECKING:
     from bot.evaluation.cases import Results
     from bot.evaluation.runner import Evaluation
-    from bot.runs.runner import Runs
+    from bot.runs.local_runs import LocalRuns
 
 app = typer.Typer(
     help="Measure the reviewer on this repository's history.", rich_markup_mode=None, no_args_is_help=True
@@ -113,7 +113,7 @@ def score(
     raise typer.Exit(3 if scored.left_out else 0)
 
 
-def _evaluation(runs: "Runs", results: "Results", file: Path, max_usd: float | None) -> "Evaluation":
+def _evaluation(runs: "LocalRuns", results: "Results", file: Path, max_usd: float | None) -> "Evaluation":
     from bot.evaluation.runner import Evaluation
     from bot.git.repository import Git
 

@@ -1,5 +1,6 @@
 """`dagflow fix`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,21 +26,20 @@ def fix(
     from bot.cli.session import session
     from bot.fix import selection
     from bot.runs import catalog
-    from bot.runs.builder import ReviewOptions, job_on, review_job
+    from bot.runs.local_requests import ReviewOptions
 
     with session(asks_a_model=True) as runs:
         if not runs.settings.has_model:
             raise UsageError("A fix needs a model. Set ANTHROPIC_API_KEY.")
-        options = ReviewOptions(Path.cwd(), base, config=config, max_usd=max_usd, unsandboxed=no_sandbox)
-        review = review_job(runs.settings, runs.store, options)
-        reviewed, fixed = runs.start(review), None
+        options = ReviewOptions(base, config=config, max_usd=max_usd, unsandboxed=no_sandbox)
+        request, fixed = runs.requests(Path.cwd()).review(options), None
+        review, reviewed = runs.start(request)
         report, change = review.report_of(reviewed), review.change
         assert report and change
         if (inputs := selection.findings_to_fix(report.verified, ids or []))["findings"]:
             left = None if max_usd is None else max(max_usd - reviewed.committed_usd, 0)
             workflow = catalog.workflow_in(change.tip, selection.PROFILE)
-            job = job_on(runs.settings, change, workflow, review.setup, inputs, left)
-            fixed = job, runs.start(job)
+            fixed = runs.start(replace(request, workflow=workflow, inputs=inputs, max_usd=left))
     if not fixed:
         raise typer.Exit(print_run(review, reviewed, form))
     if form is DataFormat.TEXT:

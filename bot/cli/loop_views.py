@@ -9,12 +9,12 @@ from bot.cli.output import EXIT_CODES, print_json, print_table, say, show
 from bot.cli.run_views import patch_of
 from bot.data import Json, clip, count
 from bot.engine.events import Outcome
-from bot.objectives.state import Objective, Said, criteria, next_criterion
+from bot.objectives.state import Objective, Signal, criteria, next_criterion
 from bot.review.render.escaping import printable
-from bot.runs.history import Records
+from bot.runs.history import RunHistory
 
 
-def standing(objective: Objective) -> str:
+def status_of(objective: Objective) -> str:
     if objective.loop.closed_by:
         return "closed"
     if pending := objective.pending:
@@ -23,7 +23,7 @@ def standing(objective: Objective) -> str:
 
 
 def exit_code(objective: Objective) -> int:
-    return EXIT_CODES[Outcome.PASSED if standing(objective) == "done" else Outcome.INCOMPLETE]
+    return EXIT_CODES[Outcome.PASSED if status_of(objective) == "done" else Outcome.INCOMPLETE]
 
 
 def print_objectives(objectives: Sequence[Objective], form: DataFormat) -> None:
@@ -31,13 +31,13 @@ def print_objectives(objectives: Sequence[Objective], form: DataFormat) -> None:
         print_json(list(map(_as_json, objectives)))
     elif objectives:
         print_table(
-            [each.id, standing(each), count(len(each.steps), "round"), clip(each.goal, 80)] for each in objectives
+            [each.id, status_of(each), count(len(each.steps), "round"), clip(each.goal, 80)] for each in objectives
         )
     else:
         print("There is no objective yet. To set one: dagflow loop start OBJECTIVE")
 
 
-def print_objective(objective: Objective, runs: Records, form: DataFormat) -> None:
+def print_objective(objective: Objective, runs: RunHistory, form: DataFormat) -> None:
     gates = runs.load(objective.pending.run_id).open_gates if objective.pending else []
     if form is DataFormat.JSON:
         shown = [{"id": gate.id, "reason": gate.reason, "patch": gate.notes.get("patch")} for gate in gates]
@@ -55,13 +55,13 @@ def _as_json(objective: Objective) -> dict[str, Json]:
     return {
         "loopId": objective.id,
         "objective": objective.goal,
-        "status": standing(objective),
+        "status": status_of(objective),
         "criteria": [
             {"text": c.text, "met": bool(c.evidence), "runId": c.evidence and c.evidence.run_id} for c in listed
         ],
         "open": [each.text for each in listed if not each.evidence],
         "findings": {
-            name: [each.finding.to_json() for each in loop.those(name)]
+            name: [each.finding.to_json() for each in loop.findings_with(name)]
             for name in ("open", "uncertain", "fixed", "dismissed")
         },
         "rounds": [step.to_json() for step in objective.steps],
@@ -82,19 +82,19 @@ def _lines(objective: Objective) -> Iterator[str]:
         yield f"  {loop.status_of(tracked)}: {finding.id} {finding.severity} {finding.place} {finding.title}"
     yield ""
     for step in objective.steps:
-        yield from (_said(each) for each in objective.signals if each.round == step.number)
+        yield from (_signal_line(each) for each in objective.signals if each.round == step.number)
         yield f"{step.number}. {step.workflow}: {step.outcome or 'unfinished'} · run {step.run_id}"
         told = (step.decision,) if step is objective.pending else (step.summary, step.decision)  # Its gate follows.
         yield from (f"   {clip(' '.join(text.split()), 200)}" for text in told if text)
-    yield from (_said(each) for each in objective.signals if each.round > len(objective.steps))
+    yield from (_signal_line(each) for each in objective.signals if each.round > len(objective.steps))
 
 
-def _said(signal: Said) -> str:
+def _signal_line(signal: Signal) -> str:
     return f"   signal from {signal.by}: {signal.kind} {signal.note}".rstrip()
 
 
 def _advice(objective: Objective) -> str:
-    name, state = objective.id, standing(objective)
+    name, state = objective.id, status_of(objective)
     advice = {
         "waiting": f"To go on: dagflow loop signal {name} approve   (or reject)",
         "paused": f"{objective.loop.paused} To go on: dagflow loop signal {name} resume",

@@ -14,12 +14,12 @@ from bot.pull_request.connect import connect_to_url
 from bot.pull_request.options import ProcessOptions
 from bot.pull_request.process import Ending, process_pull_request
 from bot.rounds.outcome import report_of
-from bot.runs.builder import ReviewOptions
+from bot.runs.local_requests import ReviewOptions
 from bot.storage.database import DatabaseCache, open_store
 
 
 def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *, post: bool) -> int:
-    """Gives the exit code."""
+    """Reviews a pull request from the terminal, and returns the exit code."""
     if options.base or options.head or options.staged:
         raise UsageError("A pull request has its own base and head. Leave out --base, --head and --staged.")
     if options.unsandboxed:
@@ -29,9 +29,9 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
     print(f"Reviewing {url}{'' if post else '. Nothing is posted without --post.'}", file=sys.stderr)
     with open_store(settings) as store, pruning_afterwards(store):
         memory = DatabaseCache(store.database, api.address.url, since=time.time() if options.full else 0)
-        visit = ProcessOptions(
+        process_options = ProcessOptions(
             options.profile,
-            in_person=True,
+            from_terminal=True,
             dry_run=not post,
             full=options.full,
             max_usd=options.max_usd,
@@ -40,15 +40,15 @@ def review_pull_request(url: str, options: ReviewOptions, form: ReportFormat, *,
             depth=options.depth,
             sarif=options.sarif,
         )
-        with CommitStatus(api, visit.title).failing_on_error({"pending"}) if post else nullcontext():
-            processed = process_pull_request(settings, api, token, visit)
+        with CommitStatus(api, process_options.title).failing_on_error({"pending"}) if post else nullcontext():
+            processed = process_pull_request(settings, api, token, process_options)
             if processed.ending is Ending.STOPPED:
                 raise KeyboardInterrupt
     if processed.ending is Ending.SUPERSEDED:
         raise UsageError("The pull request got a new commit meanwhile. Run this again; finished work is reused.")
-    if processed.loop.problem:
-        raise UsageError(processed.loop.problem)
-    code = print_report(report_of(processed.loop), processed.repository.change, form)
+    if processed.state.problem:
+        raise UsageError(processed.state.problem)
+    code = print_report(report_of(processed.state), processed.context.repository.change, form)
     if processed.errors:
         raise UsageError("\n".join(map(str, processed.errors)))
     return code

@@ -16,14 +16,14 @@ from bot.review.render import markdown, sarif
 from bot.review.render.escaping import printable
 from bot.review.report import Report
 from bot.runs.estimate import Estimate
-from bot.runs.job import Job
-from bot.runs.runner import Runs
+from bot.runs.local_runs import LocalRuns
+from bot.runs.prepared import PreparedRun
 
 
-def print_review(job: Job, state: RunState, form: ReportFormat) -> int:
-    report = job.report_of(state)
-    assert report and job.change
-    return print_report(report, job.change, form)
+def print_review(prepared: PreparedRun, state: RunState, form: ReportFormat) -> int:
+    report = prepared.report_of(state)
+    assert report and prepared.change
+    return print_report(report, prepared.change, form)
 
 
 def print_report(report: Report, change: Change, form: ReportFormat) -> int:
@@ -42,11 +42,11 @@ def print_report(report: Report, change: Change, form: ReportFormat) -> int:
     return EXIT_CODES[report.outcome]
 
 
-def print_run(job: Job, state: RunState, form: DataFormat) -> int:
+def print_run(prepared: PreparedRun, state: RunState, form: DataFormat) -> int:
     """Gives the exit code."""
     assert state.outcome
-    if form is DataFormat.TEXT and job.change and (report := job.report_of(state)):
-        print_report(report, job.change, ReportFormat.TEXT)
+    if form is DataFormat.TEXT and prepared.change and (report := prepared.report_of(state)):
+        print_report(report, prepared.change, ReportFormat.TEXT)
         for part in (part for gate in state.open_gates for part in patch_of(gate)):
             show(part)
     else:
@@ -54,11 +54,11 @@ def print_run(job: Job, state: RunState, form: DataFormat) -> int:
     return EXIT_CODES[state.outcome]
 
 
-def steer(act: Callable[[Runs], tuple[Job, RunState]], form: DataFormat) -> None:
+def steer(act: Callable[[LocalRuns], tuple[PreparedRun, RunState]], form: DataFormat) -> None:
     """Prints the run as it stands afterwards, and exits with its outcome."""
     with session() as runs:
-        job, state = act(runs)
-    raise typer.Exit(print_run(job, state, form))
+        prepared, state = act(runs)
+    raise typer.Exit(print_run(prepared, state, form))
 
 
 def print_estimate(estimate: Estimate, *, as_json: bool) -> None:

@@ -36,13 +36,12 @@ def review(
     from bot.cli.reports import print_estimate, print_review
     from bot.cli.session import session
     from bot.runs import estimate as estimating
-    from bot.runs.builder import ReviewOptions, review_job
+    from bot.runs.builder import build_run
+    from bot.runs.local_requests import ReviewOptions
 
     if estimate and form is ReportFormat.SARIF:
         raise UsageError("An estimate has no findings to put in SARIF. Use --format json.")
-    options = ReviewOptions(
-        Path.cwd(), base, head, staged, profile, config, max_usd, full, depth, sarif or [], no_sandbox
-    )
+    options = ReviewOptions(base, head, staged, profile, config, max_usd, full, depth, sarif or [], no_sandbox)
     if post and not pr:
         raise UsageError("--post needs --pr.")
     if estimate and pr:
@@ -52,9 +51,10 @@ def review(
 
         raise typer.Exit(review_pull_request(pr, options, form, post=post))
     with session(asks_a_model=not estimate) as runs:
-        job = review_job(runs.settings, runs.store, options)
+        request = runs.requests(Path.cwd()).review(options)
         if estimate:
-            print_estimate(estimating.estimate(job, runs.store), as_json=form is ReportFormat.JSON)
+            estimated = estimating.estimate(build_run(runs.settings, request), runs.store)
+            print_estimate(estimated, as_json=form is ReportFormat.JSON)
             return
-        state = runs.start(job)
-    raise typer.Exit(print_review(job, state, form))
+        prepared, run = runs.start(request)
+    raise typer.Exit(print_review(prepared, run, form))

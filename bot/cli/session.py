@@ -8,18 +8,18 @@ from bot.cli.progress import progress
 from bot.config.environment import read_settings
 from bot.engine.events import Kind
 from bot.engine.state import RunState
-from bot.runs.history import Records
+from bot.runs.history import RunHistory
 from bot.storage.database import flush, open_store
 
 if TYPE_CHECKING:
-    from bot.runs.runner import Runs
+    from bot.runs.local_runs import LocalRuns
 
 
 @contextmanager
-def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["Runs"]:
+def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["LocalRuns"]:
     from bot.cli.pruning import pruning_afterwards
+    from bot.runs.local_runs import LocalRuns
     from bot.runs.model_client import preload_sdk
-    from bot.runs.runner import Runs
 
     settings = read_settings()
     if asks_a_model and settings.has_model:
@@ -35,11 +35,11 @@ def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["Run
                 flush(store.database)
             show(state)
 
-        yield Runs(settings, store, watch)
+        yield LocalRuns(settings, store, watch)
 
 
 @contextmanager
-def records() -> Iterator[Records]:
+def records() -> Iterator[RunHistory]:
     """For a command that only reads."""
     with open_store(read_settings()) as store:
-        yield Records(store)
+        yield RunHistory(store)

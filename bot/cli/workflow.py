@@ -1,6 +1,7 @@
 """`dagflow workflow …`"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -119,29 +120,21 @@ def run(
     from bot.cli.reports import print_run
     from bot.cli.session import session
     from bot.runs import trust
-    from bot.runs.builder import job_for
 
     known = _catalog()
     loaded = known.load(known.locate(name))
     for warning in (each for each in loaded.warnings if each.code in ("iterations-over-limit", "existence-test")):
         say(str(warning), file=sys.stderr)
     with session() as runs:
-        given = json_object(args, "--args")
-        job = job_for(
-            runs.settings,
-            runs.store,
-            Path.cwd(),
-            loaded.workflow,
-            given,
-            max_usd,
-            unsandboxed=no_sandbox,
-            sources=known.sources,
-        )
-        state = runs.start(job)
-    if job.setup.untrusted and not no_sandbox:
+        request = runs.requests(Path.cwd()).workflow(loaded.workflow, json_object(args, "--args"), known.sources)
+        prepared, state = runs.start(replace(request, max_usd=max_usd, unsandboxed=no_sandbox))
+    if prepared.setup.untrusted and not no_sandbox:
         advice = "What they write is not kept. If you trust it, pass --no-sandbox to run them in place."
-        say(f"{trust.explanation(job.setup.untrusted)}, so the commands run in the sandbox. {advice}", file=sys.stderr)
-    raise typer.Exit(print_run(job, state, form))
+        say(
+            f"{trust.explanation(prepared.setup.untrusted)}, so the commands run in the sandbox. {advice}",
+            file=sys.stderr,
+        )
+    raise typer.Exit(print_run(prepared, state, form))
 
 
 @app.command()
@@ -163,10 +156,10 @@ def plan(
         draft = authoring.plan(runs, Path.cwd(), goal, max_usd)
     risk = risk_of(draft.loaded.workflow)
     if form is DataFormat.JSON:
-        print_json({"runId": draft.run, "yaml": draft.text, "risk": risk.to_json()})
+        print_json({"runId": draft.run_id, "yaml": draft.text, "risk": risk.to_json()})
     else:
         say(draft.text.rstrip())
-        advice = f"Read it. To keep it: dagflow workflow save {draft.run}"
+        advice = f"Read it. To keep it: dagflow workflow save {draft.run_id}"
         say("\n".join(["", *map(str, draft.loaded.warnings), risk_in_words(risk), advice]), file=sys.stderr)
 
 

@@ -23,9 +23,9 @@ from bot.review.claims.deduplicate import GROUNDING
 from bot.review.context import ReviewContext
 from bot.review.findings import Finding
 from bot.runs import catalog
-from bot.runs.builder import budgeted, job_on, setup_for
-from bot.runs.job import Job
-from bot.runs.runner import Runs
+from bot.runs.builder import RunRequest, cap_of
+from bot.runs.local_runs import LocalRuns
+from bot.runs.prepared import PreparedRun
 from bot.spec.model import Prompted, VerifyNode, Workflow
 from bot.tools.reading import RepoTools
 
@@ -46,7 +46,7 @@ def read_json(path: Path, shape: type[T]) -> T:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Whole or not at all: it may hold hours of paid work."""
+    """Writes a file whole or not at all, since it may hold hours of paid work."""
     draft = path.with_name(f"{path.name}.part")
     try:
         draft.write_text(text, encoding="utf-8")
@@ -57,15 +57,15 @@ def write_text(path: Path, text: str) -> None:
 
 @dataclass
 class Evaluation:
-    runs: Runs
+    runs: LocalRuns
     git: Git
     results: Results
     file: Path
     left: float
-    """Dollars."""
+    """The dollars that may still be spent."""
 
     def review_all(self, configs: Mapping[str, Config]) -> Iterator[str]:
-        """Case by case, so that all arms have the same cases when the money runs out. Gives a line of news for each."""
+        """Reviews case by case, so that all arms have the same cases if the money runs out. Yields progress lines."""
         for name, config in configs.items():
             if self.results.arms.setdefault(name, digest(config.to_json())) != digest(config.to_json()):
                 raise UsageError(f"{self.file} holds results of '{name}' from other settings. Name another --output.")
@@ -100,10 +100,8 @@ class Evaluation:
                 f"{number}. {found[key].place}: {found[key].title}\n{found[key].explanation}"
                 for number, key in enumerate(keys, 1)
             ]
-            _, state = self._run(
-                case, workflow, config, {"known": self._known_bug(case), "claims": "\n\n".join(claims)}
-            )
-            for each in (state.output or {}).get("labels", []):
+            _, run = self._run(case, workflow, config, {"known": self._known_bug(case), "claims": "\n\n".join(claims)})
+            for each in (run.output or {}).get("labels", []):
                 if 1 <= each["claim"] <= len(keys):
                     label: Label = "noise" if each["label"] == "known" and not case.defect else each["label"]
                     self.results.labels[keys[each["claim"] - 1]] = label
@@ -121,16 +119,16 @@ class Evaluation:
         ]
 
     def _review(self, case: Case, name: str, config: Config) -> list[Trial]:
-        """The run, and the same run as it stood before its verifiers."""
-        job, state = self._run(case, catalog.of_working_tree(self.git.root).find(config.workflow), config, None)
-        report = job.report_of(state)
+        """Reviews a case, and returns two trials: the whole run, and the same run without its verifiers."""
+        prepared, run = self._run(case, catalog.of_working_tree(self.git.root).find(config.workflow), config, None)
+        report = prepared.report_of(run)
         assert report
         whole = Trial(
             case=case.id,
             arm=name,
             findings=report.verified,
             complete=report.complete,
-            usd=state.usage.usd,
+            usd=run.usage.usd,
             seconds=report.seconds,
         )
         grounded = [
@@ -138,12 +136,12 @@ class Evaluation:
             for f in (*report.verified, *report.uncertain, *report.refuted)
             if not (f.verification and f.verification.by == GROUNDING)
         ]
-        finders = [task for task in state.tasks.values() if not isinstance(task.node, VerifyNode)]
+        finders = [task for task in run.tasks.values() if not isinstance(task.node, VerifyNode)]
         ended = max(task.ended_at for task in finders if task.committed_usd or task.id == "discover")
         before = {
             "findings": grounded,
             "usd": sum(task.committed_usd for task in finders),
-            "seconds": ended - state.started_at,
+            "seconds": ended - run.started_at,
         }
         return [whole, whole.model_copy(update={**before, "arm": f"{name} {NO_VERIFIERS}"})]
 
@@ -152,45 +150,42 @@ class Evaluation:
         diff = "\n".join(
             f"=== {path}\n" + "\n".join(map(str, plain(context.patch(path)))) for path in context.discovery.reviewable
         )
-        _, state = self._run(
+        _, run = self._run(
             case,
             catalog.built_in("evaluation/single-call.yml"),
             config,
             {"description": context.description, "diff": diff},
         )
-        claims = enumerate((state.output or {}).get("findings", []))
+        claims = enumerate((run.output or {}).get("findings", []))
         findings = [
             Finding.model_validate({**claim, "id": str(number), "source": SINGLE_CALL}) for number, claim in claims
         ]
-        complete = state.output is not None
+        complete = run.output is not None
         return Trial(
             case=case.id,
             arm=SINGLE_CALL,
             findings=findings,
             complete=complete,
-            usd=state.usage.usd,
-            seconds=state.active_seconds,
+            usd=run.usage.usd,
+            seconds=run.active_seconds,
         )
 
     def _change(self, case: Case) -> Change:
-        """Agents can read only these two commits, and rules come from the first: nothing later is visible."""
+        """Returns a case's change. Agents can read only its two commits, so nothing later is visible."""
         return Change(self.git, resolve_range(self.git, case.base, case.head), Masker(self.runs.settings.secrets))
 
     def _run(
         self, case: Case, workflow: Workflow, config: Config, inputs: dict[str, Json] | None
-    ) -> tuple[Job, RunState]:
-        change, settings = self._change(case), self.runs.settings
-        usual = budgeted(workflow, settings, None, config).limits.max_usd
-        job = job_on(
-            settings, change, workflow, setup_for(change, config, full=True), inputs or {}, min(usual, self.left)
-        )
-        state = self.runs.start(job)
+    ) -> tuple[PreparedRun, RunState]:
+        usual = self.runs.settings.capped(cap_of(workflow, config))
+        request = RunRequest(workflow, self._change(case), config, inputs or {}, min(usual, self.left), full=True)
+        prepared, run = self.runs.start(request)
         was_short = self.left < usual
-        self.left = max(self.left - state.committed_usd, 0)
+        self.left = max(self.left - run.committed_usd, 0)
         # A review that our own budget cut short would count against its arm unfairly.
-        if was_short and any(OUT_OF_MONEY in str(task.reason) for task in state.tasks.values()):
+        if was_short and any(OUT_OF_MONEY in str(task.reason) for task in run.tasks.values()):
             raise OutOfMoney
-        return job, state
+        return prepared, run
 
     def _known_bug(self, case: Case) -> str:
         if not case.defect:

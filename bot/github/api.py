@@ -1,4 +1,4 @@
-"""The calls that dagflow makes about one pull request."""
+"""The calls to GitHub's API that dagflow makes about one pull request."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from itertools import takewhile
 from urllib.parse import quote
 
 from bot.data import Json
-from bot.github.models import Comment, ListedPull, Pull
+from bot.github.models import Comment, ListedPull, Pull, Thread
 from bot.github.transport import GitHubError, Transport
 
 _READ, _WRITE = "pull-requests: read", "pull-requests: write"
@@ -100,7 +100,7 @@ class PullRequestApi:
         return list(map(Comment.model_validate, self._transport.pages(f"{self._pull}/comments", needs=_READ)))
 
     def linked_issues(self, body: str) -> list[str]:
-        """The first two of this repository's issues that the description says it closes, if they can be read."""
+        """Returns the text of the first two issues that the description says it closes, if they can be read."""
         link = re.escape(f"{self.address.url}/issues/")
         numbers = re.findall(rf"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|{link})(\d{{1,9}})", body)
         issues = []
@@ -132,7 +132,7 @@ class PullRequestApi:
 
     @cached_property
     def own_login(self) -> str:
-        """`GET /user` is refused for the Actions token and for an App's. GraphQL answers for those."""
+        """Returns the token's login. `GET /user` refuses the Actions token and an App's, but GraphQL answers."""
         with suppress(GitHubError):
             return str(self._transport.send("GET", "/user", needs="")["login"])
         with suppress(GitHubError):
@@ -168,7 +168,7 @@ class PullRequestApi:
         self._transport.send("POST", f"{self._pull}/reviews", review, needs=_WRITE, landed=landed)
 
     def open_pull_from(self, branch: str) -> int | None:
-        """The number of the open pull request from one of this repository's branches."""
+        """Returns the number of the open pull request from one of this repository's branches."""
         head = quote(f"{self.address.repository.partition('/')[0]}:{branch}", safe="")
         return next(
             (pull["number"] for pull in self._transport.send("GET", f"{self._repo}/pulls?head={head}", needs=_READ)),
@@ -180,7 +180,7 @@ class PullRequestApi:
             return (number := self.open_pull_from(branch)) and {"number": number}
 
         pull = {"head": branch, "base": base, "title": title, "body": body}
-        needs = f"{_WRITE}', and allow Actions to 'create pull requests"
+        needs = f"{_WRITE}' and the setting 'Allow GitHub Actions to create and approve pull requests"
         return int(self._transport.send("POST", f"{self._repo}/pulls", pull, needs=needs, landed=landed)["number"])
 
     def post_check(self, check: dict[str, Json]) -> None:
@@ -194,10 +194,10 @@ class PullRequestApi:
     def post_status(self, sha: str, status: dict[str, Json]) -> None:
         self._transport.send("POST", f"{self._repo}/statuses/{sha}", status, needs="statuses: write")
 
-    def threads(self) -> Iterator[tuple[str, Json]]:
-        """Each with the node id of its first comment."""
-        threads = self._nodes(_THREADS, "pullRequest", "reviewThreads", number=self.address.number)
-        return ((first["id"], thread) for thread in threads for first in thread["comments"]["nodes"])
+    def threads(self) -> dict[str, Thread]:
+        """Returns the review threads, by the node id of their first comment."""
+        nodes = self._nodes(_THREADS, "pullRequest", "reviewThreads", number=self.address.number)
+        return {first["id"]: Thread.model_validate(node) for node in nodes for first in node["comments"]["nodes"]}
 
     def _nodes(self, query: str, *path: str, **variables: Json) -> Iterator[Json]:
         """Pages through the GraphQL connection at `path` in this repository."""

@@ -1,4 +1,4 @@
-"""The state as it stands in a comment: compressed, encrypted, and valid in that one comment only."""
+"""Stores the state in the summary comment: compressed, encrypted, and valid in that one comment only."""
 
 import base64
 import hashlib
@@ -28,24 +28,24 @@ class CommentStateStore:
         self._naming_key = hmac.digest(secret.encode(), b"dagflow memory", hashlib.sha256)
 
     def ensure_ours(self) -> None:
-        """The workflow's concurrency group sees to that."""
+        """Does nothing: the workflow's concurrency group allows one job at a time."""
 
     def short_name(self, key: str) -> str:
-        """Room is scarce. Six bytes are enough for a name when nobody else can compute it to look for a collision."""
+        """Shortens a key to six bytes. That is enough, since nobody without the secret can search for a collision."""
         return base64.b64encode(hmac.digest(self._naming_key, key.encode(), hashlib.sha256)[:6]).decode()
 
     def load(
         self, number: int, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
     ) -> tuple[ReviewState | None, Comment | None]:
         opened = ((self._open(sealed_in(comment.text), place_of(comment)), comment) for comment in candidates)
-        return next(((loop, comment) for loop, comment in opened if loop), (None, None))
+        return next(((state, comment) for state, comment in opened if state), (None, None))
 
-    def keep(self, loop: ReviewState, summary: Comment, place: str, room: int) -> str:
-        return state_line(self._seal(loop, place, room))
+    def keep(self, state: ReviewState, summary: Comment, place: str, room: int) -> str:
+        return state_line(self._seal(state, place, room))
 
-    def _seal(self, loop: ReviewState, place: str, room: int) -> str:
-        """In at most `room` characters. `place` names the repository, the pull request and the comment."""
-        for smaller in ever_smaller(loop):
+    def _seal(self, state: ReviewState, place: str, room: int) -> str:
+        """Encrypts a state into at most `room` characters. `place` names the pull request and the comment."""
+        for smaller in ever_smaller(state):
             data = {**smaller.model_dump(mode="json", exclude_defaults=True), "format": FORMAT}
             packed = lzma.compress(
                 json.dumps(data, separators=(",", ":")).encode(), lzma.FORMAT_RAW, filters=_COMPRESSION
@@ -57,7 +57,7 @@ class CommentStateStore:
         )
 
     def _open(self, sealed: str, place: str) -> ReviewState | None:
-        """None if it was forged, edited, moved from elsewhere or sealed under another key."""
+        """Decrypts a state. Returns None if it was forged, edited, moved or encrypted with another key."""
         try:
             packed = self._cipher.decrypt(base64.b64decode(sealed), [place.encode()])
         except (InvalidTag, ValueError):

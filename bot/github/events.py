@@ -1,4 +1,4 @@
-"""An event says only which pull request to look at. Everything else is read live."""
+"""Reads GitHub's events. An event says only which pull request to look at: all else is read live."""
 
 import re
 import secrets
@@ -16,10 +16,10 @@ RERUN = "rerun"
 
 
 class Click(Data):
-    """On a button of our check run."""
+    """A click on a button of the App's check run."""
 
     id: int
-    """Negative, so that it is never taken for a comment's."""
+    """A negative number, so that it is never taken for a comment's id."""
     by: str
     at: datetime
     sha: str
@@ -27,17 +27,19 @@ class Click(Data):
 
 
 class Trigger(Data):
+    """What dagflow keeps of an event."""
+
     number: int = Field(gt=0, lt=2**31)
     comment: int | None = None
     click: Click | None = None
     is_a_comment: bool = False
-    """Set where the comment's id is not known."""
+    """Whether it is a comment whose id is not known."""
     moves_head: bool = False
-    """It is a push or a change of base: what was asked before it was about another change."""
+    """Whether it is a push or a change of base, so that earlier commands were about another change."""
     queue_head: str | None = None
     """For a merge queue, the commit that needs a check."""
     lacks_secrets: bool = False
-    """GitHub gives a fork's and Dependabot's runs no secrets, and a token that cannot write."""
+    """Whether the run has no secrets and a read-only token, as for a fork or for Dependabot."""
 
 
 class UnprivilegedRun(Data):
@@ -52,7 +54,7 @@ class UnprivilegedRun(Data):
 
 
 def run_of(payload: Json) -> UnprivilegedRun | None:
-    """Reads a `workflow_run` event. Gives None for a run that was not about a pull request's branch."""
+    """Reads a `workflow_run` event. Returns None for a run that was not about a pull request's branch."""
     match payload["workflow_run"]:
         case {
             "event": "pull_request" | "pull_request_review_comment" as event,
@@ -70,7 +72,7 @@ def run_of(payload: Json) -> UnprivilegedRun | None:
 
 
 def trigger_of(name: str, payload: Json) -> Trigger | None:
-    """None for an event that is not about a pull request."""
+    """Reads an event. Returns None if it is not about a pull request."""
     match name, payload:
         case "issue_comment", {
             "issue": {"number": int(number), "pull_request": dict()},

@@ -1,40 +1,42 @@
-"""Inline comments: where GitHub will accept them, and what they say."""
+"""Finds where GitHub will accept an inline comment, writes it, and reads it back."""
 
 from collections.abc import Iterator, Sequence
-from urllib.parse import quote
+from typing import Literal, get_args
+from urllib.parse import quote, unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from bot.data import Json
 from bot.git.change import Change
 from bot.github.api import Address
+from bot.github.markers import Markers
+from bot.github.models import Comment
 from bot.review.claims.grounding import side_of, text_of
-from bot.review.findings import Finding
+from bot.review.findings import Finding, Severity
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.render.markdown import folded, language_of, proof_of, when_of
-from bot.rounds.state import Anchor, TrackedFinding
+from bot.rounds.state import Anchor, FindingStatus, TrackedFinding
 
 MAX_COMMENTS = 30
 _DOTS = {"critical": "🟥", "high": "🔴", "medium": "🟠", "low": "🔵"}
 _GITHUBS_CONTEXT = 3
 
 
-def anchor(change: Change, findings: Sequence[TrackedFinding]) -> None:
-    """One line outside the diff would lose the whole review, so each is checked against a diff made as GitHub's is."""
-    in_the_diff, left = lines_in_the_diff(change, [each.finding.path for each in findings]), MAX_COMMENTS
-    for tracked in findings:
-        finding, tracked.anchor = tracked.finding, None
-        at_head = side_of(change, finding.path) == "head"
+def anchors(change: Change, findings: Sequence[Finding]) -> dict[str, Anchor]:
+    """Places findings in the diff, by their ids. GitHub refuses a whole review if one comment is outside the diff."""
+    in_the_diff, found = lines_in_the_diff(change, [finding.path for finding in findings]), dict[str, Anchor]()
+    for finding in findings:
+        side: Literal["LEFT", "RIGHT"] = "RIGHT" if side_of(change, finding.path) == "head" else "LEFT"
         for shown in in_the_diff.get(finding.path, []):
             start, end = max(finding.start_line, shown.start), min(finding.end_line, shown.stop - 1)
-            if start <= end and left and not tracked.anchor:
-                side = "RIGHT" if at_head else "LEFT"
-                tracked.anchor = Anchor.model_validate(
-                    {"sha": change.commits.head, "startLine": start, "line": end, "side": side}
-                )
-                left -= 1
+            if start <= end and len(found) < MAX_COMMENTS:
+                found.setdefault(finding.id, Anchor(sha=change.commits.head, start_line=start, line=end, side=side))
+    return found
 
 
 def lines_in_the_diff(change: Change, paths: Sequence[str]) -> dict[str, list[range]]:
-    """At head, or for a deleted file, at base."""
+    """Returns the lines that GitHub's diff shows of each file: at head, or at base for a deleted file."""
     files = {
         path: file for path in paths if (file := change.files.get(path)) and all(side.is_file for side in file.sides)
     }
@@ -47,7 +49,7 @@ def lines_in_the_diff(change: Change, paths: Sequence[str]) -> dict[str, list[ra
 
 
 def _shown(changed: Sequence[range], total: int) -> list[range]:
-    """The lines that each of GitHub's hunks shows."""
+    """Adds context to the changed lines, and joins them into hunks as GitHub does."""
     shown: list[range] = []
     for lines in changed:
         start, stop = max(lines.start - _GITHUBS_CONTEXT, 1), min(lines.stop + _GITHUBS_CONTEXT, total + 1)
@@ -55,10 +57,41 @@ def _shown(changed: Sequence[range], total: int) -> list[range]:
     return shown
 
 
-def review_comment(finding: Finding, at: Anchor, marker: str, address: Address) -> Json:
+def review_comment(finding: Finding, at: Anchor, markers: Markers, address: Address) -> Json:
+    marker = markers.write("finding", finding.id, finding.severity, finding.category, finding.source)
     lines = {"start_line": at.start_line, "start_side": at.side} if at.start_line < at.line else {}
     body = "\n\n".join([marker, *_paragraphs(finding, at, address)])
     return {"path": finding.path, "line": at.line, "side": at.side, **lines, "body": body}
+
+
+def with_status(body: str, status: FindingStatus, fixed_in: str | None) -> str:
+    """Returns an inline comment with a first line that says whether it is fixed or dismissed."""
+    marker, *rest = body.split("\n\n")
+    rest = rest[1:] if rest and rest[0].startswith(("> ✅", "> ☑️")) else rest
+    marks = {"fixed": [f"> ✅ Fixed in {code(str(fixed_in)[:7])}."], "dismissed": ["> ☑️ Dismissed."]}
+    return "\n\n".join([marker, *marks.get(status, []), *rest])
+
+
+def finding_in(comment: Comment, markers: Markers, head: str) -> TrackedFinding | None:
+    """Reads an inline comment back into a finding, which is enough to check it again after the state is lost."""
+    name, severity, category, source, *_ = [*map(unquote, markers.read("finding", comment.text) or []), *[""] * 4]
+    paragraphs = [token for token in MarkdownIt("commonmark").parse(comment.text) if token.children]
+    marks = [span for paragraph in paragraphs[:1] if paragraph.level > 1 for span in paragraph.children or []]
+    texts = [_plain_text(paragraph) for paragraph in paragraphs[bool(marks) :]]
+    if severity not in get_args(Severity) or not texts:
+        return None
+    line = comment.line or comment.original_line or 1
+    fields: dict[str, Json] = {"id": name, "source": source, "severity": severity, "category": category, "evidence": []}
+    fields |= {"path": comment.path, "startLine": comment.start_line or line, "endLine": line}
+    fields |= {"title": texts[0].partition(": ")[2], "explanation": "".join(texts[1:2])}
+    fixed_in = next((span.content for span in marks if span.type == "code_inline"), None)
+    return TrackedFinding(finding=Finding.model_validate(fields), sha=head, fixed_in=fixed_in)
+
+
+def _plain_text(paragraph: Token) -> str:
+    return "".join(
+        f"`{span.content}`" if span.type == "code_inline" else span.content for span in paragraph.children or []
+    )
 
 
 def _paragraphs(finding: Finding, at: Anchor, address: Address) -> Iterator[str]:
@@ -88,6 +121,6 @@ def headline(finding: Finding) -> str:
 
 
 def link(address: Address, sha: str, path: str, start: int, end: int = 0) -> str:
-    """Pinned to the commit, so that it stays right after later pushes."""
+    """Returns a link to lines of one commit, which stays right after later pushes."""
     lines = f"L{start}-L{end}" if end > start else f"L{start}"
     return f"[{code(f'{path}:{start}')}]({address.url}/blob/{sha}/{quote(path)}#{lines})"

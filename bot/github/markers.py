@@ -1,4 +1,4 @@
-"""The hidden first line by which dagflow knows its own comments. A marker counts only with the right author."""
+"""Writes and reads the hidden first line of dagflow's comments. A marker counts only with the right author."""
 
 import re
 from dataclasses import dataclass

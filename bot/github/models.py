@@ -26,7 +26,7 @@ class Branch(Payload):
     ref: str
     sha: str
     repo: Repository | None = None
-    """None if the fork was deleted."""
+    """Its repository, or None if the fork was deleted."""
 
 
 class Pull(Payload):
@@ -41,7 +41,7 @@ class Pull(Payload):
     base: Branch
     comments: int | None = None
     review_comments: int | None = None
-    """With `comments`, how many there are."""
+    """The number of comments on the diff. `comments` counts those in the conversation."""
 
     @property
     def is_from_this_repository(self) -> bool:
@@ -49,7 +49,7 @@ class Pull(Payload):
 
     @property
     def is_from_dependabot(self) -> bool:
-        """Dependabot opened it from a branch of this repository, to which no outsider can push."""
+        """Says whether Dependabot opened it from a branch of this repository, to which no outsider can push."""
         return self.user is not None and self.user.login == DEPENDABOT and self.is_from_this_repository
 
     @property
@@ -66,12 +66,24 @@ class ListedPull(Payload):
     draft: bool = Field(False, validation_alias="isDraft")
 
 
+class Thread(Payload):
+    """A review thread, from GraphQL."""
+
+    id: str
+    is_resolved: bool = Field(validation_alias="isResolved")
+    can_resolve: bool = Field(validation_alias="viewerCanResolve")
+    can_unresolve: bool = Field(validation_alias="viewerCanUnresolve")
+
+    def can_be_set(self, *, resolved: bool) -> bool:
+        return self.is_resolved != resolved and (self.can_resolve if resolved else self.can_unresolve)
+
+
 class Reactions(Payload):
     eyes: int = 0
 
 
 class Comment(Payload):
-    """On the conversation, or, with a `path`, in a thread on the diff."""
+    """A comment in the conversation or, if it has a `path`, in a thread on the diff."""
 
     id: int
     node_id: str = ""

@@ -14,6 +14,7 @@ from bot.github.api import PullRequestApi
 from bot.github.events import RERUN
 from bot.github.results import COULD_NOT_FINISH, CommitResult
 from bot.github.transport import GitHubError
+from bot.rounds.published import record_check_run
 from bot.rounds.state import Gate, ReviewState
 
 _LONGEST_DESCRIPTION = 140
@@ -28,12 +29,12 @@ _CONCLUSIONS = _STATES | {Outcome.WAITING: "action_required"}
 
 class Reporter(Protocol):
     def begin(self, sha: str, under_way: CommitResult) -> None:
-        """Shows that a round has begun, so that no earlier result stands meanwhile."""
+        """Shows that a round has begun, so that no earlier result is shown meanwhile."""
 
-    def prepare(self, loop: ReviewState, result: CommitResult) -> None:
+    def prepare(self, state: ReviewState, result: CommitResult) -> None:
         """Notes in the state, before it is saved, that the head is about to show this result."""
 
-    def report_on_head(self, loop: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
+    def report_on_head(self, state: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
         """Shows a result on the pull request's head, unless it is there already."""
 
     def report(self, sha: str, result: CommitResult) -> None:
@@ -53,15 +54,15 @@ class CommitStatus:
         self._begun = sha
         self.report(sha, under_way)
 
-    def prepare(self, loop: ReviewState, result: CommitResult) -> None:
+    def prepare(self, state: ReviewState, result: CommitResult) -> None:
         """Notes nothing: a status is read back from GitHub."""
 
-    def report_on_head(self, loop: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
-        self.report(loop.head, result)
-        if not loop.check.startswith(loop.head):
-            loop.check = ""
+    def report_on_head(self, state: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
+        self.report(state.head, result)
+        if not state.check.startswith(state.head):
+            record_check_run(state, "")
         elif result.outcome is Outcome.PASSED:
-            self._replace_check_run(loop)
+            self._replace_check_run(state)
 
     def report(self, sha: str, result: CommitResult) -> None:
         status = self._status(_STATES[result.outcome], result.description, result.url)
@@ -72,7 +73,7 @@ class CommitStatus:
     def failing_on_error(self, replaces: Collection[str | None], sha: str | None = None) -> Iterator[None]:
         """Sets the status of the commit, by default the head, to failure if the job ends in an error or is cancelled.
 
-        `replaces` are the states that must not stand after an error. None stands for no status at all.
+        `replaces` are the states that must not remain after an error. None means no status at all.
         """
         try:
             yield
@@ -88,13 +89,13 @@ class CommitStatus:
         if sha and self._shown_on(sha).get("state") in replaces:
             self._api.post_status(sha, self._status("failure", COULD_NOT_FINISH, self._api.address.pull_url))
 
-    def _replace_check_run(self, loop: ReviewState) -> None:
+    def _replace_check_run(self, state: ReviewState) -> None:
         """Replaces a check run that the Action once made, since a check run and a status of one name must both pass."""
         output = {"title": "See the commit status", "summary": "The commit status of this name has the outcome."}
-        check = {"name": self._name, "head_sha": loop.head, "status": "completed", "conclusion": "neutral"}
+        check = {"name": self._name, "head_sha": state.head, "status": "completed", "conclusion": "neutral"}
         with suppress(GitHubError):  # The workflow may have dropped `checks: write`. The job warns of that.
             self._api.post_check({**check, "output": output})
-            loop.check = ""
+            record_check_run(state, "")
 
     def _shown_on(self, sha: str) -> dict[str, Json]:
         try:
@@ -121,16 +122,16 @@ class CheckRun:
         check = {"name": self._name, "head_sha": sha, "status": "in_progress", "details_url": under_way.url}
         self._api.post_check(check)
 
-    def prepare(self, loop: ReviewState, result: CommitResult) -> None:
-        if loop.check != _record_of(loop.head, result):
-            loop.check = ""  # Until the new one is known to be posted, neither is.
+    def prepare(self, state: ReviewState, result: CommitResult) -> None:
+        if state.check != _record_of(state.head, result):
+            record_check_run(state, "")  # Until the new one is known to be posted, neither is.
 
-    def report_on_head(self, loop: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
-        if is_shared or loop.check != _record_of(loop.head, result):
-            loop.check = ""
-            self.report(loop.head, result)
+    def report_on_head(self, state: ReviewState, result: CommitResult, *, is_shared: bool) -> None:
+        if is_shared or state.check != _record_of(state.head, result):
+            record_check_run(state, "")
+            self.report(state.head, result)
             # Another pull request's job may replace the check run of a shared commit at any time.
-            loop.check = "" if is_shared else _record_of(loop.head, result)
+            record_check_run(state, "" if is_shared else _record_of(state.head, result))
 
     def report(self, sha: str, result: CommitResult) -> None:
         self._api.post_check(
@@ -153,7 +154,7 @@ def _record_of(sha: str, result: CommitResult) -> str:
 
 
 def _buttons_for(gates: Sequence[Gate]) -> list[Json]:
-    """GitHub allows three, with labels and identifiers of up to 20 characters."""
+    """Returns the check run's buttons. GitHub allows three, with labels and identifiers of up to 20 characters."""
     labels = {
         "admit": "Review this commit",
         "spend": "Spend the rest",

@@ -1,4 +1,4 @@
-"""The result that a commit shows. A commit that belongs to several pull requests shows the worst of theirs."""
+"""Works out the result that a commit shows. If several pull requests share it, that is the worst of theirs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from bot.github.models import Comment, ListedPull
 from bot.github.snapshot import PullRequestSnapshot
 from bot.github.summary import SummaryComment
 from bot.rounds.outcome import report_of
-from bot.rounds.schedule import look_at
+from bot.rounds.schedule import PullStatus, refresh
 from bot.rounds.state import Gate, ReviewState
 
 COULD_NOT_FINISH = "dagflow could not finish."
@@ -36,19 +36,19 @@ class CommitResult:
 
 
 def result_of(summary: SummaryComment, comment: Comment | None) -> CommitResult:
-    loop, address, report = summary.loop, summary.address, report_of(summary.loop)
+    state, address, report = summary.state, summary.address, report_of(summary.state)
     url = (comment and comment.html_url) or address.pull_url
     return CommitResult(
-        address.number, report.outcome, report.summary.replace("`", ""), url, summary.render(), loop.gates
+        address.number, report.outcome, report.summary.replace("`", ""), url, summary.render(), state.gates
     )
 
 
 def saved_result(snapshot: PullRequestSnapshot, pull: ListedPull, title: str) -> CommitResult:
     """Reads the result of any pull request of the repository. One that was not reviewed as it is now is waiting."""
-    loop, comment = snapshot.load_another(pull.number)
-    loop = loop or ReviewState()
-    look_at(loop, pull.head, pull.base, draft=pull.draft, ended=None)
-    result = result_of(SummaryComment(loop, replace(snapshot.api.address, number=pull.number), title), comment)
+    state, comment = snapshot.load_another(pull.number)
+    state = state or ReviewState()
+    refresh(state, PullStatus(pull.head, pull.base, pull.draft))
+    result = result_of(SummaryComment(state, replace(snapshot.api.address, number=pull.number), title), comment)
     return result.naming_its_pull_request()
 
 

@@ -1,14 +1,14 @@
-"""The pull request as it stands on GitHub: its comments, which of them are ours, and the state in our summary."""
+"""Reads a pull request from GitHub: its comments, which of them are dagflow's, and its stored state."""
 
-import re
-from typing import get_args
-from urllib.parse import unquote
+from collections.abc import Collection
+from itertools import takewhile
 
 from bot.github.api import PullRequestApi
+from bot.github.inline import finding_in
 from bot.github.markers import Markers
 from bot.github.models import Comment
 from bot.github.state_store import StateStore
-from bot.review.findings import Finding, Severity
+from bot.rounds import published
 from bot.rounds.state import ReviewState, TrackedFinding
 
 
@@ -39,15 +39,14 @@ class PullRequestSnapshot:
         if self.summary:
             self.summary = next((comment for comment in self.comments if comment.id == self.summary.id), None)
 
-    def load(self) -> ReviewState | None:
-        """The state, if there is one that verifies. Either way this finds our summary, if we have one."""
+    def load_state(self) -> ReviewState | None:
+        """Returns the stored state, if there is a valid one. In either case it finds our summary comment."""
         marked = self._marked_as_summary(self.comments)
-        loop, known = self.state_store.load(self.pull.number, marked, self.place_of)
+        state, known = self.state_store.load(self.pull.number, marked, self.place_of)
         self.summary = known or next(filter(self.is_ours, marked), None)
-        for gate in loop.gates if loop else []:
-            if self.summary and gate.id in self.summary.text:
-                gate.published_at = gate.published_at or self.summary.updated_at
-        return loop
+        if state and (summary := self.summary):  # A job may have been killed between showing a gate and saving that.
+            published.mark_shown([gate for gate in state.gates if gate.id in summary.text], summary.updated_at)
+        return state
 
     def load_another(self, number: int) -> tuple[ReviewState | None, Comment | None]:
         """Reads the state and the summary of another pull request of this repository."""
@@ -58,7 +57,7 @@ class PullRequestSnapshot:
         return [comment for comment in comments if self.markers.read("summary", comment.text) is not None]
 
     def place_of(self, comment: Comment, number: int | None = None) -> str:
-        """A copy of a genuine state, pasted into another comment, does not verify."""
+        """Returns the text that binds a state to its comment, so that a copy in another comment is not valid."""
         repository = self.pull.base.repo.id if self.pull.base.repo else self.api.address.repository
         return f"{repository} {number or self.pull.number} {self.markers.instance} {comment.id} {comment.author}"
 
@@ -68,41 +67,31 @@ class PullRequestSnapshot:
 
     @property
     def threads(self) -> dict[str, Comment]:
-        """Our inline comments, by the id of their finding."""
+        """Returns our inline comments, by the id of their finding."""
         marked = ((self.markers.read("finding", comment.text), comment) for comment in self.review_comments)
         return {fields[0]: comment for fields, comment in marked if fields and self.is_ours(comment)}
 
     def findings_in_threads(self) -> dict[str, TrackedFinding]:
-        """What our inline comments say of their findings: enough to check them again if the state is lost."""
-        found = {}
-        for name, comment in self.threads.items():
-            _, severity, category, source, *_ = [
-                *map(unquote, self.markers.read("finding", comment.text) or []),
-                "",
-                "",
-                "",
-            ]
-            said = re.search(r"\*\*\w+: (.*)\*\*\n\n(.*)", re.sub(r"\\(\W)", r"\1", comment.text))
-            fixed = re.search(r"^> ✅ Fixed in `(\w+)`", comment.text, re.MULTILINE)
-            line = comment.line or comment.original_line or 1
-            if severity in get_args(Severity) and said:
-                place = {"path": comment.path, "startLine": comment.start_line or line, "endLine": line}
-                kind = {"id": name, "source": source, "severity": severity, "category": category}
-                finding = Finding.model_validate(
-                    {**place, **kind, "evidence": [], "title": said[1], "explanation": said[2]}
-                )
-                found[name] = TrackedFinding(
-                    finding=finding, sha=self.pull.head.sha, fixed_in=fixed[1] if fixed else None
-                )
-        return found
+        found = (finding_in(comment, self.markers, self.pull.head.sha) for comment in self.threads.values())
+        return {tracked.finding.id: tracked for tracked in found if tracked}
+
+    def all_comments(self) -> list[Comment]:
+        """Returns the comments in the conversation and on the diff, the oldest first."""
+        return sorted([*self.comments, *self.review_comments], key=lambda comment: (comment.created_at, comment.id))
+
+    def comments_before(self, ids: Collection[int]) -> set[int]:
+        """Returns the comments before the first of `ids` that has no reaction from us, or else all of them."""
+
+        def is_old(comment: Comment) -> bool:
+            return comment.id not in ids or bool(comment.reactions and comment.reactions.eyes)
+
+        return {comment.id for comment in takewhile(is_old, self.all_comments())}
 
     def reply_to(self, key: str) -> Comment | None:
-        replies = (
-            each for each in (*self.comments, *self.review_comments) if self.markers.read("reply", each.text) == [key]
-        )
+        replies = (each for each in self.all_comments() if self.markers.read("reply", each.text) == [key])
         return next(filter(self.is_ours, replies), None)
 
     @property
-    def has_our_trace(self) -> bool:
+    def has_our_comments(self) -> bool:
         replies = (each for each in self.comments if self.markers.read("reply", each.text))
         return bool(self.summary or self.threads or any(map(self.is_ours, replies)))

@@ -1,4 +1,4 @@
-"""Where a pull request's state is kept between jobs."""
+"""The interface for storing a pull request's state between jobs: in a comment, or in the App's database."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -13,10 +13,11 @@ class StateStore(Protocol):
     ) -> tuple[ReviewState | None, Comment | None]:
         """Reads a pull request's state, and says which of the comments that look like our summary is known to be it."""
 
-    def keep(self, loop: ReviewState, summary: Comment, place: str, room: int) -> str:
-        """Gives what the summary must end with, in at most `room` characters."""
+    def keep(self, state: ReviewState, summary: Comment, place: str, room: int) -> str:
+        """Stores the state, and returns the text, of at most `room` characters, that the summary must end with."""
 
     def ensure_ours(self) -> None:
         """Raises if another job is known to have taken the pull request over."""
 
-    def short_name(self, key: str) -> str: ...
+    def short_name(self, key: str) -> str:
+        """Returns the name under which a cached result is stored."""

@@ -1,4 +1,4 @@
-"""A patch as GitHub's suggestions, for a branch that dagflow cannot push to."""
+"""Turns a patch into suggested changes, for a branch that dagflow cannot push to."""
 
 from bot.credentials import MASK
 from bot.data import Json
@@ -8,27 +8,27 @@ from bot.github.inline import MAX_COMMENTS, lines_in_the_diff
 from bot.review.render.escaping import block
 
 
-def for_draft(change: Change, draft: str) -> tuple[list[Json], bool]:
-    """The comments, and whether they are the whole patch. Only lines in the pull request's diff can take one."""
+def for_draft(change: Change, draft: str) -> list[Json]:
+    """Returns the whole patch as inline comments, or none. Only lines in the pull request's diff can take one."""
     later, files = change.at(draft), drafts.changes(change.git, change.commits.head, draft)
     shown = lines_in_the_diff(change, [file.path for file in files])
     comments = []
     for file in files:
         if not (file.old and file.new):
-            return [], False
+            return []
         source = later.head.source(file.path)
         for old, new in _on_lines(change.diff([file], "--diff-algorithm=histogram")[file.path]):
             text = "\n".join(source.between(new.start, new.stop - 1))
             if MASK in text or not any(old.start in lines and old[-1] in lines for lines in shown.get(file.path, [])):
-                return [], False
+                return []
             first = {"start_line": old.start, "start_side": "RIGHT"} if len(old) > 1 else {}
             body = block(text, "suggestion") if new else "```suggestion\n```"
             comments.append({"path": file.path, "line": old[-1], "side": "RIGHT", **first, "body": body})
-    return comments, 0 < len(comments) <= MAX_COMMENTS
+    return comments if len(comments) <= MAX_COMMENTS else []
 
 
 def _on_lines(hunks: list[Hunk]) -> list[tuple[range, range]]:
-    """A suggestion replaces lines, so an insertion takes in its neighbour. Two that then touch become one."""
+    """Returns the old and new lines of each suggestion. One must replace lines, so an insertion adds a neighbour."""
     spans: list[tuple[range, range]] = []
     for hunk in hunks:
         before, after = (0, 0) if hunk.removed else (1, 0) if hunk.removed.start > 1 else (0, 1)

@@ -1,4 +1,4 @@
-"""The summary comment, the check run's text and replies, all drawn from the loop's state."""
+"""Writes the summary comment, and the text of check runs and status replies, from the state."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +26,8 @@ _WAIVES = {
 
 @dataclass(frozen=True)
 class _Detail:
+    """How many findings are listed and explained, and how many items a folded section has."""
+
     findings: int
     explained: int
     in_a_fold: int
@@ -36,21 +38,21 @@ _EVER_LESS = [_Detail(500, 500, 300), _Detail(500, 500, 20), _Detail(100, 15, 5)
 
 @dataclass(frozen=True)
 class SummaryComment:
-    loop: ReviewState
+    state: ReviewState
     address: Address
     title: str
 
     def render(self, progress: str | None = None) -> str:
-        """What does not fit is left out, the least important first."""
+        """Returns the comment's text. If it is too long, the least important parts are left out."""
         for detail in _EVER_LESS:
             if len((text := "\n\n".join(self._sections(detail, progress))).encode()) <= MAX_BYTES:
                 break
         return text
 
     def status(self) -> str:
-        loop = self.loop
+        state = self.state
         lines = [
-            f"**{self.heading}.** {self._verdict(report_of(loop))}",
+            f"**{self.heading}.** {self._verdict(report_of(state))}",
             *self._notices(),
             *self.gates(),
             self._footer(),
@@ -59,17 +61,17 @@ class SummaryComment:
 
     @property
     def heading(self) -> str:
-        if override_in_force(self.loop):
+        if override_in_force(self.state):
             return "☑️ Overridden"
-        return "❗ Needs attention" if self.loop.problem else HEADINGS[outcome_of(self.loop)]
+        return "❗ Needs attention" if self.state.problem else HEADINGS[outcome_of(self.state)]
 
     def gates(self) -> Iterator[str]:
-        return map(gate_text, self.loop.gates)
+        return map(gate_text, self.state.gates)
 
     def _sections(self, detail: _Detail, progress: str | None) -> Iterator[str]:
-        loop, report = self.loop, report_of(self.loop)
+        state, report = self.state, report_of(self.state)
         if progress:
-            yield f"## {self.title}: ⏳ Reviewing\n\n{self._commit(loop.head)}: {progress}"
+            yield f"## {self.title}: ⏳ Reviewing\n\n{self._commit(state.head)}: {progress}"
         else:
             yield f"## {self.title}: {self.heading}"
             yield from self._closeout()
@@ -82,45 +84,47 @@ class SummaryComment:
             yield self._footer()
 
     def _verdict(self, report: Report) -> str:
-        if self.loop.problem:
-            problem = block(clip(self.loop.problem, 3_000))
-            return f"dagflow could not finish. Put this right, then comment `/dagflow review`:\n\n{problem}"
-        return why_waiting(self.loop) if report.outcome is Outcome.WAITING else inline(report.summary)
+        if self.state.problem:
+            problem = block(clip(self.state.problem, 3_000))
+            return f"dagflow could not finish. Correct this, then comment `/dagflow review`:\n\n{problem}"
+        return why_waiting(self.state) if report.outcome is Outcome.WAITING else inline(report.summary)
 
     def _closeout(self) -> Iterator[str]:
-        loop = self.loop
-        if loop.ended or loop.closed_by:
+        state = self.state
+        if state.ended or state.closed_by:
             how = (
-                f"Closed by {code(loop.closed_by.by)}"
-                if loop.closed_by and not loop.ended
-                else str(loop.ended).capitalize()
+                f"Closed by {code(state.closed_by.by)}"
+                if state.closed_by and not state.ended
+                else str(state.ended).capitalize()
             )
-            tally = ", ".join(f"{len(loop.those(status))} {status}" for status in ("fixed", "dismissed", "open"))
-            rounds = count(loop.round.number if loop.round else 0, "round")
-            when = f"at {self._commit(loop.head)}, after {rounds} and ${loop.spent:.2f}"
+            tally = ", ".join(
+                f"{len(state.findings_with(status))} {status}" for status in ("fixed", "dismissed", "open")
+            )
+            rounds = count(state.round.number if state.round else 0, "round")
+            when = f"at {self._commit(state.head)}, after {rounds} and ${state.spent:.2f}"
             yield f"**Closeout.** {how} {when}. Findings: {tally}."
 
     def _notices(self) -> Iterator[str]:
-        loop = self.loop
-        if loop.paused and not loop.ended:
-            yield f"> {loop.paused} `/dagflow resume` starts automatic rounds again."
-        if loop.rebuilt and loop.round and loop.round.number == 1:
+        state = self.state
+        if state.paused and not state.ended:
+            yield f"> {state.paused} `/dagflow resume` starts automatic rounds again."
+        if state.rebuilt and state.round and state.round.number == 1:
             yield (
                 "> The saved state was missing or did not verify, as after a change of key, so it was rebuilt and the "
                 "change reviewed afresh. Dismissals, the focus and pauses were read again. Approvals were not."
             )
-        if loop.current and loop.current.result:
-            yield from (f"> {inline(clip(note, 400))}" for note in loop.current.result.notes[:5])
-        for each in loop.decisions[-20:]:
-            if each.sha == loop.head and (each.node == ACCEPT or not each.approved):
+        if state.current and state.current.result:
+            yield from (f"> {inline(clip(note, 400))}" for note in state.current.result.notes[:5])
+        for each in state.decisions[-20:]:
+            if each.sha == state.head and (each.node == ACCEPT or not each.approved):
                 what = "Blocking findings accepted" if each.approved else f"{code(each.gate)} rejected"
                 yield f"> {what} {self._by(each)}"
-        if override := override_in_force(loop):
+        if override := override_in_force(state):
             yield f"> This commit was not fully checked. The incomplete review was overridden {self._by(override)}"
 
     def _open_findings(self, detail: _Detail) -> Iterator[str]:
-        found = self.loop.those("open")
-        if found and not (self.loop.current and self.loop.current.result):
+        found = self.state.findings_with("open")
+        if found and not (self.state.current and self.state.current.result):
             yield "Still open from the last round:"
         if found:
             lines = [
@@ -130,7 +134,7 @@ class SummaryComment:
             yield _cut(lines, detail.findings)
 
     def _finding(self, tracked: TrackedFinding, *, explained: bool, in_full: bool) -> str:
-        """Writes one list item. A finding that has no inline comment stands here in full, if there is room."""
+        """Writes one list item. A finding that has no inline comment is shown here in full, if there is room."""
         finding, is_inline = tracked.finding, bool(tracked.thread_shows or tracked.anchor)
         lines = [self._line(finding, tracked.sha)]
         if explained:
@@ -146,7 +150,7 @@ class SummaryComment:
         return f"- {headline(finding)} · {where} · {code(finding.id)}{reproduced(finding)}"
 
     def _the_rest(self, report: Report, detail: _Detail) -> Iterator[str]:
-        loop = self.loop
+        state = self.state
 
         def judged(findings: Sequence[Finding]) -> list[str]:
             reasons = (inline(clip(f.verification.reason if f.verification else "", 300)) for f in findings)
@@ -162,32 +166,35 @@ class SummaryComment:
         folds = {
             "uncertain": judged(report.doubtful),
             "fixed": [
-                f"{self._line(t.finding, t.sha)}, in {self._commit(t.fixed_in or '')}" for t in loop.those("fixed")
+                f"{self._line(t.finding, t.sha)}, in {self._commit(t.fixed_in or '')}"
+                for t in state.findings_with("fixed")
             ],
             "dismissed": [
-                f"{self._line(t.finding, t.sha)}, {self._by(loop.dismissals[t.finding.id])}"
-                for t in loop.those("dismissed")
+                f"{self._line(t.finding, t.sha)}, {self._by(state.dismissals[t.finding.id])}"
+                for t in state.findings_with("dismissed")
             ],
             "refuted": judged(report.refuted),
             "decided": [
                 f"- {code(d.gate)} {'approved' if d.approved else 'rejected'} {self._by(d)}"
-                for d in reversed(loop.decisions)
+                for d in reversed(state.decisions)
             ],
         }
         for label, lines in folds.items():
             yield from folded(f"{len(lines)} {label}", _cut(lines, detail.in_a_fold))
-        if loop.current and loop.current.result:
+        if state.current and state.current.result:
             files = _cut(file_list(report.files).splitlines(), detail.in_a_fold)
-            yield from folded(loop.current.file_counts, files or "The list is in the job's report.")
+            yield from folded(state.current.file_counts, files or "The list is in the job's report.")
             yield from folded("What changed", prose(report.what_changed))
 
     def _footer(self) -> str:
-        loop, parts = self.loop, []
-        if loop.round:
-            parts += [f"Round {loop.round.number}", self._commit(loop.round.head)]
-            parts.append(f"${loop.round.spent:.2f}" + (f" (${loop.spent:.2f} in all)" if loop.round.number > 1 else ""))
-            parts += [f"{loop.round.result.seconds:.0f} s"] if loop.round.result else []
-        parts += [f"focus: {inline(clip(loop.focus, 100))}"] if loop.focus else []
+        state, parts = self.state, []
+        if state.round:
+            parts += [f"Round {state.round.number}", self._commit(state.round.head)]
+            parts.append(
+                f"${state.round.spent:.2f}" + (f" (${state.spent:.2f} in all)" if state.round.number > 1 else "")
+            )
+            parts += [f"{state.round.result.seconds:.0f} s"] if state.round.result else []
+        parts += [f"focus: {inline(clip(state.focus, 100))}"] if state.focus else []
         return f"<sub>{' · '.join([*parts, '`/dagflow help`'])}</sub>"
 
     def _by(self, act: UserAction) -> str:
@@ -208,13 +215,13 @@ def gate_text(gate: Gate) -> str:
         terms.append(f"It is approved automatically on the first event after {gate.auto_after_sec:g} s.")
     opening = ["[!WARNING]", f"**Waiver: {_WAIVES[gate.node]}**", ""] if gate.node in _WAIVES else ["[!IMPORTANT]"]
     lines = [*opening, inline(clip(gate.reason, 1_000)), "", "```", command, "```", " ".join(terms)]
-    patch = ["**Proposed patch**", patch_in(gate)] if gate.diff else []
+    patch = ["**Proposed patch**", patch_text(gate.diff, gate.notes)] if gate.diff else []
     return "\n\n".join([*patch, "\n".join(f"> {line}".rstrip() for line in lines)])
 
 
-def patch_in(gate: Gate) -> str:
-    diff = block(gate.diff.replace("\r\n", "\n").removesuffix("\n"), "diff")
-    return "\n\n".join([diff, *(["\n".join(f"- {inline(note)}" for note in gate.notes[:10])] if gate.notes else [])])
+def patch_text(diff: str, notes: Sequence[str] = ()) -> str:
+    listed = "\n".join(f"- {inline(note)}" for note in notes[:10])
+    return "\n\n".join(filter(None, [block(diff.replace("\r\n", "\n").removesuffix("\n"), "diff"), listed]))
 
 
 def _cut(lines: Sequence[str], most: int) -> str:

@@ -1,9 +1,10 @@
-"""Requests to GitHub through PyGithub: bounded retries, and errors sorted by what can be done next."""
+"""Sends requests to GitHub through PyGithub, retries them a few times, and explains the errors."""
 
 import re
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import github
 import requests
@@ -21,6 +22,16 @@ class GitHubError(UsageError):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextmanager
+def unless_deleted() -> Iterator[None]:
+    """Ignores the error that GitHub gives for a comment that someone has deleted."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.status != 404:
+            raise
 
 
 class Transport:
@@ -41,24 +52,28 @@ class Transport:
     def send(
         self, verb: str, path: str, body: Json = None, *, needs: str, landed: Callable[[], Json] | None = None
     ) -> Json:
-        """`needs` names the permission. For a write that must not happen twice, `landed` looks for its effect."""
+        """Sends a request, and returns the reply's JSON.
+
+        `needs` names the permission, for the error message. For a write that must not happen twice, `landed` checks
+        before a retry whether the write took effect.
+        """
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 with self._lock:
                     return self._requester.requestJsonAndCheck(verb, path, input=body)[1]
             except github.GithubException as error:
-                status, said, wait = error.status, _message(error), _rate_limit_wait(error)
+                status, message, wait = error.status, _message(error), _rate_limit_wait(error)
             except (requests.RequestException, ValueError) as error:
-                status, said, wait = 0, type(error).__name__, None
+                status, message, wait = 0, type(error).__name__, None
             if wait is None and 0 < status < 500:
-                raise _refusal(status, said, f"{verb} {path.partition('?')[0]}", needs)
+                raise _refusal(status, message, f"{verb} {path.partition('?')[0]}", needs)
             if wait is None and landed and (effect := landed()):
                 return effect
             if attempt == ATTEMPTS or (wait or 0) > LONGEST_WAIT_SECONDS:
                 break
             time.sleep(0.25 * 2**attempt if wait is None else wait)
         raise GitHubError(
-            f"GitHub is not answering {verb} {path.partition('?')[0]} ({status}: {said}). Try again later.", status
+            f"GitHub is not answering {verb} {path.partition('?')[0]} ({status}: {message}). Try again later.", status
         )
 
     def pages(self, path: str, *, needs: str) -> Iterator[Json]:
@@ -71,7 +86,7 @@ class Transport:
             page += 1
 
     def cursor_pages(self, path: str) -> Iterator[Json]:
-        """For lists that are paged by a cursor in the Link header. It is not retried: its caller comes back later."""
+        """Yields the items of a list that is paged by the Link header. It does not retry: its caller does."""
         following: str | None = path
         while following:
             with self._lock:
@@ -90,8 +105,8 @@ class Transport:
 
 
 def _message(error: github.GithubException) -> str:
-    said = error.data if isinstance(error.data, dict) else {}
-    return clip(": ".join(as_text(said[key]) for key in ("message", "errors") if said.get(key)), 200)
+    message = error.data if isinstance(error.data, dict) else {}
+    return clip(": ".join(as_text(message[key]) for key in ("message", "errors") if message.get(key)), 200)
 
 
 def _rate_limit_wait(error: github.GithubException) -> float | None:
@@ -106,13 +121,13 @@ def _rate_limit_wait(error: github.GithubException) -> float | None:
     return 60 if error.status != 403 or isinstance(error, github.RateLimitExceededException) else None
 
 
-def _refusal(status: int, said: str, request: str, needs: str) -> GitHubError:
+def _refusal(status: int, message: str, request: str, needs: str) -> GitHubError:
     if status == 401:
         return GitHubError("GitHub refused the token. Check GITHUB_TOKEN.", status)
     if status == 403:
-        return GitHubError(f"The token may not {request} ({said}). It needs the permission '{needs}'.", status)
+        return GitHubError(f"The token may not {request} ({message}). It needs the permission '{needs}'.", status)
     if status == 404:
         return GitHubError(
             f"GitHub found nothing at {request}. Check the address, and that the token has '{needs}'.", status
         )
-    return GitHubError(f"GitHub refused {request} ({status}: {said}).", status)
+    return GitHubError(f"GitHub refused {request} ({status}: {message}).", status)

@@ -1,4 +1,4 @@
-"""An objective outside GitHub: a loop, with what it is for, what was tried, and what is still open."""
+"""The stored state of an objective: its goal, the runs so far, and the criteria that are still open."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ Action = Literal["work", "check", "review", "fix", "other"]
 
 
 class Step(Record):
-    """One run, in summary. Its evidence is in that run's journal."""
+    """A summary of one run. The details are in that run's journal."""
 
     number: int
     action: Action
@@ -27,7 +27,7 @@ class Step(Record):
     verdicts: dict[str, int] = Field(default_factory=dict)
     usd: float = 0
     events: int = 0
-    """How much of its journal has been taken in."""
+    """The number of its journal's events that this summary covers."""
     files: str = ""
     """The git tree that its last command ran on."""
     decision: str = ""
@@ -38,10 +38,12 @@ class Step(Record):
         return self.outcome in (None, Outcome.WAITING)
 
 
-class Said(UserAction):
+class Signal(UserAction):
+    """One use of `dagflow loop signal`."""
+
     kind: str
     round: int
-    """The number of the first round that can take it in."""
+    """The number of the first round that it can affect."""
 
 
 class Objective(Record):
@@ -52,11 +54,11 @@ class Objective(Record):
     base: str
     """Reviews cover all that has changed since this commit."""
     workflow: str
-    """What carries out the goal."""
+    """The workflow that carries out the goal."""
     checks: list[str]
     max_usd: float
     scope: str = ""
-    signals: list[Said] = Field(default_factory=list)
+    signals: list[Signal] = Field(default_factory=list)
     steps: list[Step] = Field(default_factory=list)
     loop: ReviewState = Field(default_factory=ReviewState)
 
@@ -66,8 +68,8 @@ class Objective(Record):
 
     @property
     def inputs(self) -> dict[str, Json]:
-        """A workflow gets those that it names. They are summary facts: no transcript or diff is carried."""
-        told = [
+        """Returns the inputs for the next run. They summarize earlier runs, and hold no transcript or diff."""
+        earlier = [
             f"Round {step.number}, {step.workflow}: {step.outcome}. {clip(step.summary, 200)}"
             for step in self.steps[-5:]
         ]
@@ -80,7 +82,7 @@ class Objective(Record):
             "scope": self.scope,
             "focus": focus,
         }
-        return {name: text for name, text in {**given, "context": "\n".join(told)}.items() if text}
+        return {name: text for name, text in {**given, "context": "\n".join(earlier)}.items() if text}
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,8 @@ class Criterion:
 
 
 def criteria(objective: Objective) -> Iterator[Criterion]:
-    """In the order in which they are worked on. A check or a review counts only for the files as they are now."""
-    loop, steps = objective.loop, objective.steps[::-1]
+    """Yields the criteria in the order of work. A check or a review counts only for the files as they are now."""
+    state, steps = objective.loop, objective.steps[::-1]
     since = max((each.round for each in objective.signals if each.kind in ("instruction", "scope")), default=0)
     done = (
         s
@@ -109,13 +111,13 @@ def criteria(objective: Objective) -> Iterator[Criterion]:
         passed = (
             s
             for s in steps
-            if (s.action, s.subject, s.outcome, s.files) == ("check", command, Outcome.PASSED, loop.head)
+            if (s.action, s.subject, s.outcome, s.files) == ("check", command, Outcome.PASSED, state.head)
         )
         yield Criterion(f"`{command}` passes", next(passed, None), "check", command, {"check": command})
-    result = loop.current.result if loop.current and not loop.current.goes_on else None
+    result = state.current.result if state.current and not state.current.is_unfinished else None
     review = next((step for step in steps if result and result.complete and step.run_id == result.run_id), None)
     yield Criterion("the change has been reviewed as it stands", review, "review")
-    open_now = [*loop.blockers, *loop.unsettled]
+    open_now = [*state.blockers, *state.unsettled]
     listed = f" (open: {', '.join(open_now)})" if open_now else ""
     yield Criterion(f"no verified finding blocks it{listed}", None if open_now else review, "fix")
 

@@ -1,4 +1,4 @@
-"""Reaches a pull request with the operator's token, at the operator's addresses."""
+"""Connects to GitHub with the token and the addresses in the environment."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def connect(settings: Settings, repository: str, number: int) -> tuple[PullReque
 
 
 def connect_to_url(settings: Settings, url: str) -> tuple[PullRequestApi, Callable[[], str]]:
-    """The address never picks the server, or a pasted link could send the token anywhere."""
+    """Connects to the pull request at a URL. The URL never picks the server, or a link could steal the token."""
     parts, server = urlsplit(url if "://" in url else f"https://{url}"), urlsplit(settings.github_server_url)
     if not (found := _PULL_PATH.fullmatch(parts.path)):
         raise UsageError(f"'{url}' is not a pull request. Give an address like {server.geturl()}/OWNER/NAME/pull/12.")

@@ -1,4 +1,4 @@
-"""Gives a merge queue's commit the worst outcome of the pull requests that it holds."""
+"""Reports on a merge queue's commit. It gets the worst outcome of the pull requests that it holds."""
 
 from dataclasses import replace
 
@@ -8,11 +8,11 @@ from bot.github.api import PullRequestApi
 from bot.github.models import ListedPull
 from bot.github.reporting import reporter_for
 from bot.github.results import saved_result, worst
-from bot.pull_request.options import ProcessOptions, open_board
+from bot.pull_request.options import ProcessOptions, read_snapshot
 
 
 def report_on_merge_queue(settings: Settings, api: PullRequestApi, options: ProcessOptions, queue_head: str) -> Outcome:
-    snapshot = open_board(settings, api, options)
+    snapshot = read_snapshot(settings, api, options)
     pull = snapshot.pull
     own = ListedPull(number=pull.number, head=pull.head.sha, base=pull.base.ref)
     result = worst(saved_result(snapshot, each, options.title) for each in [*api.queued_before(pull.base.ref), own])

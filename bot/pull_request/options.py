@@ -1,4 +1,4 @@
-"""Who has come to a pull request, why, and with what means."""
+"""Options for processing one pull request."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ from bot.github.state_store import StateStore
 from bot.review.reuse.cache import ResultCache
 
 Poll = Callable[[], Literal["look", "stop"] | None]
-"""Asked often during a round: whether to look at the head now, or to save and stop."""
+"""Is called often during a run. It says whether to check the head now, or to save and stop."""
 
 
 @dataclass(frozen=True)
 class AppContext:
-    """What the App has and the Action has not."""
+    """What the App provides, and the Action has to do without."""
 
     state_store: StateStore
     database: Engine
@@ -35,12 +35,11 @@ class AppContext:
 @dataclass(frozen=True)
 class ProcessOptions:
     profile: str | None = None
-    """In place of the config's workflow."""
+    """The reviewing workflow, in place of the config's."""
     name: str = ""
     """Tells two dagflow workflows on one repository apart."""
     triggers: Sequence[Trigger] = ()
-    in_person: bool = False
-    """Someone at a terminal, with their own key, who wants this commit reviewed whatever a bot would wait for."""
+    from_terminal: bool = False
     dry_run: bool = False
     full: bool = False
     max_usd: float | None = None
@@ -55,24 +54,24 @@ class ProcessOptions:
         return f"dagflow ({self.name})" if self.name else "dagflow"
 
     @property
-    def prompts(self) -> set[int]:
-        """The comments and clicks that led to it, unless a push has come since."""
+    def messages(self) -> set[int]:
+        """Returns the ids of the comments and clicks that started this job and came after the last push."""
         ids: set[int] = set()
         for trigger in self.triggers:
-            ids = (
-                set()
-                if trigger.moves_head
-                else ids | set(filter(None, [trigger.comment, trigger.click.id if trigger.click else None]))
-            )
+            ids |= set(filter(None, [trigger.comment, trigger.click.id if trigger.click else None]))
+            if trigger.moves_head:
+                ids.clear()
         return ids
 
     @property
     def may_retry(self) -> bool:
-        """A round that failed is not tried again just because someone has said something."""
-        return self.in_person or any(not (each.comment or each.click or each.is_a_comment) for each in self.triggers)
+        """Says whether a round that failed is tried again. A comment or a click alone is no reason to."""
+        return self.from_terminal or any(
+            not (each.comment or each.click or each.is_a_comment) for each in self.triggers
+        )
 
 
-def open_board(settings: Settings, api: PullRequestApi, options: ProcessOptions) -> PullRequestSnapshot:
+def read_snapshot(settings: Settings, api: PullRequestApi, options: ProcessOptions) -> PullRequestSnapshot:
     markers = Markers(options.name or options.profile or "pr-review")
     if options.app:
         return PullRequestSnapshot(api, options.app.state_store, markers)

@@ -1,4 +1,4 @@
-"""The settings for a pull request: policy from the default branch, and commands from its base branch."""
+"""Reads the settings for a pull request: policy from the default branch, and commands from its base branch."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,7 @@ _FROM_THE_BASE_BRANCH = ("test", "check", "sandbox")
 class Policy:
     config: Config
     fault: str | None = None
-    """Set if the default branch's config is broken. The defaults then stand in, and the review is incomplete."""
+    """What is wrong with the default branch's config. The defaults are then used, and the review is incomplete."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -1,4 +1,4 @@
-"""The pull request's commits, fetched into a bare mirror. Nothing is checked out, so nothing of it can run."""
+"""Fetches a pull request's commits into a bare mirror. Nothing is checked out, so none of its code can run."""
 
 import base64
 import time
@@ -16,7 +16,7 @@ from bot.git.mirrors import Mirrors
 from bot.git.refs import resolve_range
 from bot.git.repository import Git, GitError
 from bot.git.tree import Tree
-from bot.github.api import Address
+from bot.github.api import PullRequestApi
 from bot.github.inbox import Group
 from bot.github.models import Pull
 from bot.pull_request.policy import Policy, default_branch_of, read_policy
@@ -31,19 +31,13 @@ class HeadMoved(Exception):
 
 
 class PullRequestRepository:
-    """Fetches on first use: a job with nothing to do needs no code."""
+    """The git side of a pull request. It fetches on first use, since a job with nothing to do needs no code."""
 
     def __init__(
-        self,
-        settings: Settings,
-        address: Address,
-        pull: Pull,
-        token: Callable[[], str],
-        live_head: Callable[[], str],
-        config_file: Path | None = None,
+        self, settings: Settings, api: PullRequestApi, pull: Pull, token: Callable[[], str], config_file: Path | None
     ) -> None:
-        self._settings, self._address, self._pull = settings, address, pull
-        self._token, self._live_head, self._config_file = token, live_head, config_file
+        self._api, self._address, self._pull = api, api.address, pull
+        self._token, self._config_file = token, config_file
         self._mirrors, self._resources = Mirrors(settings.home), ExitStack()
         self._base_tip = ""
         self.mask = Masker([*settings.secrets, token()])
@@ -65,7 +59,7 @@ class PullRequestRepository:
         return Group.WRITERS if self.config.approvers is None else self.config.approvers
 
     def fetch_earlier(self, commits: Commits) -> None:
-        """Fetches the commits of an earlier round that a force-push has left behind, if GitHub still has them."""
+        """Fetches the commits of an earlier round that a force-push removed, if GitHub still has them."""
         git = self.change.git
         if missing := [sha for sha in (commits.base, commits.head) if git.maybe("cat-file", "-e", sha) is None]:
             with self._mirrors.fetching(self._address.url), suppress(Unreachable):
@@ -89,7 +83,7 @@ class PullRequestRepository:
             self._fetch(git, [f"+{theirs}:{ours}" for theirs, ours in refs.items()])
             if git.text("rev-parse", head) == pull.head.sha:
                 break
-            if self._live_head() != pull.head.sha:
+            if self._api.pull().head.sha != pull.head.sha:
                 raise HeadMoved
             time.sleep(wait)
         else:
@@ -103,7 +97,7 @@ class PullRequestRepository:
         return Change(git, commits.model_copy(update={**names, "tip": tip}), mask)
 
     def push(self, commit: str, branch: str, *, expected: str) -> str | None:
-        """Only if the branch is at `expected`, which is empty for a new one. Gives the reason for a refusal."""
+        """Pushes if the branch is at `expected`, which is empty for a new one. Returns the reason for a refusal."""
         git, ref = self.change.git, f"refs/heads/{branch}"
         try:
             git.run(
@@ -138,7 +132,7 @@ class PullRequestRepository:
         self._resources.close()
 
     def _credentials(self) -> dict[str, str]:
-        """In the environment of one call: in no file, and in no argument that others could see."""
+        """Returns the variables that give git the token. In a file or an argument, others could read it."""
         basic = base64.b64encode(f"x-access-token:{self._token()}".encode()).decode()
         settings = {
             f"http.{self._address.url}.git.extraHeader": f"Authorization: Basic {basic}",

@@ -1,4 +1,4 @@
-"""Makes the state smaller when it must fit somewhere: caches go first, and never a decision or an open blocker."""
+"""Makes the state smaller when it must fit a comment. Caches go first; a decision or an open blocker never goes."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,59 +7,67 @@ from bot.review.findings import Finding, Verification, at_least
 from bot.rounds.state import ReviewState
 
 
-def ever_smaller(loop: ReviewState) -> Iterator[ReviewState]:
-    """The loop, then a copy with one more thing shed each time."""
-    yield loop
-    smaller = loop.model_copy(deep=True)
-    for shed in _IN_ORDER:
-        shed(smaller)
+def ever_smaller(state: ReviewState) -> Iterator[ReviewState]:
+    """Yields the state, and then a copy from which one more thing is dropped each time."""
+    yield state
+    smaller = state.model_copy(deep=True)
+    for drop in _IN_ORDER:
+        drop(smaller)
         yield smaller
 
 
-def _lists_of_files(loop: ReviewState) -> None:
-    if loop.round and (result := loop.round.result):
-        loop.round.result = result.model_copy(update={"files": result.unread, "refuted": []})
+def compact_local(state: ReviewState, max_fixed: int) -> None:
+    """Drops what a local branch need not store: old fixed findings, and the lists that its run's journal has."""
+    for tracked in state.findings_with("fixed")[max_fixed:]:
+        del state.findings[tracked.finding.id]
+    if state.round and (result := state.round.result):
+        state.round.result = result.model_copy(update={"files": [], "refuted": []})
 
 
-def _fixed_findings(loop: ReviewState) -> None:
-    for tracked in loop.those("fixed"):
+def _drop_file_lists(state: ReviewState) -> None:
+    if state.round and (result := state.round.result):
+        state.round.result = result.model_copy(update={"files": result.unread, "refuted": []})
+
+
+def _shorten_fixed_findings(state: ReviewState) -> None:
+    for tracked in state.findings_with("fixed"):
         tracked.finding = _shortened(tracked.finding, 0)
 
 
-def _remembered_findings(loop: ReviewState) -> None:
-    """A piece in which nothing was found costs little more than its key, so those stay."""
-    loop.memory = {key: value for key, value in loop.memory.items() if not value or list(value) == ["read"]}
+def _drop_cached_findings(state: ReviewState) -> None:
+    """Drops cached results that hold findings. One with no finding is little more than its key, so it stays."""
+    state.memory = {key: value for key, value in state.memory.items() if not value or list(value) == ["read"]}
 
 
-def _prose(limit: int) -> Callable[[ReviewState], None]:
-    def shorten(loop: ReviewState) -> None:
-        for tracked in loop.findings.values():
+def _shorten_prose_to(limit: int) -> Callable[[ReviewState], None]:
+    def shorten(state: ReviewState) -> None:
+        for tracked in state.findings.values():
             tracked.finding = _shortened(tracked.finding, limit)
-        if loop.round and (result := loop.round.result):
+        if state.round and (result := state.round.result):
             uncertain = [_shortened(finding, limit) for finding in result.uncertain[:30]]
-            loop.round.result = result.model_copy(update={"uncertain": uncertain, "files": result.files[:200]})
+            state.round.result = result.model_copy(update={"uncertain": uncertain, "files": result.files[:200]})
 
     return shorten
 
 
-def _half_the_memory(loop: ReviewState) -> None:
-    loop.memory = dict(list(loop.memory.items())[: len(loop.memory) // 2])
+def _drop_half_the_cache(state: ReviewState) -> None:
+    state.memory = dict(list(state.memory.items())[: len(state.memory) // 2])
 
 
-def _errands(loop: ReviewState) -> None:
-    """Their gates go with them. They can be asked for again."""
-    asked = {gate.id for errand in loop.errands for gate in errand.gates}
-    loop.errands, loop.gates = [], [gate for gate in loop.gates if gate.id not in asked]
+def _drop_requested_runs(state: ReviewState) -> None:
+    """Drops the requested runs and their gates. They can be requested again."""
+    asked = {gate.id for requested in state.requested_runs for gate in requested.gates}
+    state.requested_runs, state.gates = [], [gate for gate in state.gates if gate.id not in asked]
 
 
-def _all_but_blockers(loop: ReviewState) -> None:
-    findings = (tracked.finding for tracked in (*loop.those("open"), *loop.those("uncertain")))
-    kept = {finding.id for finding in findings if at_least(finding.severity, loop.block_on)}
-    loop.memory, loop.findings = {}, {name: tracked for name, tracked in loop.findings.items() if name in kept}
+def _keep_only_blockers(state: ReviewState) -> None:
+    findings = (tracked.finding for tracked in state.findings_with("open", "uncertain"))
+    kept = {finding.id for finding in findings if at_least(finding.severity, state.block_on)}
+    state.memory, state.findings = {}, {name: tracked for name, tracked in state.findings.items() if name in kept}
 
 
-def _quotes(loop: ReviewState) -> None:
-    for tracked in loop.findings.values():
+def _drop_quotes(state: ReviewState) -> None:
+    for tracked in state.findings.values():
         tracked.landmark = tracked.anchor = None
         tracked.finding = tracked.finding.model_copy(update={"evidence": [], "title": clip(tracked.finding.title, 50)})
 
@@ -72,6 +80,6 @@ def _shortened(finding: Finding, limit: int) -> Finding:
 
 
 _IN_ORDER = (
-    *(_lists_of_files, _fixed_findings, _remembered_findings, _half_the_memory, _half_the_memory),
-    *(_prose(200), _prose(0), _errands, _all_but_blockers, _quotes),
+    *(_drop_file_lists, _shorten_fixed_findings, _drop_cached_findings, _drop_half_the_cache, _drop_half_the_cache),
+    *(_shorten_prose_to(200), _shorten_prose_to(0), _drop_requested_runs, _keep_only_blockers, _drop_quotes),
 )

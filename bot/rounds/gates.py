@@ -1,6 +1,6 @@
-"""Decides which gates are open on a pull request, and carries out the decisions that people made at them.
+"""Decides which gates are open on a pull request, and acts on the decisions that people made at them.
 
-The standard gates stand outside the reviewing workflow, so that a team's own workflow cannot lose them.
+The standard gates are outside the reviewing workflow, so that a team's own workflow cannot lose them.
 """
 
 from collections.abc import Iterable
@@ -27,82 +27,85 @@ _ACCEPT_UNSETTLED = "Fix or dismiss what would block if it is true ({}). Or acce
 _OVERRIDE = "This commit was not fully checked{}. Let it pass without a complete review, for this commit only?"
 
 
-def gate_id(loop: ReviewState, node: str, task: str, question: str, occasion: object, *patch: str) -> str:
+def gate_id(state: ReviewState, node: str, task: str, question: str, occasion: object, *patch: str) -> str:
     """Names a gate after the commit and the question, so that an approval fits nothing else."""
-    return f"{node}-{digest(loop.name, loop.head, loop.target, task, question, occasion, *patch)[:6]}"
+    return f"{node}-{digest(state.name, state.head, state.target, task, question, occasion, *patch)[:6]}"
 
 
-def occasion_of(loop: ReviewState, task: str) -> object:
-    """Tells apart the times that a round's gate is asked. A new round asks again, and so does each lack of money."""
-    if task == OVERRIDE and loop.request:  # The round that was asked for could not start.
-        return loop.request.at.isoformat()
-    return (loop.round.number, loop.round.top_ups if task == SPEND else 0) if loop.round and task != ADMIT else None
+def occasion_of(state: ReviewState, task: str) -> object:
+    """Returns what makes a gate new when it is asked again: a new round, or the money running out once more."""
+    if task == OVERRIDE and state.request:  # The round that was asked for could not start.
+        return state.request.at.isoformat()
+    return (state.round.number, state.round.top_ups if task == SPEND else 0) if state.round and task != ADMIT else None
 
 
-def update_gates(loop: ReviewState, now: datetime, *, outsider: bool) -> bool:
-    """Carries out new decisions, opens and closes the gates, and says whether a round may start."""
-    _approve_by_timer(loop, now)
+def update_gates(state: ReviewState, now: datetime, *, outsider: bool = False) -> bool:
+    """Acts on new decisions, opens and closes the gates, and says whether a round may start.
+
+    `outsider` means that the commit needs the gate `admit` before it is reviewed.
+    """
+    _approve_by_timer(state, now)
     unanswered: list[Gate] = []
 
     def approval(node: str, reason: str) -> Decision | None:
-        """Asks at a standard gate. It opens if nobody has answered."""
-        gate = Gate(id=gate_id(loop, node, node, reason, occasion_of(loop, node)), node=node, reason=reason)
-        decision = loop.decision_on(gate.id)
+        """Returns the approval of a standard gate, if there is one. The gate opens if nobody has answered it."""
+        gate = Gate(id=gate_id(state, node, node, reason, occasion_of(state, node)), node=node, reason=reason)
+        decision = state.decision_on(gate.id)
         unanswered.extend([] if decision else [gate])
         return decision if decision and decision.approved else None
 
     admitted = not outsider or approval(ADMIT, _ADMIT) is not None
-    current = loop.current
-    if current and not current.goes_on and not loop.ended:
+    current = state.current
+    if current and not current.is_unfinished and not state.ended:
         # If the review is unfinished, accepting what is only uncertain would not make it pass.
-        unsettled = loop.unsettled if loop.blockers or (current.result and current.result.complete) else []
-        waived, reason = [*loop.blockers, *unsettled], _ACCEPT if loop.blockers else _ACCEPT_UNSETTLED
+        unsettled = state.unsettled if state.blockers or (current.result and current.result.complete) else []
+        waived, reason = [*state.blockers, *unsettled], _ACCEPT if state.blockers else _ACCEPT_UNSETTLED
         if current.rest_usd > 0 and approval(SPEND, _SPEND.format(as_text(current.rest_usd))):
-            current.allowance, current.rest_usd, current.goes_on = current.spent + current.rest_usd, 0, True
+            current.allowance, current.rest_usd, current.is_unfinished = current.spent + current.rest_usd, 0, True
             current.top_ups += 1
         if waived and approval(ACCEPT, reason.format(_listed(waived))):
             current.accepted += waived
-    workflows_gates = _gates_of_workflows(loop)
+    workflows_gates = _gates_of_workflows(state)
 
-    if outcome_of(loop) is Outcome.INCOMPLETE and not loop.ended:
-        doubts = f", and these findings would block if they are true: {_listed(loop.unsettled)}"
-        if decision := approval(OVERRIDE, _OVERRIDE.format(doubts if loop.unsettled else "")):
-            earlier = loop.overridden.unsettled if loop.overridden else []
-            loop.override = Override(**dict(decision), target=loop.target, unsettled=[*earlier, *loop.unsettled])
+    if outcome_of(state) is Outcome.INCOMPLETE and not state.ended:
+        doubts = f", and these findings would block if they are true: {_listed(state.unsettled)}"
+        if decision := approval(OVERRIDE, _OVERRIDE.format(doubts if state.unsettled else "")):
+            earlier = state.overridden.unsettled if state.overridden else []
+            state.override = Override(**dict(decision), target=state.target, unsettled=[*earlier, *state.unsettled])
             if current:  # A round that ended in an error is not tried again, unless someone asks for it.
-                current.goes_on = False
+                current.is_unfinished = False
 
-    _show(loop, sorted([*workflows_gates, *unanswered], key=lambda gate: gate.node in WAIVERS))
+    _show(state, sorted([*workflows_gates, *unanswered], key=lambda gate: gate.node in WAIVERS))
     return admitted
 
 
-def _gates_of_workflows(loop: ReviewState) -> list[Gate]:
-    """Marks a workflow as due if one of its gates was answered, and gives the gates that still wait."""
-    decided, waiting = {decision.gate for decision in loop.decisions}, []
-    for errand in loop.errands:
-        errand.is_due |= any(gate.id in decided for gate in errand.gates)
-        waiting += errand.gates
-    if current := loop.current:
-        current.goes_on |= any(gate.id in decided for gate in current.own_gates)
-        waiting += [] if loop.ended else current.own_gates
+def _gates_of_workflows(state: ReviewState) -> list[Gate]:
+    """Marks a workflow as due if one of its gates was answered, and returns the gates that still wait."""
+    decided, waiting = {decision.gate for decision in state.decisions}, []
+    for requested in state.requested_runs:
+        requested.is_due |= any(gate.id in decided for gate in requested.gates)
+        waiting += requested.gates
+    if current := state.current:
+        current.is_unfinished |= any(gate.id in decided for gate in current.workflow_gates)
+        waiting += [] if state.ended else current.workflow_gates
     return [gate for gate in waiting if gate.id not in decided]
 
 
-def _approve_by_timer(loop: ReviewState, now: datetime) -> None:
+def _approve_by_timer(state: ReviewState, now: datetime) -> None:
     """Approves the gates whose `autoAfterSec` has passed. No job runs between events, so the next event does this."""
-    for gate in loop.gates:
+    for gate in state.gates:
         waited = (now - gate.published_at).total_seconds() if gate.published_at else None
         if waited is not None and gate.auto_after_sec is not None and waited >= gate.auto_after_sec:
-            loop.decisions.append(Decision(**automatic_decision(), sha=loop.head, gate=gate.id, node=gate.node))
+            state.decisions.append(Decision(**automatic_decision(), sha=state.head, gate=gate.id, node=gate.node))
 
 
 def _listed(ids: list[str]) -> str:
     return ", ".join(ids[:10]) + (f" and {len(ids) - 10} more, {digest(ids)[:6]}" if ids[10:] else "")
 
 
-def _show(loop: ReviewState, wanted: Iterable[Gate]) -> None:
-    shown = {gate.id: gate for gate in loop.gates}
-    loop.gates = [shown.get(gate.id) or gate.model_copy() for gate in wanted]
+def _show(state: ReviewState, wanted: Iterable[Gate]) -> None:
+    shown = {gate.id: gate for gate in state.gates}
+    state.gates = [shown.get(gate.id) or gate.model_copy() for gate in wanted]
     # An override beside another gate must always be named, so it does not make a bare `approve` ambiguous.
-    new = [gate for gate in loop.gates if gate.id not in shown]
-    loop.gates_ever += sum(gate.node != OVERRIDE for gate in new) or len(new)
+    new = [gate for gate in state.gates if gate.id not in shown]
+    state.gates_ever += sum(gate.node != OVERRIDE for gate in new) or len(new)

@@ -1,11 +1,23 @@
-"""What is due: whether a round should run, and with how much money."""
+"""Decides whether a round is due, and counts rounds, failures and spending against their limits."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.rounds.state import ReviewRequest, ReviewState, Round
+from bot.review.findings import Severity
+from bot.rounds import requested_runs
+from bot.rounds.state import RequestedRun, ReviewState, Round, UserAction
 
 FAILURES_TO_PAUSE = 3
+
+
+@dataclass(frozen=True)
+class PullStatus:
+    """The present state of a pull request on GitHub, or of a local branch."""
+
+    head: str
+    target: str
+    draft: bool = False
+    ended: Literal["merged", "closed"] | None = None
 
 
 @dataclass(frozen=True)
@@ -13,81 +25,117 @@ class RoundLimits:
     round_usd: float
     total_usd: float
     rounds: int
-    total_is_called: str = "maxPullRequestUsd"
+    total_setting: str = "maxPullRequestUsd"
+    """The name of the setting that `total_usd` comes from."""
 
 
-def look_at(
-    loop: ReviewState, head: str, target: str, *, draft: bool, ended: Literal["merged", "closed"] | None
-) -> None:
-    """Takes in the pull request as it is now. What was asked about another commit, or another base, lapses."""
-    if (head, target) != (loop.head, loop.target) or ended:
-        loop.gates, loop.request = [], None
-        _end_errands(loop, head)
-    loop.head, loop.target, loop.draft, loop.ended = head, target, draft, ended
+def refresh(state: ReviewState, status: PullStatus) -> None:
+    """Records the present status. Gates and requests about another commit or base branch end."""
+    if (status.head, status.target) != (state.head, state.target) or status.ended:
+        state.gates, state.request = [], None
+        requested_runs.end_all(state, status.head)
+    state.head, state.target, state.draft, state.ended = status.head, status.target, status.draft, status.ended
 
 
-def look_at_the_merge_base(loop: ReviewState, base: str) -> None:
+def check_merge_base(state: ReviewState, merge_base: str) -> None:
     """Ends the round if the change now starts at another commit, as after a force-push to the base branch."""
-    if (current := loop.current) and current.result and current.result.base != base:
-        current.is_outdated, loop.override, loop.gates = True, None, []
+    if (current := state.current) and current.result and current.result.base != merge_base:
+        current.is_outdated, state.override, state.gates = True, None, []
 
 
-def _end_errands(loop: ReviewState, head: str) -> None:
-    for errand in loop.errands:
-        if errand.commit == head:
-            loop.outbox.append(errand.reply(f"Pushed {head[:7]}.", then="status"))
-            # A token's push starts no job, so the round that confirms it is asked for here.
-            approval = errand.approval or loop.decisions[-1]
-            loop.request = ReviewRequest(by=approval.by, at=approval.at, sha=head, admits=True)
-        elif errand.is_due:
-            loop.outbox.append(errand.reply("The pull request changed meanwhile, so nothing was done. Ask again."))
-    loop.errands = []
-
-
-def wants_round(loop: ReviewState, *, may_retry: bool) -> bool:
-    """`may_retry` lets a round that failed be tried again, as when someone re-runs its job."""
-    if loop.ended or loop.request:
-        return not loop.ended
-    if loop.paused or loop.closed_by:
+def wants_round(state: ReviewState, *, may_retry: bool) -> bool:
+    """Says whether a round should run. With `may_retry`, one that failed is tried again."""
+    if state.ended or state.request:
+        return not state.ended
+    if state.paused or state.closed_by:
         return False
-    if current := loop.current:
-        return current.goes_on or (may_retry and current.failed and not loop.overridden)
-    return not loop.draft
+    if current := state.current:
+        return current.is_unfinished or (may_retry and current.failed and not state.overridden)
+    return not state.draft
 
 
-def stop_at_limit(loop: ReviewState, limits: RoundLimits, *, is_new: bool = False) -> bool:
-    """Pauses the loop if a limit says so. A person's request passes every limit but the one on money."""
-    is_new |= loop.request is not None or loop.current is None
-    if is_new and limits.total_usd - loop.spent_since_resume < min(0.25, limits.total_usd / 2):
-        loop.paused = f"Paused: it has reached its limit of ${limits.total_usd:g} (`{limits.total_is_called}`)."
-    elif loop.request:
+def pause_at_limit(state: ReviewState, limits: RoundLimits, *, is_new: bool = False) -> bool:
+    """Pauses automatic rounds at a limit, and says whether it did. A person's request stops only for money."""
+    is_new |= state.request is not None or state.current is None
+    if is_new and limits.total_usd - state.spent_since_resume < min(0.25, limits.total_usd / 2):
+        state.paused = f"Paused: it has reached its limit of ${limits.total_usd:g} (`{limits.total_setting}`)."
+    elif state.request:
         return False
-    elif is_new and loop.paid_rounds >= limits.rounds:
-        loop.paused = f"Paused: it has reached its limit of {limits.rounds} rounds (`maxRounds`)."
+    elif is_new and state.paid_rounds >= limits.rounds:
+        state.paused = f"Paused: it has reached its limit of {limits.rounds} rounds (`maxRounds`)."
     else:
-        return stop_at_failures(loop)
-    loop.request = None
+        return pause_after_failures(state)
+    state.request = None
     return True
 
 
-def stop_at_failures(loop: ReviewState) -> bool:
-    if loop.failure_streak >= FAILURES_TO_PAUSE:
-        loop.paused = f"Paused: {loop.failure_streak} attempts in a row did not finish."
-    return loop.failure_streak >= FAILURES_TO_PAUSE
+def pause_after_failures(state: ReviewState) -> bool:
+    """Pauses automatic rounds after too many failed attempts in a row, and says whether it did."""
+    if state.failure_streak >= FAILURES_TO_PAUSE:
+        state.paused = f"Paused: {state.failure_streak} attempts in a row did not finish."
+    return state.failure_streak >= FAILURES_TO_PAUSE
 
 
-def begin_round(loop: ReviewState, limits: RoundLimits) -> Round:
-    """A new round, or the current one again with what is left of its money."""
-    current = loop.current
-    if loop.request or not current:
-        allowance = max(min(limits.round_usd, limits.total_usd - loop.spent_since_resume), 0)
-        number = loop.round.number + 1 if loop.round else 1
-        accepted = current.accepted if current else []
-        current = Round(number=number, head=loop.head, target=loop.target, allowance=allowance, accepted=accepted)
-    if loop.request and loop.request.full:
-        loop.memory.clear()
-        loop.epoch += 1
-    loop.round, loop.request = current, None
-    current.goes_on = True
-    loop.failure_streak += 1  # Until it proves otherwise: an attempt that is killed cannot report.
+def pause(state: ReviewState, reason: str) -> None:
+    state.paused = reason
+
+
+def resume(state: ReviewState) -> None:
+    """Starts automatic rounds again, and resets what the limits count."""
+    state.paused = state.closed_by = None
+    state.failure_streak = state.paid_rounds = 0
+    state.spent_since_resume = 0
+    if state.current and state.current.failed:
+        state.current.is_unfinished = True
+
+
+def close(state: ReviewState, action: UserAction) -> None:
+    state.closed_by, state.request = action, None
+
+
+def begin_round(state: ReviewState, limits: RoundLimits, block_on: Severity) -> Round:
+    """Starts a new round, or continues the current one with the money that it has left."""
+    current = state.current
+    if state.request or not current:
+        current = new_round(state, max(min(limits.round_usd, limits.total_usd - state.spent_since_resume), 0))
+    if state.request and state.request.full:
+        state.memory.clear()
+        state.epoch += 1
+    state.request, state.gates, state.block_on = None, [], block_on
+    current.is_unfinished = True
+    # A job that is killed cannot report it, so each attempt counts as failed until its result is recorded.
+    state.failure_streak += 1
     return current
+
+
+def new_round(state: ReviewState, allowance: float = 0) -> Round:
+    """Makes the next round the current one. Findings that were accepted on this commit stay accepted."""
+    number = state.round.number + 1 if state.round else 1
+    accepted = state.current.accepted if state.current else []
+    state.round = Round(number=number, head=state.head, target=state.target, allowance=allowance, accepted=accepted)
+    return state.round
+
+
+def begin_step(state: ReviewState, *, is_review: bool) -> None:
+    """Counts one run of an objective as a round. Like a round, it counts as failed until it has ended."""
+    if is_review:
+        new_round(state)
+    state.paid_rounds += 1
+    state.failure_streak += 1
+
+
+def end_step(state: ReviewState, failures_in_a_row: int) -> None:
+    state.failure_streak = failures_in_a_row
+
+
+def charge(state: ReviewState, usd: float, spender: Round | RequestedRun | None = None) -> None:
+    """Adds to the spending. A negative amount gives back what was reserved and not spent."""
+
+    def plus(spent: float) -> float:
+        return max(round(spent + usd, 9), 0)
+
+    state.spent, state.spent_since_resume = plus(state.spent), plus(state.spent_since_resume)
+    if isinstance(spender, Round):
+        state.paid_rounds += (plus(spender.spent) > 0) - (spender.spent > 0)
+    if spender:
+        spender.spent = plus(spender.spent)

@@ -1,5 +1,9 @@
-"""All that is known about one pull request between jobs."""
+"""The state of a review across rounds: all that is stored about a pull request or a local branch between jobs.
 
+Only `bot.rounds` changes it. The JSON keys and the defaults are part of the stored format.
+"""
+
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, Self
 
@@ -14,7 +18,7 @@ FindingStatus = Literal["open", "uncertain", "fixed", "dismissed"]
 
 
 class Anchor(Data):
-    """Where an inline comment can go in the diff of one commit."""
+    """The place for an inline comment in the diff of one commit."""
 
     sha: str
     start_line: int
@@ -23,23 +27,26 @@ class Anchor(Data):
 
 
 class SeverityRise(Record):
-    """A rise in a finding's severity. A dismissal that was written before it was shown does not cover it."""
+    """A rise in a finding's severity. A dismissal that was written before the rise was shown does not cover it."""
 
     was: Severity
     published_at: datetime | None = None
 
 
 class TrackedFinding(Record):
+    """A finding that is followed from round to round."""
+
     finding: Finding
     landmark: Json = None
+    """A changed line near the finding, by which its place is found again after lines have moved."""
     sha: str
     """The commit that its line numbers refer to."""
     fixed_in: str | None = None
     raised: SeverityRise | None = None
     anchor: Anchor | None = None
-    """Set while its inline comment is still to be posted."""
+    """The place of its inline comment, until that is posted."""
     thread_shows: FindingStatus | None = None
-    """None if it has no thread."""
+    """The status that its review thread shows, or None if it has no thread."""
 
 
 class UserAction(Data):
@@ -53,10 +60,12 @@ class UserAction(Data):
 
 class Dismissal(UserAction):
     severity: Severity | None
-    """Of the finding when it was dismissed. None if that was lost with the state."""
+    """The finding's severity when it was dismissed, or None if that was lost with the state."""
 
 
 class Gate(Record):
+    """A question that waits for a person's decision."""
+
     id: str
     node: str
     reason: str
@@ -64,11 +73,13 @@ class Gate(Record):
     approval_schema: Json = None
     auto_after_sec: float | None = None
     diff: str = ""
-    """The patch that an approval would let out."""
+    """The patch that is pushed if the gate is approved."""
     notes: list[str] = Field(default_factory=list)
 
 
 class Decision(UserAction):
+    """A person's answer to a gate."""
+
     gate: str
     node: str
     approved: bool
@@ -81,57 +92,65 @@ class Override(Decision):
 
     target: str
     unsettled: list[str]
-    """The uncertain findings that they were shown. It covers no others."""
+    """The uncertain findings that the person was shown. The override covers no others."""
 
 
 class ReviewRequest(UserAction):
+    """A person's request for a new round."""
+
     full: bool = False
     admits: bool = False
-    """It also stands for approving an outsider's commit."""
+    """Whether it also counts as approval of the gate `admit`."""
 
 
 class Round(Record):
+    """One review of one commit."""
+
     number: int
     head: str
     target: str
     """The base branch."""
     allowance: float
+    """The dollars that it may spend."""
     top_ups: int = 0
     spent: float = 0
     result: Report | None = None
-    """Without its verified findings, which are tracked across rounds."""
+    """Its report, without the findings that the state tracks."""
     file_counts: str = ""
     rest_usd: int | float = 0
-    """If the money ran out, about how much more it needs."""
-    goes_on: bool = True
-    """It was begun and has not ended, or a person's decision lets it continue."""
-    own_gates: list[Gate] = Field(default_factory=list)
-    """Where the team's own workflow stopped."""
+    """About how many more dollars it needs, if its money ran out."""
+    is_unfinished: bool = Field(True, alias="goesOn")
+    """Whether it has begun and not ended, or a person's decision lets it continue."""
+    workflow_gates: list[Gate] = Field(default_factory=list, alias="ownGates")
+    """The `human_gate` nodes at which the reviewing workflow stopped."""
+    is_waiting: bool = False
+    """Whether its run stopped to wait for a person."""
     stopped_by_rejection: bool = False
     accepted: list[str] = Field(default_factory=list)
     is_outdated: bool = False
-    """The base branch was rewritten, so the same head is now another change."""
+    """Whether the base branch was rewritten, so that the same head is now another change."""
 
     @property
     def failed(self) -> bool:
+        """Says whether it ended early for a reason that another attempt may not meet."""
         result = self.result
         return result is not None and not (
-            result.complete or result.over_budget or self.own_gates or self.stopped_by_rejection
+            result.complete or result.over_budget or self.workflow_gates or self.stopped_by_rejection
         )
 
 
 class Response(Data):
-    """What is owed to a command: a reaction, or a reply."""
+    """A reaction or a reply to a command, which is still to be posted."""
 
     comment: int
     thread: int | None
     reaction: str | None = None
     text: str = ""
     then: Literal["status", "gates"] | None = None
-    """Added when it is sent, so that it tells how things stand by then."""
+    """What is added to the text when it is posted, so that the reply is up to date."""
     suggestions: list[Json] = Field(default_factory=list)
     part: str = ""
-    """Tells apart the replies to one comment, where there are several over time."""
+    """A suffix that tells several replies to one comment apart."""
 
     @property
     def key(self) -> str:
@@ -139,14 +158,14 @@ class Response(Data):
 
 
 class RequestedRun(Record):
-    """A workflow that someone asked for, beside the rounds. It is about one commit."""
+    """A workflow that someone started on one commit with `/dagflow run` or `/dagflow fix`."""
 
     workflow: str
     findings: list[str]
     sha: str
     asked_in: int
     answer_to: int
-    """The comment that last moved it on."""
+    """The comment that started it or last answered one of its gates."""
     thread: int | None
     is_due: bool = True
     attempts: int = 0
@@ -154,33 +173,32 @@ class RequestedRun(Record):
     spent: float = 0
     gates: list[Gate] = Field(default_factory=list)
     memory: dict[str, Json] = Field(default_factory=dict)
+    """Its agents' answers. After a gate the workflow runs again from the start, and reuses these."""
     approval: Decision | None = None
-    """The last time that a person approved its patch."""
+    """The latest approval of its patch."""
     commit: str | None = None
-    """Set before it is pushed, so that the next job knows the new head for its own."""
+    """Its patch as a commit. This is saved before the push, so that the next job recognizes the new head."""
     refusal: str | None = None
     """Why the push failed."""
-
-    def reply(self, text: str, **more: Json) -> Response:
-        self.replies += 1
-        part = f".{self.workflow}.{self.replies}"
-        return Response(comment=self.answer_to, thread=self.thread, text=text, part=part, **more)
 
 
 class ReviewState(Record):
     format: int = FORMAT
     name: str = ""
+    """The Action's input `name`, which tells two dagflow jobs on one pull request apart."""
     head: str = ""
     target: str = ""
+    """The base branch."""
     draft: bool = False
     ended: Literal["merged", "closed"] | None = None
-    """How the pull request itself ended."""
     closed_by: UserAction | None = None
+    """Who gave `/dagflow close`."""
     paused: str | None = None
-    """Why."""
+    """Why automatic rounds are paused."""
     problem: str | None = None
-    """An error that only a person can put right."""
+    """An error that stopped the last job."""
     rebuilt: bool = False
+    """Whether the state was lost, and made again from the pull request's comments."""
     focus: str = ""
     block_on: Severity = "high"
 
@@ -189,33 +207,34 @@ class ReviewState(Record):
     spent: float = 0
     paid_rounds: int = 0
     spent_since_resume: float = 0
-    """With `paid_rounds`, what the limits count. `resume` sets both back."""
+    """The spending that counts against `maxPullRequestUsd`. `resume` resets it, and `paid_rounds` too."""
     failure_streak: int = 0
 
     findings: dict[str, TrackedFinding] = Field(default_factory=dict)
     dismissals: dict[str, Dismissal] = Field(default_factory=dict)
     gates: list[Gate] = Field(default_factory=list)
     gates_ever: int = 0
-    errands: list[RequestedRun] = Field(default_factory=list)
+    requested_runs: list[RequestedRun] = Field(default_factory=list, alias="errands")
     decisions: list[Decision] = Field(default_factory=list)
     override: Override | None = None
     last_read: Commits | None = None
-    """The change as reviewers last read it. The next round looks for what has been taken back since."""
+    """The change as reviewers last read it. The next round looks for what has been reverted since."""
 
     handled: list[int] = Field(default_factory=list)
-    """Comments whose commands were dealt with."""
+    """The comments whose commands have been applied."""
     outbox: list[Response] = Field(default_factory=list)
     check: str = ""
-    """The commit of the check run that was last posted, and a digest of it."""
+    """The commit of the check run that was last posted, and a digest of that check run."""
     reported_on: list[str] = Field(default_factory=list)
-    """The commits whose status or check run may show this pull request's outcome. Others may share them."""
+    """The commits whose status or check run may show this pull request's outcome."""
     epoch: int = 0
-    """Counts the times that everything was to be read again."""
+    """The number of times that `review full` emptied the cache."""
     memory: dict[str, Json] = Field(default_factory=dict)
+    """The cache of reviewers' and verifiers' results."""
 
     @model_validator(mode="after")
-    def _with_its_doubts(self) -> Self:
-        """A stored state may hold an uncertain finding that would block only in its round's result."""
+    def _track_uncertain_blockers(self) -> Self:
+        """Tracks uncertain findings that would block. A stored state may hold them only in its round's result."""
         if self.round and (result := self.round.result):
             for finding in result.would_block:
                 self.findings.setdefault(finding.id, TrackedFinding(finding=finding, sha=result.head))
@@ -223,20 +242,15 @@ class ReviewState(Record):
 
     @property
     def current(self) -> Round | None:
-        """The last round, if it is about the pull request as it is now."""
+        """Returns the last round, if it is about the present head and base branch."""
         last = self.round
         return last if last and (last.head, last.target) == (self.head, self.target) and not last.is_outdated else None
 
     @property
     def overridden(self) -> Override | None:
-        """The override, if it is about the pull request as it is now."""
+        """Returns the override, if it is about the present head and base branch."""
         override = self.override
         return override if override and (override.sha, override.target) == (self.head, self.target) else None
-
-    @property
-    def on_show(self) -> list[Gate | SeverityRise]:
-        """What a person's command counts for only if it was written after this was published."""
-        return [*self.gates, *(tracked.raised for tracked in self.findings.values() if tracked.raised)]
 
     def decision_on(self, gate: str) -> Decision | None:
         return next((each for each in self.decisions if (each.gate, each.sha) == (gate, self.head)), None)
@@ -253,25 +267,20 @@ class ReviewState(Record):
         dismissal = self.dismissals.get(finding.id)
         return dismissal is not None and at_least(dismissal.severity or "critical", finding.severity)
 
-    def those(self, status: FindingStatus) -> list[TrackedFinding]:
-        return [tracked for tracked in self.findings.values() if self.status_of(tracked) == status]
+    def findings_with(self, *statuses: FindingStatus) -> list[TrackedFinding]:
+        return [each for status in statuses for each in self.findings.values() if self.status_of(each) == status]
 
     @property
     def blockers(self) -> list[str]:
-        """The ids of the verified findings that block, and that nobody has accepted."""
-        return self._grave_enough("open", self.current.accepted if self.current else [])
+        """Returns the ids of the verified findings that block, and that nobody has accepted."""
+        return self._blocking("open")
 
     @property
     def unsettled(self) -> list[str]:
-        """The ids of the uncertain findings that would block, and that nobody has let pass."""
-        accepted = self.current.accepted if self.current else []
-        return self._grave_enough("uncertain", [*accepted, *(self.overridden.unsettled if self.overridden else [])])
+        """Returns the ids of the uncertain findings that would block, and that nobody has accepted or overridden."""
+        return self._blocking("uncertain", self.overridden.unsettled if self.overridden else ())
 
-    def _grave_enough(self, status: FindingStatus, waived: list[str]) -> list[str]:
-        findings = (tracked.finding for tracked in self.those(status))
+    def _blocking(self, status: FindingStatus, overridden: Sequence[str] = ()) -> list[str]:
+        waived = [*(self.current.accepted if self.current else []), *overridden]
+        findings = (tracked.finding for tracked in self.findings_with(status))
         return [each.id for each in findings if at_least(each.severity, self.block_on) and each.id not in waived]
-
-    def charge(self, usd: float) -> None:
-        self.spent, self.spent_since_resume = (
-            max(round(each + usd, 9), 0) for each in (self.spent, self.spent_since_resume)
-        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -10,8 +10,7 @@ import yaml
 from bot.data import Json
 from bot.errors import UsageError
 from bot.runs import catalog
-from bot.runs.builder import job_for
-from bot.runs.runner import Runs
+from bot.runs.local_runs import LocalRuns
 from bot.spec.faults import Invalid
 from bot.spec.load import Loaded, load_workflow
 from bot.spec.model import LoopNode, Workflow
@@ -20,29 +19,28 @@ from bot.spec.rules import KEBAB_CASE
 
 @dataclass(frozen=True)
 class Draft:
-    run: str
+    run_id: str
     text: str
     loaded: Loaded
 
 
-def plan(runs: Runs, directory: Path, goal: str, max_usd: float | None) -> Draft:
-    """A draft that does not validate goes back to the model once, with its faults."""
+def plan(runs: LocalRuns, directory: Path, goal: str, max_usd: float | None) -> Draft:
+    """Has a model draft a workflow. A draft that is not valid goes back to it once, with the errors."""
     workflow, known = catalog.built_in("authoring/plan.yml"), catalog.of_working_tree(directory)
     inputs = {"goal": goal, "saved": "\n".join(_described(known)), "correction": ""}
     for _ in range(2):
-        job = job_for(runs.settings, runs.store, directory, workflow, inputs, max_usd)
-        state = runs.start(job)
-        if state.output is None:
-            raise UsageError(f"There is no draft: {state.root.final.reason}. See: dagflow run status {state.id}")
+        _, run = runs.start(replace(runs.requests(directory).workflow(workflow, inputs, {}), max_usd=max_usd))
+        if run.output is None:
+            raise UsageError(f"There is no draft: {run.root.final.reason}. See: dagflow run status {run.id}")
         try:
-            return Draft(state.id, state.output["yaml"], _load_text(state.output["yaml"], known))
+            return Draft(run.id, run.output["yaml"], _load_text(run.output["yaml"], known))
         except Invalid as invalid:
             faults = invalid
             inputs["correction"] = (
-                f"Your first draft was:\n\n{state.output['yaml']}\n\nIts faults:\n{invalid}\n\nMend them."
+                f"Your first draft was:\n\n{run.output['yaml']}\n\nIts faults:\n{invalid}\n\nMend them."
             )
-            max_usd = max(job.workflow.limits.max_usd - state.committed_usd, 0)
-    raise UsageError(f"The draft still has faults. To mend it yourself: dagflow run status {state.id} draft\n{faults}")
+            max_usd = max(run.workflow.limits.max_usd - run.committed_usd, 0)
+    raise UsageError(f"The draft still has faults. To correct it yourself: dagflow run status {run.id} draft\n{faults}")
 
 
 def _described(known: catalog.Catalog) -> Iterator[str]:
@@ -56,16 +54,16 @@ def _load_text(text: str, known: catalog.Catalog) -> Loaded:
     return load_workflow("draft", text.encode(), lambda path: None, known.vocabulary())
 
 
-def text_of_run(runs: Runs, run: str) -> str:
-    """What `workflow plan` drafted in that run, or else the workflow that the run ran."""
-    state = runs.load(run)
-    if state.workflow.meta.name == "plan" and isinstance(state.output, dict) and "yaml" in state.output:
-        return str(state.output["yaml"])
-    return _as_yaml(state.workflow)
+def text_of_run(runs: LocalRuns, run_id: str) -> str:
+    """Returns what `workflow plan` drafted in a run, or else the workflow that the run ran."""
+    run = runs.load(run_id)
+    if run.workflow.meta.name == "plan" and isinstance(run.output, dict) and "yaml" in run.output:
+        return str(run.output["yaml"])
+    return _as_yaml(run.workflow)
 
 
 def save(directory: Path, source: str | catalog.Entry, name: str | None, *, for_user: bool, force: bool) -> Path:
-    """`source` is a workflow's text, or its file. A file keeps its comments, and its prompt files go with it."""
+    """Saves a workflow, given as text or as a file. A file keeps its comments, and its prompts are copied too."""
     known = catalog.of_working_tree(directory)
     workflow = (_load_text(source, known) if isinstance(source, str) else known.load(source)).workflow
     if not KEBAB_CASE.fullmatch(name := name or workflow.meta.name):
@@ -89,7 +87,7 @@ def save(directory: Path, source: str | catalog.Entry, name: str | None, *, for_
 
 
 def _files_of(entry: catalog.Entry) -> dict[str, bytes]:
-    """All that loading it reads."""
+    """Returns every file that is read when the workflow is loaded."""
     files: dict[str, bytes] = {}
     folder = Path(entry.path).parent
 

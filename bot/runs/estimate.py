@@ -1,19 +1,18 @@
-"""What a review would cost: the real workflow, run with a model that only measures its questions."""
+"""Estimates what a review would cost. It runs the real workflow, and measures the questions in place of asking them."""
 
-import asyncio
 import json
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bot.data import Data, Json
 from bot.engine.events import Status, Usage
 from bot.engine.journal import Journal
-from bot.engine.runtime import AgentRequest, no_workspace
-from bot.engine.scheduler import advance
+from bot.engine.runtime import AgentRequest
 from bot.errors import Failure
 from bot.llm.question import ModelChoice, Question
 from bot.review.files.discovery import FileAccount
-from bot.runs.job import Job
+from bot.runs.prepared import PreparedRun
+from bot.runs.runner import RunServices, execute
 from bot.spec.model import VerifyNode
 from bot.storage.database import DatabaseCache, Store, scratch_database
 
@@ -29,7 +28,7 @@ class Estimate(Data):
     base: str
     head: str
     files: list[FileAccount]
-    """As they would stand after the review."""
+    """The files, with the status that each would have after the review."""
     reviewers: int
     verifiers: int
     estimated: Usage
@@ -38,7 +37,7 @@ class Estimate(Data):
 
 
 @dataclass
-class _Tally:
+class _Estimator:
     questions: list[tuple[str, int, int]] = field(default_factory=list)
     """For each: the model, and the tokens of the prompt's shared and own parts."""
 
@@ -51,42 +50,44 @@ class _Tally:
         return {"findings": []}
 
 
-def estimate(job: Job, store: Store) -> Estimate:
-    assert job.change
-    tally = _Tally()
-    cache = DatabaseCache(store.database, job.change.git.id, since=time.time() if job.setup.full else 0, writable=False)
+def estimate(prepared: PreparedRun, store: Store) -> Estimate:
+    assert prepared.change
+    estimator = _Estimator()
+    cache = DatabaseCache(
+        store.database, prepared.change.git.id, since=time.time() if prepared.setup.full else 0, writable=False
+    )
     with scratch_database() as database:
         journal = Journal(database)
-        state = journal.start(job.workflow, job.inputs, {})
-        asyncio.run(advance(state, journal, replace(job.runtime(tally, cache, has_key=True), workspace=no_workspace)))
-    report = job.report_of(state)
+        run = journal.start(prepared.workflow, prepared.inputs, {})
+        execute(prepared, run, RunServices(journal, cache, estimator=estimator))
+    report = prepared.report_of(run)
     assert report
 
-    usage = _cost(tally.questions)
-    findings = sum(max(1, round(own / DIFF_TOKENS_A_FINDING)) for _, _, own in tally.questions)
-    shared = max((shared for _, shared, _ in tally.questions), default=0)
+    usage = _cost(estimator.questions)
+    findings = sum(max(1, round(own / DIFF_TOKENS_A_FINDING)) for _, _, own in estimator.questions)
+    shared = max((shared for _, shared, _ in estimator.questions), default=0)
     verifiers = 0
-    for task in state.tasks.values():
+    for task in run.tasks.values():
         if isinstance(node := task.node, VerifyNode) and not task.parent and task.status is not Status.SKIPPED:
-            is_a_second_opinion = node.role == "second-opinion" and job.setup.config.depth != "deep"
+            is_a_second_opinion = node.role == "second-opinion" and prepared.setup.config.depth != "deep"
             count = 0 if is_a_second_opinion else findings
             count += sum(not child.notes.get("reused") for child in task.children)
-            usage += _cost([(job.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
+            usage += _cost([(prepared.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
             verifiers += count
     return Estimate(
         base=report.base,
         head=report.head,
         files=report.files,
-        reviewers=len(tally.questions),
+        reviewers=len(estimator.questions),
         verifiers=verifiers,
         estimated=usage,
-        max_usd=job.workflow.limits.max_usd,
-        notes=job.setup.notes,
+        max_usd=prepared.workflow.limits.max_usd,
+        notes=prepared.setup.notes,
     )
 
 
 def _cost(conversations: list[tuple[str, int, int]]) -> Usage:
-    """Each turn writes what is new to the cache and reads the rest; the shared part is written only once."""
+    """Prices conversations. Each turn writes what is new to the prompt cache; the shared part is written once."""
     from bot.llm.prices import priced
 
     total = Usage()

@@ -20,7 +20,7 @@ def pruned_list(store: Store) -> Path:
     return store.objects.parent / "pruned"
 
 
-class Records:
+class RunHistory:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._reader = Journal(store.database)

@@ -110,7 +110,7 @@ def test_a_bug_in_dagflow_can_be_overridden(github, runner, monkeypatch):
     for name, value in {"GITHUB_TOKEN": TOKEN, "GITHUB_SERVER_URL": github.url}.items():
         monkeypatch.setenv(name, value)
     with monkeypatch.context() as broken:
-        broken.setattr("bot.pull_request.review_round.fold_review", lambda *_: 1 / 0)
+        broken.setattr("bot.pull_request.effects.run_round.record_result", lambda *_: 1 / 0)
         assert execute(["review", "--pr", f"{github.url}/{NAME}/pull/{NUMBER}", "--post"]) == 3
     assert github.conclusion == "failure"
     assert "a bug in dagflow (ZeroDivisionError)" in github.summary

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.rounds.grammar import Command, commands_in
+from bot.rounds.commands.grammar import Command, commands_in
 
 
 @pytest.mark.parametrize(

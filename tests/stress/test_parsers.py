@@ -15,7 +15,7 @@ from bot.errors import Failure
 from bot.github.markers import Markers, sealed_in
 from bot.review.imported.reader import read_sarif
 from bot.review.render.escaping import block, code, inline, prose
-from bot.rounds.grammar import MAX_IN_A_COMMENT, commands_in
+from bot.rounds.commands.grammar import MAX_IN_A_COMMENT, commands_in
 from bot.spec import commands, paths
 from bot.spec.document import read_document
 from bot.spec.faults import Invalid

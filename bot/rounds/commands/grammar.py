@@ -1,4 +1,4 @@
-"""The grammar of `/dagflow` commands. It is closed: no command can set an option."""
+"""Finds the `/dagflow` commands in a comment."""
 
 import re
 from collections.abc import Iterator
@@ -9,24 +9,6 @@ from markdown_it import MarkdownIt
 
 from bot.data import clip
 
-HELP = {
-    "review": ("review [full]", "Starts a new round. `full` reads everything again."),
-    "approve": ("approve [GATE]", "Answers a gate with yes."),
-    "reject": ("reject [GATE] [why]", "Answers a gate with no."),
-    "dismiss": ("dismiss ID [why]", "Closes a finding for good. In its thread, leave out the id."),
-    "focus": ("focus TEXT", "Tells reviewers what to look at in later rounds. `focus off` clears it."),
-    "ask": ("ask TEXT", "Answers a question from the code. In a thread, it is about that finding."),
-    "fix": ("fix [ID…]", "Proposes a checked patch for the verified findings. It is pushed only if you approve."),
-    "remember": ("remember TEXT", "Proposes a team rule, as a pull request."),
-    "run": ("run NAME", "Runs one of the repository's workflows, as it is on the default branch."),
-    "pause": ("pause", "Stops automatic rounds."),
-    "resume": ("resume", "Starts them again, and resets the limits on rounds and spending."),
-    "status": ("status", "Shows how things stand."),
-    "close": ("close", "Writes the closeout, and stops automatic rounds."),
-    "help": ("help", "Shows this list."),
-}
-STANDING = frozenset(["dismiss", "focus", "pause", "resume", "close"])
-"""Commands that hold until they are undone, and so are read again when the state is rebuilt."""
 MAX_IN_A_COMMENT = 20
 MAX_TEXT_CHARS = 2_000
 
@@ -41,17 +23,17 @@ _HTML_QUOTE = re.compile(r"<(blockquote|pre|code|details)\b.*?(</\1>|\Z)", re.IG
 @dataclass(frozen=True)
 class Command:
     verb: str
-    """In lower case, and not necessarily a known one."""
+    """The word after `/dagflow`, in lower case. It may be no known command."""
     text: str
 
     @property
     def first(self) -> str:
-        """Its first argument, as an id."""
+        """Returns the first argument, as an id."""
         return "".join(self.text.split()[:1]).strip("`'\".,:;!#").lower()
 
     @property
     def names(self) -> list[str]:
-        """Its arguments, as ids."""
+        """Returns the arguments, as ids."""
         return [name for word in self.text.replace(",", " ").split() if (name := Command("", word).first)]
 
     @property
@@ -60,7 +42,7 @@ class Command:
 
 
 def commands_in(body: str) -> list[Command]:
-    """Those that start a line of ordinary text: not in a quote, a list, code, HTML or a quoted e-mail."""
+    """Returns the commands that start a line, and are not in a quote, a list, code, HTML or a quoted e-mail."""
     if "/dagflow" not in body.lower():
         return []
     own = _QUOTED_MAIL.split(body.replace("\r\n", "\n"), maxsplit=1)[0]

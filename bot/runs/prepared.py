@@ -1,4 +1,4 @@
-"""A workflow together with all that it runs on, and the host that this makes for the engine."""
+"""A workflow with all that it runs on. It connects the engine to the agents, the steps and the sandbox."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,10 +24,12 @@ from bot.review.findings import REPLIES, schema_of
 from bot.review.related.change_map import ChangeMap
 from bot.review.report import Report, build_report, stored_report
 from bot.review.reuse.cache import ResultCache
+from bot.rounds.results import RoundResult
 from bot.runs import catalog
 from bot.runs.agents import Agents
 from bot.runs.executor import CommandExecutor
 from bot.runs.model_client import Answerer
+from bot.runs.round_result import round_result
 from bot.runs.setup import Setup
 from bot.spec import commands
 from bot.spec.model import Workflow, is_a_check, uses_transform, walk, writes
@@ -37,27 +39,31 @@ def is_review(workflow: Workflow) -> bool:
     return uses_transform(workflow.nodes, *steps.NAMES)
 
 
+def is_a_round(workflow: Workflow) -> bool:
+    """Says whether a workflow reviews a change, so that its findings are kept for the next review."""
+    return is_review(workflow) and not uses_transform(workflow.nodes, steps.INVENTORY)
+
+
 def edits(workflow: Workflow) -> bool:
     return any(map(writes, walk(workflow.nodes)))
 
 
 def is_a_script(workflow: Workflow, setup: Setup) -> bool:
-    """Whether the user runs it on their own files, and it neither reviews nor edits."""
+    """Says whether the user runs a workflow on their own files, and it neither reviews nor edits."""
     return not (setup.pull_request or is_review(workflow) or edits(workflow))
 
 
 @dataclass
-class Job:
+class PreparedRun:
     settings: Settings
     workflow: Workflow
     inputs: dict[str, Json]
     setup: Setup
     change: Change | None
-    """None outside a repository."""
     occasion: str | None = None
-    """On a pull request, what tells this run from others of the same workflow."""
+    """On a pull request, the key under which its agents' answers are cached, for running it again after a gate."""
     deliver: Callable[[str], Result] | None = None
-    """What becomes of approved edits, if they are not for the working tree."""
+    """Applies approved edits. By default they go into the working tree."""
 
     def __post_init__(self) -> None:
         setup, is_a_review = self.setup, is_review(self.workflow)
@@ -69,11 +75,6 @@ class Job:
         in_place = is_a_script(self.workflow, setup) and (setup.unsandboxed or not setup.untrusted)
         self.mask = self.change.mask if self.change else Masker(self.settings.secrets)
         self.executor = CommandExecutor(self.settings, setup, self.change, self.mask, in_place)
-
-    @property
-    def is_a_round(self) -> bool:
-        """Whether it reviews a change, so that its findings are kept for the next review."""
-        return self.context is not None and not uses_transform(self.workflow.nodes, steps.INVENTORY)
 
     def runtime(self, answerer: Answerer, cache: ResultCache, *, has_key: bool) -> Runtime:
         change, config, mask = self.change, self.setup.config, self.mask
@@ -95,12 +96,11 @@ class Job:
             schemas={name: schema_of(reply) for name, reply in REPLIES.items()},
             vocabulary=known.vocabulary(),
             with_checks=self.with_checks,
-            conclude=lambda state: self._conclude(state, has_key),
             mask=mask,
         )
 
     def with_checks(self, inputs: dict[str, Json]) -> dict[str, Json]:
-        """On a pull request with no sandbox there are none, and the gate says why."""
+        """Fills in the inputs that name a check. On a pull request with no sandbox they are left empty."""
         usual = inputs.get("check") or self.inputs.get("check") or self.setup.config.check
         checks = {name: usual if given is None else given for name, given in inputs.items() if is_a_check(name)}
         for name, command in checks.items():
@@ -139,31 +139,32 @@ class Job:
         # What runs from here on sees the files as they now are.
         return Result({"summary": summary}, {"draft": snapshot(git, checked_out(git), staged=False)})
 
-    def _conclude(self, state: RunState, has_key: bool) -> tuple[Outcome, Json]:
-        """A review's outcome is its report's, however the workflow was started."""
+    def conclude(
+        self, run: RunState, report_of: Callable[[RoundResult], Report], *, has_key: bool
+    ) -> tuple[Outcome, Json]:
+        """Returns the outcome and the output of a run that has stopped. A review's output is its report."""
         if not self.context:
-            outcome, output = plain_conclusion(state)
+            outcome, output = plain_conclusion(run)
             # A migration that left a shard out is not done, whatever was applied.
-            is_partial = outcome is Outcome.PASSED and any(task.notes.get("leftOut") for task in state.drafts)
+            is_partial = outcome is Outcome.PASSED and any(task.notes.get("leftOut") for task in run.drafts)
             return Outcome.INCOMPLETE if is_partial else outcome, output
         notes = [*self.setup.notes, *self._notes]
-        report = build_report(
-            state, self.context, self.setup.config.block_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
+        found = build_report(
+            run, self.context, self.setup.config.block_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
         )
-        advice = [] if self.setup.pull_request else _next_steps(state, report)
+        report = report_of(round_result(self.context, run, found))
+        advice = [] if self.setup.pull_request else _next_steps(run, report)
         return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
 
-    def report_of(self, state: RunState) -> Report | None:
-        return stored_report(state) if self.context else None
+    def report_of(self, run: RunState) -> Report | None:
+        return stored_report(run) if self.context else None
 
 
-def _next_steps(state: RunState, report: Report) -> Iterator[str]:
+def _next_steps(run: RunState, report: Report) -> Iterator[str]:
+    cap = f"The cap of ${run.workflow.limits.max_usd:g}"
     if report.cap_is_too_low:
-        yield f"The cap of ${state.workflow.limits.max_usd:g} does not cover one call at its worst. Raise --max-usd."
+        yield f"{cap} is below the maximum cost of one model call. Raise --max-usd."
     elif report.over_budget:
-        yield (
-            f"The cap of ${state.workflow.limits.max_usd:g} was reached. Run it again to go on, or raise --max-usd. "
-            "What was read is not paid for twice."
-        )
-    for gate in state.open_gates:
-        yield f"Waiting at '{gate.id}': {gate.reason} To go on: dagflow run approve {state.id} {gate.id}"
+        yield f"{cap} was reached. Run it again to go on, or raise --max-usd. What was read is not paid for twice."
+    for gate in run.open_gates:
+        yield f"Waiting at '{gate.id}': {gate.reason} To go on: dagflow run approve {run.id} {gate.id}"

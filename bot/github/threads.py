@@ -1,0 +1,92 @@
+"""Posts new findings as inline comments, and marks the threads of those that are fixed or dismissed."""
+
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.data import count
+from bot.github import inline
+from bot.github.snapshot import PullRequestSnapshot
+from bot.github.transport import GitHubError, unless_deleted
+from bot.review.render.escaping import code
+from bot.rounds import published
+from bot.rounds.state import FindingStatus, ReviewState, TrackedFinding
+
+_MOST_REVIEWS = 30
+"""This is well below the 80 writes a minute that GitHub allows."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    snapshot: PullRequestSnapshot
+    title: str
+
+    def post_new(self, state: ReviewState) -> None:
+        for name in self.snapshot.threads.keys() & state.findings.keys():
+            published.mark_thread(state.findings[name], state.findings[name].thread_shows or "open")
+        due = [each for each in state.findings_with("open") if each.anchor and each.anchor.sha == state.head]
+        if due and not state.ended:
+            if not self._post_review(state.head, due):
+                self._post_in_parts(state.head, sorted(due, key=lambda tracked: tracked.finding.path))
+            published.place_comments(due, {})  # One that still has no thread is shown in full in the summary.
+
+    def update(self, state: ReviewState) -> None:
+        api, comments = self.snapshot.api, self.snapshot.threads
+        with_threads = (tracked for name, tracked in state.findings.items() if name in comments)
+        outdated = [tracked for tracked in with_threads if tracked.thread_shows != _status(state, tracked)]
+        threads = {}
+        with suppress(GitHubError):
+            threads = api.threads() if outdated else {}
+        for tracked in outdated:
+            comment, status = comments[tracked.finding.id], _status(state, tracked)
+            if (body := inline.with_status(comment.text, status, tracked.fixed_in)) != comment.text:
+                with unless_deleted():
+                    api.edit_comment(comment, body)
+            thread, is_closed = threads.get(comment.node_id), status != "open"
+            if thread and thread.can_be_set(resolved=is_closed):
+                with suppress(GitHubError):  # Resolving needs `contents: write`. Without it the comment's mark remains.
+                    api.set_resolved(thread.id, is_closed)
+            published.mark_thread(tracked, status)
+
+    def _post_in_parts(self, head: str, due: list[TrackedFinding]) -> None:
+        """Halves a refused review until each refused comment is alone. GitHub does not say which ones it refuses."""
+        refused, tries = deque([due]), 0
+        while refused and tries < _MOST_REVIEWS:
+            if len(part := refused.popleft()) == 1:
+                continue
+            first, second = part[: len(part) // 2], part[len(part) // 2 :]
+            tries += 1
+            if not self._post_review(head, first):
+                refused.append(first)
+            elif len(second) > 1:  # The refused comment must be in it, so it need not be tried whole.
+                refused.append(second)
+                continue
+            tries += 1
+            if not self._post_review(head, second):
+                refused.append(second)
+
+    def _post_review(self, head: str, due: list[TrackedFinding]) -> bool:
+        """Posts findings as one review, and says whether GitHub accepted it."""
+        snapshot, api = self.snapshot, self.snapshot.api
+
+        def landed() -> bool:
+            snapshot.review_comments = api.review_comments()
+            return due[0].finding.id in snapshot.threads
+
+        body = f"{self.title} verified {count(len(due), 'new finding')} in {code(head[:7])}."
+        comments = [inline.review_comment(t.finding, t.anchor, snapshot.markers, api.address) for t in due if t.anchor]
+        try:
+            api.post_review(head, body, comments, landed)
+        except GitHubError as error:
+            if error.status != 422:
+                raise
+            if not landed():  # GitHub has been seen to keep a review that it answered with 422.
+                return False
+        for tracked in due:
+            published.mark_thread(tracked, "open")
+        return True
+
+
+def _status(state: ReviewState, tracked: TrackedFinding) -> FindingStatus:
+    status = state.status_of(tracked)
+    return "open" if status == "uncertain" else status

@@ -1,1 +1,0 @@
-"""The `/dagflow` commands that call a model or push a commit."""

@@ -1,0 +1,47 @@
+"""The objects that one job on a pull request works with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.config.environment import Settings
+from bot.errors import UsageError
+from bot.github.publisher import Publisher
+from bot.github.snapshot import PullRequestSnapshot
+from bot.pull_request.options import ProcessOptions
+from bot.pull_request.repository import PullRequestRepository
+from bot.rounds.cache import StateCache
+from bot.rounds.state import ReviewState
+from bot.runs.builder import review_workflow
+from bot.runs.prepared import edits
+from bot.spec.model import Workflow
+
+
+@dataclass
+class JobContext:
+    settings: Settings
+    options: ProcessOptions
+    snapshot: PullRequestSnapshot
+    repository: PullRequestRepository
+    publisher: Publisher
+    state: ReviewState
+
+    @cached_property
+    def review_workflow(self) -> Workflow:
+        change, config = self.repository.change, self.repository.config
+        workflow = review_workflow(change, config, self.options.profile, may_be_local=self.options.from_terminal)
+        if edits(workflow):
+            raise UsageError(
+                f"'{workflow.meta.name}' edits code, so it cannot review each push. Start it with /dagflow run."
+            )
+        return workflow
+
+    @cached_property
+    def description(self) -> str:
+        """Returns what the author says the change is for: the title, the body, linked issues and commit messages."""
+        pull = self.snapshot.pull
+        parts = [f"Title: {pull.title}", (pull.body or "")[:2_500], *self.snapshot.api.linked_issues(pull.body or "")]
+        return self.repository.mask("\n".join([*parts, self.repository.change.commits.description]))
+
+    def cache(self) -> StateCache:
+        state = self.state
+        return StateCache(state.memory, self.snapshot.state_store.short_name, self.options.memory, state.epoch)

@@ -1,0 +1,78 @@
+"""Answers the questions that `bot.rounds.decide` asks about a pull request, from GitHub and from git."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bot.errors import Unreachable
+from bot.github.inbox import Inbox
+from bot.github.transport import GitHubError
+from bot.pull_request.context import JobContext
+from bot.review.findings import Severity
+from bot.rounds.commands.issued import Message
+from bot.rounds.decide import Job
+from bot.rounds.schedule import PullStatus, RoundLimits
+from bot.rounds.state import ReviewState
+from bot.runs.builder import cap_of
+from bot.runs.model_client import preload_sdk
+
+
+def describe_job(context: JobContext, *, is_rebuilt: bool) -> Job:
+    options, snapshot = context.options, context.snapshot
+    # The App is told of every push. If it has not seen this head yet, a comment may be older than the head.
+    is_new_head = options.app is not None and context.state.head != snapshot.pull.head.sha
+    return Job(
+        may_retry=options.may_retry,
+        from_terminal=options.from_terminal,
+        dry_run=options.dry_run,
+        full=options.full,
+        seen_on_this_head=set() if is_new_head else options.messages,
+        applied_before=snapshot.comments_before(options.messages) if is_rebuilt else set(),
+    )
+
+
+@dataclass(frozen=True)
+class LiveFacts:
+    context: JobContext
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def status(self) -> PullStatus:
+        pull = self.context.snapshot.pull
+        ended = None if self.context.options.dry_run else pull.ended  # A dry run may review a closed one.
+        return PullStatus(pull.head.sha, pull.base.ref, bool(pull.draft), ended)
+
+    def has_summary(self) -> bool:
+        return self.context.snapshot.summary is not None
+
+    def new_messages(self, state: ReviewState) -> Iterator[Message]:
+        context = self.context
+        inbox = Inbox(context.snapshot, context.repository.approvers, context.repository.mask, context.publisher.errors)
+        yield from inbox.comments(state)
+        yield from inbox.clicks(state, [trigger.click for trigger in context.options.triggers if trigger.click])
+
+    def merge_base(self) -> str | None:
+        with suppress(Unreachable):
+            return self.context.repository.change.commits.base
+        return None
+
+    def is_author_trusted(self) -> bool:
+        snapshot = self.context.snapshot
+        with suppress(GitHubError):
+            author = snapshot.pull.user
+            return snapshot.pull.is_from_dependabot or (author is not None and snapshot.api.may_write(author.login))
+        return False
+
+    def block_on(self) -> Severity:
+        return self.context.repository.config.block_on
+
+    def limits(self) -> RoundLimits:
+        settings, options = self.context.settings, self.context.options
+        if settings.has_model:
+            preload_sdk()  # A round is likely to follow, so the SDK is imported while git fetches.
+        workflow, config = self.context.review_workflow, self.context.repository.config
+        per_round = settings.capped(cap_of(workflow, config) if options.max_usd is None else options.max_usd)
+        total = float("inf") if options.from_terminal else config.max_pull_request_usd
+        return RoundLimits(per_round, total, config.max_rounds)

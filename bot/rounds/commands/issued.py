@@ -1,0 +1,41 @@
+"""Commands together with who gave them and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from bot.rounds.commands.grammar import Command
+from bot.rounds.state import Response, ReviewState, UserAction
+
+
+@dataclass(frozen=True)
+class IssuedCommand:
+    """A command from someone who may give it."""
+
+    command: Command
+    comment: int
+    """The id of its comment. A click on a button has a negative one."""
+    by: str
+    at: datetime
+    thread: int | None = None
+    finding: str | None = None
+    """The finding in whose thread it was written."""
+
+    def action(self, state: ReviewState, note: str = "") -> UserAction:
+        return UserAction(by=self.by, at=self.at, sha=state.head, note=note[:300])
+
+    def react(self, reaction: str = "+1") -> Response:
+        return Response(comment=self.comment, thread=self.thread, reaction=reaction)
+
+    def reply(self, text: str = "", then: Literal["status", "gates"] | None = None) -> Response:
+        return Response(comment=self.comment, thread=self.thread, text=text, then=then)
+
+
+@dataclass(frozen=True)
+class Message:
+    """A comment or a click. It has no commands if its author may not give any."""
+
+    id: int
+    commands: Sequence[IssuedCommand] = ()
+    refusal: Response | None = None

@@ -1,0 +1,67 @@
+"""Lists the `/dagflow` commands, and applies one to the state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bot.errors import suggestion
+from bot.review.render.escaping import code
+from bot.rounds.commands import approve, ask, control, dismiss, run
+from bot.rounds.commands.issued import IssuedCommand
+from bot.rounds.effects import Effect
+from bot.rounds.state import Response, ReviewState
+
+Handler = Callable[[ReviewState, IssuedCommand], Response | Effect]
+"""Changes the state and returns the response. A command that needs I/O returns an effect."""
+
+
+@dataclass(frozen=True)
+class CommandType:
+    handler: Handler
+    arguments: str
+    help: str
+    restore: Callable[[ReviewState, IssuedCommand], object] | None = None
+    """For a command that holds until it is undone: what applies it again after the state was lost."""
+
+
+def _help(state: ReviewState, issued: IssuedCommand) -> Response:
+    rows = [f"| `{f'/dagflow {verb} {each.arguments}'.strip()}` | {each.help} |" for verb, each in COMMANDS.items()]
+    return issued.reply("\n".join(["| Command | Effect |", "|---|---|", *rows]))
+
+
+COMMANDS = {
+    "review": CommandType(control.review, "[full]", "Starts a new round. `full` reads everything again."),
+    "approve": CommandType(approve.answer_gate, "[GATE]", "Answers a gate with yes."),
+    "reject": CommandType(approve.answer_gate, "[GATE] [why]", "Answers a gate with no."),
+    "dismiss": CommandType(
+        dismiss.dismiss, "ID [why]", "Closes a finding for good. In its thread, leave out the id.", dismiss.restore
+    ),
+    "focus": CommandType(
+        control.focus, "TEXT", "Tells reviewers what to look at in later rounds. `focus off` clears it.", control.focus
+    ),
+    "ask": CommandType(ask.ask, "TEXT", "Answers a question from the code. In a thread, it is about that finding."),
+    "fix": CommandType(
+        run.fix, "[ID…]", "Proposes a checked patch for the verified findings. It is pushed only if you approve."
+    ),
+    "remember": CommandType(ask.remember, "TEXT", "Proposes a team rule, as a pull request."),
+    "run": CommandType(run.run, "NAME", "Runs one of the repository's workflows, as it is on the default branch."),
+    "pause": CommandType(control.pause, "", "Stops automatic rounds.", control.pause),
+    "resume": CommandType(
+        control.resume, "", "Starts them again, and resets the limits on rounds and spending.", control.resume
+    ),
+    "status": CommandType(control.status, "", "Shows the outcome and the open gates."),
+    "close": CommandType(control.close, "", "Writes the closeout, and stops automatic rounds.", control.close),
+    "help": CommandType(_help, "", "Shows this list."),
+}
+
+
+def apply_command(state: ReviewState, issued: IssuedCommand) -> Response | Effect:
+    verb = issued.command.verb
+    if verb in COMMANDS:
+        return COMMANDS[verb].handler(state, issued)
+    return issued.reply(f"{code(verb)} is not a command. {suggestion(verb, COMMANDS)} `/dagflow help` explains them.")
+
+
+def apply_command_again(state: ReviewState, issued: IssuedCommand) -> None:
+    """Applies an old command to a rebuilt state, with no reply. Most commands, such as approvals, are not applied."""
+    if (known := COMMANDS.get(issued.command.verb)) and known.restore:
+        known.restore(state, issued)

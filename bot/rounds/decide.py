@@ -1,0 +1,146 @@
+"""Decides what one job does on a pull request. Start reading here.
+
+`decide` changes the state and yields effects. The caller carries out each effect before it asks for the next.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from bot.review.findings import Severity
+from bot.rounds import schedule
+from bot.rounds.commands.issued import IssuedCommand, Message
+from bot.rounds.commands.registry import apply_command, apply_command_again
+from bot.rounds.effects import Effect, RunRound, RunWorkflow
+from bot.rounds.gates import update_gates
+from bot.rounds.schedule import PullStatus, RoundLimits
+from bot.rounds.state import Response, ReviewRequest, ReviewState
+
+
+@dataclass(frozen=True)
+class Job:
+    """Why a job is running."""
+
+    may_retry: bool = False
+    """Whether a failed round is tried again. A comment alone is no reason to."""
+    from_terminal: bool = False
+    """Whether a person runs it with their own key, and wants this commit reviewed whatever a bot would wait for."""
+    dry_run: bool = False
+    full: bool = False
+    seen_on_this_head: Collection[int] = ()
+    """The comments and clicks that are known to have been made while the present commit was the head."""
+    applied_before: Collection[int] = ()
+    """After the state was lost, the comments whose commands an earlier job had applied."""
+
+
+class Facts(Protocol):
+    """What a decision may ask about the live pull request. Asking changes nothing.
+
+    They are methods because some answers take a git fetch or an API call, and most jobs need few of them.
+    """
+
+    def now(self) -> datetime: ...
+
+    def status(self) -> PullStatus: ...
+
+    def has_summary(self) -> bool: ...
+
+    def new_messages(self, state: ReviewState) -> Iterable[Message]:
+        """Returns the comments and clicks that hold commands and are not yet handled, the oldest first."""
+
+    def merge_base(self) -> str | None:
+        """Returns the commit at which the change starts, or None if it cannot be fetched."""
+
+    def is_author_trusted(self) -> bool: ...
+
+    def block_on(self) -> Severity: ...
+
+    def limits(self) -> RoundLimits: ...
+
+
+def decide(state: ReviewState, job: Job, facts: Facts) -> Iterator[Effect]:
+    """Applies new commands, and then yields the round and the requested workflows that are due."""
+    schedule.refresh(state, facts.status())
+    if state.ended and not facts.has_summary() and not job.from_terminal:
+        return
+    if job.may_retry and state.current and not state.ended and (merge_base := facts.merge_base()):
+        schedule.check_merge_base(state, merge_base)
+    yield from _apply_commands(state, job, facts)
+    if job.from_terminal:
+        _request_round(state, job, facts.now())
+
+    if _is_round_due(state, facts, may_retry=job.may_retry) and not schedule.pause_at_limit(state, facts.limits()):
+        yield RunRound(schedule.begin_round(state, facts.limits(), facts.block_on()))
+        schedule.pause_after_failures(state)
+        schedule.refresh(state, facts.status())
+        # A command that was written during the round cannot answer its gates, since none is published yet.
+        yield from _apply_commands(state, job, facts)
+        _update_gates(state, facts)
+    elif state.paused and state.current:
+        update_gates(state, facts.now())
+
+    if due := [requested for requested in state.requested_runs if requested.is_due]:
+        yield from map(RunWorkflow, due)
+        _update_gates(state, facts)
+
+
+def record_problem(state: ReviewState, problem: str, now: datetime) -> None:
+    """Records the error that stopped a job, and opens the gate `override`."""
+    state.problem = problem
+    update_gates(state, now)
+
+
+def record_abort(state: ReviewState, status: PullStatus, during: Effect | None) -> None:
+    """Records that a job stopped because of a new commit or a shutdown. That does not count as a failed attempt."""
+    if isinstance(during, RunRound):
+        state.failure_streak -= 1
+    schedule.refresh(state, status)
+
+
+def _apply_commands(state: ReviewState, job: Job, facts: Facts) -> Iterator[Effect]:
+    for message in facts.new_messages(state):
+        state.handled.append(message.id)
+        if message.id in job.applied_before:
+            for issued in message.commands:
+                apply_command_again(state, issued)
+            continue
+        if message.refusal:
+            state.outbox.append(message.refusal)
+        for issued in message.commands:
+            result = apply_command(state, issued)
+            if isinstance(result, Response):
+                state.outbox.append(result)
+                _after_command(state, job, issued, facts.now())
+            elif not job.dry_run:
+                yield result
+
+
+def _after_command(state: ReviewState, job: Job, issued: IssuedCommand, now: datetime) -> None:
+    verb = issued.command.verb
+    if verb in ("approve", "dismiss") and (state.current or state.problem):
+        update_gates(state, now)  # The next command may answer a gate that this one changed.
+    # A request that was not seen when it was made may be about an earlier commit, so it admits no outsider.
+    if verb == "review" and state.request and issued.comment in job.seen_on_this_head:
+        state.request = state.request.model_copy(update={"admits": True})
+
+
+def _request_round(state: ReviewState, job: Job, now: datetime) -> None:
+    result = state.current.result if state.current else None
+    if job.full or job.dry_run or not (result and result.complete):
+        state.request = ReviewRequest(by="", at=now, sha=state.head, full=job.full, admits=True)
+
+
+def _is_round_due(state: ReviewState, facts: Facts, *, may_retry: bool) -> bool:
+    return _update_gates(state, facts) and schedule.wants_round(state, may_retry=may_retry)
+
+
+def _update_gates(state: ReviewState, facts: Facts) -> bool:
+    """Updates the gates, `admit` among them, and says whether the commit may be reviewed."""
+    if state.problem:  # If the problem is still there, this job meets it again.
+        state.block_on, state.problem = facts.block_on(), None
+    is_new_commit = not state.current and schedule.wants_round(state, may_retry=False)
+    is_admitted = bool(state.request and state.request.admits)
+    return update_gates(
+        state, facts.now(), outsider=is_new_commit and not is_admitted and not facts.is_author_trusted()
+    )

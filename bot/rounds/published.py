@@ -1,0 +1,58 @@
+"""Records what is to be posted on GitHub and what has been, so that a job that runs again posts nothing twice."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from bot.rounds.state import Anchor, FindingStatus, Gate, Response, ReviewState, SeverityRise, TrackedFinding
+
+
+def queue_reply(state: ReviewState, response: Response) -> None:
+    state.outbox.append(response)
+
+
+def mark_reply_sent(state: ReviewState, key: str) -> None:
+    state.outbox = [response for response in state.outbox if response.key != key]
+
+
+def mark_unhandled(state: ReviewState, comment: int) -> None:
+    """Marks a comment as unhandled, so that the next job retries its commands."""
+    state.handled.remove(comment)
+    state.outbox = [response for response in state.outbox if response.comment != comment]
+
+
+def mark_summary_shown(state: ReviewState, at: datetime) -> None:
+    """Records when the gates and the risen severities were first shown. Only a later command can answer them."""
+    rises = [tracked.raised for tracked in state.findings.values() if tracked.raised]
+    mark_shown([*state.gates, *rises], at)
+
+
+def mark_shown(shown: Iterable[Gate | SeverityRise], at: datetime) -> None:
+    for each in shown:
+        each.published_at = each.published_at or at
+
+
+def place_comments(findings: Iterable[TrackedFinding], anchors: Mapping[str, Anchor]) -> None:
+    """Records where each finding's inline comment is to go. One that has no anchor is shown in the summary only."""
+    for tracked in findings:
+        tracked.anchor = anchors.get(tracked.finding.id)
+
+
+def mark_thread(tracked: TrackedFinding, shows: FindingStatus) -> None:
+    """Records that a finding has a review thread, and which status that shows."""
+    tracked.anchor, tracked.thread_shows = None, shows
+
+
+def mark_head_to_report(state: ReviewState) -> None:
+    """Records that the head may be about to show this pull request's outcome."""
+    if state.head not in state.reported_on:
+        state.reported_on.append(state.head)
+
+
+def mark_commits_reported(state: ReviewState) -> None:
+    """Records that no commit but the head shows this pull request's outcome any longer."""
+    state.reported_on = [state.head]
+
+
+def record_check_run(state: ReviewState, description: str) -> None:
+    """Records which check run the head has. An empty description means that this is not known."""
+    state.check = description

@@ -1,0 +1,106 @@
+"""Turns the options of `dagflow review` and `dagflow workflow run` into requests for the builder."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.config.environment import Settings
+from bot.config.repository import Config, Depth, read_config
+from bot.credentials import Masker
+from bot.data import Json
+from bot.errors import UsageError
+from bot.git.change import Change
+from bot.git.refs import resolve_range
+from bot.git.repository import Git
+from bot.review.steps import INVENTORY
+from bot.runs import catalog, trust
+from bot.runs.builder import RunRequest, inputs_for, review_workflow, settings_note
+from bot.runs.local_reviews import LocalReviews
+from bot.runs.prepared import edits, is_a_round, is_review
+from bot.spec.model import Prompted, SubworkflowNode, Workflow, is_a_check, uses_transform, walk
+from bot.storage.database import Store
+
+_TRY_YOUR_OWN = " To try your own, pass --config FILE or --profile FILE."
+
+
+@dataclass(frozen=True)
+class ReviewOptions:
+    base: str | None = None
+    head: str | None = None
+    staged: bool = False
+    profile: str | None = None
+    config: Path | None = None
+    max_usd: float | None = None
+    full: bool = False
+    depth: Depth | None = None
+    sarif: Sequence[Path] = ()
+    unsandboxed: bool = False
+
+
+@dataclass(frozen=True)
+class LocalRequests:
+    settings: Settings
+    store: Store
+    directory: Path
+
+    def change(self, base: str | None, head: str | None = None, *, staged: bool = False) -> Change:
+        """Returns the change between two refs. With no `head`, it ends at the working tree."""
+        git, mask = Git(self.directory, self.store.objects), Masker(self.settings.secrets)
+        commits = resolve_range(git, base, head, staged=staged)
+        return Change(git, commits.model_copy(update={"description": mask(commits.description)}), mask)
+
+    def review(self, options: ReviewOptions) -> RunRequest:
+        if options.head and options.staged:
+            raise UsageError("--head and --staged each name what to review. Give only one.")
+        change = self.change(options.base, options.head, staged=options.staged)
+        config = read_config(options.config, change.tip)
+        tries_its_own = options.config or catalog.is_path(options.profile or "")
+        request = RunRequest(
+            review_workflow(change, config, options.profile, may_be_local=True),
+            change,
+            config,
+            max_usd=options.max_usd,
+            depth=options.depth,
+            sarif=options.sarif,
+            notes=[] if tries_its_own else settings_note(change, change.commits.base_name, _TRY_YOUR_OWN),
+            full=options.full,
+            unsandboxed=options.unsandboxed,
+        )
+        return self._with_history(request, options.head)
+
+    def workflow(self, workflow: Workflow, args: dict[str, Json], sources: dict[str, bytes]) -> RunRequest:
+        inputs = inputs_for(workflow, args)
+        base, head = (value if isinstance(value := inputs.get(key), str) else None for key in ("base", "head"))
+        change = self._change_for(workflow, base, head)
+        if not change and sources and trust.runs_commands(workflow) and self._has_commits():
+            change = self.change("HEAD")  # The sources are compared with the default branch's.
+        config = read_config(None, change.tip) if change else Config()
+        directory = catalog.root_of(self.directory)
+        return self._with_history(RunRequest(workflow, change, config, inputs, None, directory, sources=sources), head)
+
+    def _with_history(self, request: RunRequest, head: str | None) -> RunRequest:
+        """Makes a review the next round of its branch. `head` is the ref that the user named, if any."""
+        if not (request.change and is_a_round(request.workflow)):
+            return request
+        reviews = LocalReviews(self.store, request.change.git)
+        name = reviews.name_for(request.change, head, request.workflow.meta.name)
+        return replace(request, local_review=name, history=reviews.state_of(name, request.change))
+
+    def _change_for(self, workflow: Workflow, base: str | None, head: str | None) -> Change | None:
+        """Returns what the agents see. Only a review or a writer requires it: to others, `base` may mean anything."""
+        if uses_transform(workflow.nodes, INVENTORY) or (edits(workflow) and "base" not in workflow.inputs):
+            return self.change(head or "HEAD", head)
+        if is_review(workflow) or edits(workflow):
+            return self.change(base, head)
+        has_agents = any(isinstance(node, Prompted | SubworkflowNode) for node in walk(workflow.nodes))
+        if has_agents or any(map(is_a_check, workflow.inputs)):
+            for refs in ((base, head), ("HEAD", None)):
+                with suppress(UsageError):
+                    return self.change(*refs)
+        return None
+
+    def _has_commits(self) -> bool:
+        if not (catalog.root_of(self.directory) / ".git").exists():
+            return False
+        return bool(Git(self.directory, self.store.objects).maybe("rev-parse", "--verify", "--quiet", "HEAD"))
