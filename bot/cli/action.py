@@ -4,7 +4,7 @@ import typer
 
 
 def action() -> None:
-    """Advance the pull request of a GitHub Actions event. The Action runs this."""
+    """Process the pull request of a GitHub Actions event. The Action runs this."""
     from bot.action import run_action
 
     raise typer.Exit(run_action())

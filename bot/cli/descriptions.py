@@ -1,4 +1,4 @@
-"""Workflows in words, for `dagflow workflow …`."""
+"""Describes workflows in words, for `dagflow workflow …`."""
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff

@@ -1,4 +1,4 @@
-"""An objective as text and as JSON."""
+"""Prints an objective as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
 
@@ -84,8 +84,8 @@ def _lines(objective: Objective) -> Iterator[str]:
     for step in objective.steps:
         yield from (_signal_line(each) for each in objective.signals if each.round == step.number)
         yield f"{step.number}. {step.workflow}: {step.outcome or 'unfinished'} · run {step.run_id}"
-        told = (step.decision,) if step is objective.pending else (step.summary, step.decision)  # Its gate follows.
-        yield from (f"   {clip(' '.join(text.split()), 200)}" for text in told if text)
+        details = (step.decision,) if step is objective.pending else (step.summary, step.decision)  # Its gate follows.
+        yield from (f"   {clip(' '.join(text.split()), 200)}" for text in details if text)
     yield from (_signal_line(each) for each in objective.signals if each.round > len(objective.steps))
 
 

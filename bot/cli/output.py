@@ -21,7 +21,7 @@ def print_json(value: Json) -> None:
 
 
 def show(renderable: RenderableType) -> None:
-    """Wrapped and coloured on a terminal. In a pipe each paragraph stays on one line, for grep."""
+    """Prints with wrapping and colours on a terminal. In a pipe each paragraph stays on one line, for grep."""
     if sys.stdout.isatty():
         console = Console()
         console.print(renderable, width=min(console.width, 120))

@@ -27,7 +27,7 @@ def print_review(prepared: PreparedRun, state: RunState, form: ReportFormat) -> 
 
 
 def print_report(report: Report, change: Change, form: ReportFormat) -> int:
-    """Gives the exit code."""
+    """Prints it, and returns the exit code."""
     match form:
         case ReportFormat.JSON:
             print_json(report.to_json())
@@ -43,7 +43,7 @@ def print_report(report: Report, change: Change, form: ReportFormat) -> int:
 
 
 def print_run(prepared: PreparedRun, state: RunState, form: DataFormat) -> int:
-    """Gives the exit code."""
+    """Prints it, and returns the exit code."""
     assert state.outcome
     if form is DataFormat.TEXT and prepared.change and (report := prepared.report_of(state)):
         print_report(report, prepared.change, ReportFormat.TEXT)
@@ -55,7 +55,7 @@ def print_run(prepared: PreparedRun, state: RunState, form: DataFormat) -> int:
 
 
 def steer(act: Callable[[LocalRuns], tuple[PreparedRun, RunState]], form: DataFormat) -> None:
-    """Prints the run as it stands afterwards, and exits with its outcome."""
+    """Acts on a run, prints it, and exits with its outcome."""
     with session() as runs:
         prepared, state = act(runs)
     raise typer.Exit(print_run(prepared, state, form))
@@ -75,7 +75,7 @@ def print_estimate(estimate: Estimate, *, as_json: bool) -> None:
         *(f"  {file.path}: {file.reason}" for file in estimate.files if file.status in ("skipped", "unreviewed")),
         f"Estimated cost: ${usd:.2f}, for {count(estimate.reviewers, 'reviewer')} and about "
         f"{count(estimate.verifiers, 'verifier')}. Nothing was spent.",
-        f"The cap is ${estimate.max_usd:.2f}{advice}.",
+        f"The budget is ${estimate.max_usd:.2f}{advice}.",
         *estimate.notes,
     ]
     print(printable("\n".join(lines)))

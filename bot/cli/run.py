@@ -24,7 +24,7 @@ def list_(limit: Annotated[int, typer.Option(min=1, metavar="N")] = 20, form: As
     from bot.cli.session import records
 
     with records() as runs:
-        rows = [run_in_brief(state, runs.standing(state)) for state in runs.recent(limit)]
+        rows = [run_in_brief(state, runs.status_of(state)) for state in runs.recent(limit)]
     if form is DataFormat.JSON:
         print_json(rows)
     elif rows:
@@ -37,7 +37,7 @@ def list_(limit: Annotated[int, typer.Option(min=1, metavar="N")] = 20, form: As
 
 @app.command()
 def status(run_id: RunId, node: Node = None, form: AsData = DataFormat.TEXT) -> None:
-    """Show where a run stands. For one node: its item, its children, its output and why it ended as it did."""
+    """Show a run's status. For one node: its item, its children, its output and why it ended as it did."""
     from bot.cli import run_views
     from bot.cli.output import print_json, say
     from bot.cli.session import records
@@ -45,10 +45,10 @@ def status(run_id: RunId, node: Node = None, form: AsData = DataFormat.TEXT) -> 
 
     with records() as runs:
         state = runs.load(run_id)
-        standing = runs.standing(state)
+        status = runs.status_of(state)
         details = run_views.task_in_full(task_named(state, node), runs.events(run_id)) if node else None
     if not details:
-        run_views.print_status(state, standing, form)
+        run_views.print_status(state, status, form)
     elif form is DataFormat.JSON:
         print_json(details)
     else:
@@ -92,13 +92,13 @@ def report(
 
     with records() as runs:
         state = runs.load(run_id)
-        standing, review = runs.standing(state), stored_report(state)
+        status, review = runs.status_of(state), stored_report(state)
     if form == "html":
         print(run_page(state))
     elif form == "markdown":
-        print(run_as_markdown(state, standing), end="")
+        print(run_as_markdown(state, status), end="")
     elif form == "json":
-        print_json(review.to_json() if review else run_as_json(state, standing))
+        print_json(review.to_json() if review else run_as_json(state, status))
     elif review:
         print_json(sarif.render(review))
     else:
@@ -113,7 +113,7 @@ def graph(run_id: RunId, form: AsGraph = "text") -> None:
     from bot.cli.session import records
 
     with records() as runs:
-        runs.standing(state := runs.load(run_id))
+        runs.status_of(state := runs.load(run_id))
     print_graph(boxes_of(state.root), form)
 
 
@@ -181,9 +181,9 @@ def replay(
     with records() as runs:
         state = runs.load(run_id)
         runs.verify(run_id)
-        standing = runs.standing(state)
+        status = runs.status_of(state)
     if not (name or args):
-        print_status(state, standing, form)
+        print_status(state, status, form)
         return
     plan = what_would_run(state, Path.cwd(), name, json_object(args or "{}", "--args"))
     if form is DataFormat.JSON:

@@ -1,4 +1,4 @@
-"""What every command that runs something needs around it: settings, the store and a display of progress."""
+"""Opens the settings, the database and the display of progress for a command."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -40,6 +40,6 @@ def session(*, asks_a_model: bool = False, quiet: bool = False) -> Iterator["Loc
 
 @contextmanager
 def records() -> Iterator[RunHistory]:
-    """For a command that only reads."""
+    """Opens the history of runs, for a command that only reads."""
     with open_store(read_settings()) as store:
         yield RunHistory(store)

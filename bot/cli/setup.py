@@ -21,9 +21,9 @@ def init(
         str | None,
         typer.Option(metavar="OWNER/NAME@COMMIT", callback=_a_reference, help="Default: where this dagflow came from."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the workflow file if there is one.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the workflow files if they are there.")] = False,
 ) -> None:
-    """Write the GitHub workflow file and a starter config."""
+    """Write the two GitHub workflow files and a starter config."""
     from bot.config.environment import read_settings
     from bot.git.repository import Git
     from bot.onboarding.init import initialize

@@ -38,7 +38,7 @@ class WorkflowSource:
 
     @property
     def names(self) -> dict[str, str]:
-        """`NAME.yml`, or `NAME/workflow.yml` with its prompts beside it."""
+        """Returns the workflows' paths by name. A workflow is `NAME.yml` or `NAME/workflow.yml`."""
         stems = {
             posixpath.splitext(path)[0].removesuffix("/workflow"): path
             for path in self.paths
@@ -71,19 +71,19 @@ class Catalog:
         self.sources: dict[str, bytes] = {}
         """The workflows and prompts that were loaded from the working tree, by their paths in the repository."""
         own = [on_disk(user_folder(), "user"), on_disk(_profiles(), "built-in")]
-        self.shelves = [repository, *own] if repository else own
+        self._folders = [repository, *own] if repository else own
         self._loaded: dict[str, Loaded | Invalid] = {}
 
     def named(self, name: str) -> list[Entry]:
-        """The first hides the others."""
-        if found := [Entry(source, source.names[name]) for source in self.shelves if name in source.names]:
+        """Returns the workflows of this name. The first takes precedence."""
+        if found := [Entry(source, source.names[name]) for source in self._folders if name in source.names]:
             return found
         raise UsageError(
             f"There is no workflow '{name}'{self._where}. {suggestion(name, {name for name, _ in self.entries()})}"
         )
 
     def entries(self) -> Iterator[tuple[str, Entry]]:
-        return ((name, Entry(source, path)) for source in self.shelves for name, path in sorted(source.names.items()))
+        return ((name, Entry(source, path)) for source in self._folders for name, path in sorted(source.names.items()))
 
     def locate(self, name: str) -> Entry:
         if not is_path(name):
@@ -108,7 +108,7 @@ class Catalog:
                 self._loaded[entry.file] = load_workflow(
                     entry.file, content, lambda path: self._read(entry.near(path)), known, using
                 )
-            except Invalid as invalid:  # Kept too, or files that use each other many times would be read without end.
+            except Invalid as invalid:  # It is cached too, or files that use each other would be read very often.
                 self._loaded[entry.file] = invalid
         if isinstance(loaded := self._loaded[entry.file], Invalid):
             raise loaded
@@ -117,7 +117,7 @@ class Catalog:
     def _read(self, entry: Entry) -> bytes | None:
         content = entry.read()
         if content is not None and self._checkout and entry.source.place in ("repository", "file"):
-            # A link may lead out of the working tree or into it. Either way, a branch has a say in what is read.
+            # A link may lead out of the working tree or into it. Either way, a branch can influence what is read.
             names = (Path(os.path.normpath(Path.cwd() / entry.file)), Path(entry.source.label, entry.path).resolve())
             if inside := next((name for name in names if name.is_relative_to(self._checkout)), None):
                 self.sources[inside.relative_to(self._checkout).as_posix()] = content
@@ -171,7 +171,7 @@ def is_path(name: str) -> bool:
 
 
 def workflow_in(tree: Tree, name: str) -> Workflow:
-    """By its name or its path. A path is read from the commit, never from the disk."""
+    """Finds a workflow by its name or its path. A path is read from the commit, never from the disk."""
     if not is_path(name):
         return of_commit(tree).find(name)
     path = posixpath.normpath(name if name.endswith(_SUFFIXES) else f"{name}/workflow.yml")
@@ -182,11 +182,11 @@ def workflow_in(tree: Tree, name: str) -> Workflow:
 
 @cache
 def built_in(path: str) -> Workflow:
-    """One of the workflows that are part of dagflow itself, which no repository can replace."""
+    """Loads a workflow that is part of dagflow itself, and that no repository can replace."""
     return Catalog().find(str(_profiles() / path))
 
 
 def _profiles() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
+    """Returns the folder of built-in workflows: inside the package in a wheel, and beside it in a checkout."""
     package = Path(bot.__file__).parent
     return package / "profiles" if (package / "profiles").is_dir() else package.parent / "profiles"

@@ -30,11 +30,11 @@ class CommandExecutor:
     change: Change | None
     mask: Masker
     in_place: bool
-    """For a workflow that the user runs on their own files, and that neither reviews nor edits."""
+    """Whether commands run on the user's own files, with the user's rights."""
 
     @cached_property
     def obstacle(self) -> str | None:
-        """Why the repository's code cannot run here."""
+        """Says why the repository's code cannot run here, if it cannot."""
         if self.in_place or self.setup.unsandboxed or not (why := why_no_sandbox()):
             return None
         if script := self.settings.sandbox_setup:
@@ -48,7 +48,9 @@ class CommandExecutor:
     @asynccontextmanager
     async def workspace(self, commit: str | None) -> AsyncIterator[Workspace]:
         if self.in_place or not self.change:
-            yield Workspace(self.setup.directory, self._masked(partial(self._plainly, self.setup.directory, None)))
+            yield Workspace(
+                self.setup.directory, self._masked(partial(self._run_unsandboxed, self.setup.directory, None))
+            )
             return
         if obstacle := await asyncio.to_thread(lambda: self.obstacle):
             raise Failure(f"not run, because {obstacle}")
@@ -65,18 +67,18 @@ class CommandExecutor:
         settings, limits = self.settings, self.setup.config.sandbox
         bounds = ResourceLimits(limits.timeout_seconds, min(limits.memory_mb, settings.sandbox_memory_mb))
         if self.setup.unsandboxed:
-            return await self._plainly(worktree.root, bounds, arguments)
+            return await self._run_unsandboxed(worktree.root, bounds, arguments)
         place = (settings.github_workspace or _ELSEWHERE) if self.setup.pull_request else self.setup.directory
         return await Sandbox(place, settings.sandbox_folders, [settings.home], limits.env, bounds).run(
             worktree, arguments
         )
 
-    async def _plainly(self, directory: Path, bounds: ResourceLimits | None, arguments: list[str]) -> Exit:
+    async def _run_unsandboxed(self, directory: Path, bounds: ResourceLimits | None, arguments: list[str]) -> Exit:
         environment = own_environment()
         if self.change:  # Commands must find the commit that stands for the working tree, which only our store holds.
             environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(self.change.git.store)
         if bounds and self.change:
-            # Or an editable install would have the user's own files tested, and not the worktree's.
+            # Without this, an editable install would test the user's own files and not the worktree's.
             environment |= {
                 "PYTHONPATH": f"{directory / 'src'}{os.pathsep}{directory}",
                 **self.setup.config.sandbox.env,

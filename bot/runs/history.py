@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 
 def pruned_list(store: Store) -> Path:
-    """The file that lists the runs whose journals were removed. Its time is that of the last pruning."""
+    """Returns the file that lists the runs whose journals were removed. Its time is that of the last pruning."""
     return store.objects.parent / "pruned"
 
 
@@ -37,17 +37,20 @@ class RunHistory:
     def recent(self, limit: int) -> Iterator[RunState]:
         return map(self.load, self._reader.recent(limit))
 
-    def standing(self, state: RunState) -> str:
-        """Its outcome, or why it has none. If no process has it, its writers are marked as needing recovery."""
+    def status_of(self, state: RunState) -> str:
+        """Returns a run's outcome, or `running` or `interrupted`. An interrupted run's writers are marked."""
         if state.outcome or self.store.is_running(state.id):
             return state.outcome or "running"
         for task in state.tasks.values():
             if task.status in (Status.RUNNING, Status.STALLED) and writes(task.node) and not task.expansions:
-                task.status, task.reason = Status.NEEDS_RECOVERY, "it was cut short; a resume looks at its receipts"
+                task.status, task.reason = (
+                    Status.NEEDS_RECOVERY,
+                    "it was interrupted; a resume checks which of its writes were made",
+                )
         return "interrupted"
 
     def follow(self, run: str, after: int) -> Iterator[Event]:
-        """Until no process is running it."""
+        """Yields a run's events, and waits for more while a process is running it."""
         while True:
             is_live = self.store.is_running(run)
             for event in self.events(run, after):
@@ -66,7 +69,7 @@ class RunHistory:
 
 
 def task_named(state: RunState, name: str) -> Task:
-    """By its path, or by its own name: in a loop, that means the last pass."""
+    """Finds a task by its path or by its own name. In a loop, the name means the last pass."""
     near = [task for task in state.tasks.values() if task.id.rpartition("/")[2] == name]
     if name in state.tasks or len({task.node.id + str([each.node.id for each in task.owners]) for task in near}) == 1:
         return state.tasks.get(name) or near[-1]

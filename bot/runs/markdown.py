@@ -1,4 +1,4 @@
-"""Any run as Markdown: a review's report, or else its result and whatever went wrong."""
+"""Writes any run as Markdown: a review's report, or else its result and whatever went wrong."""
 
 import json
 from collections import Counter
@@ -14,15 +14,15 @@ from bot.review.report import stored_report
 _LISTED = 30
 
 
-def run_as_markdown(state: RunState, standing: str, name: str = "", room: int = 1_000_000) -> str:
+def run_as_markdown(state: RunState, status: str, name: str = "", room: int = 1_000_000) -> str:
     if review := stored_report(state):
         return markdown.render(review)
-    return "\n\n".join(_sections(state, standing, name or state.workflow.meta.name, room)) + "\n"
+    return "\n\n".join(_sections(state, status, name or state.workflow.meta.name, room)) + "\n"
 
 
-def _sections(state: RunState, standing: str, name: str, room: int) -> Iterator[str]:
-    yield f"**{code(name)}: {standing}**"
-    if troubles := [task for task in state.tasks.values() if _is_news(task)]:
+def _sections(state: RunState, status: str, name: str, room: int) -> Iterator[str]:
+    yield f"**{code(name)}: {status}**"
+    if troubles := [task for task in state.tasks.values() if _is_worth_listing(task)]:
         yield "\n".join(f"- {code(t.id)}, {t.status}: {inline(clip(t.reason or '', 400))}" for t in troubles[:_LISTED])
     match state.output:
         case None:
@@ -35,7 +35,7 @@ def _sections(state: RunState, standing: str, name: str, room: int) -> Iterator[
     yield from markdown.folded(f"{len(state.nodes)} nodes · ${state.usage.usd:.2f}", "\n".join(nodes))
 
 
-def _is_news(task: Task) -> bool:
+def _is_worth_listing(task: Task) -> bool:
     is_current = not task.frame.owner or task.frame is task.frame.owner.frames[-1]
     went_wrong = task.status in (Status.FAILED, Status.REJECTED, Status.NEEDS_RECOVERY, Status.STALLED)
     is_automatic = bool(task.decision and task.decision.get("automatic"))
@@ -43,7 +43,7 @@ def _is_news(task: Task) -> bool:
 
 
 def patch_notes(patch: dict[str, Json]) -> list[str]:
-    """What a person should know before approving a patch. All of it was observed, and none is a model's word."""
+    """Returns what a person should know before approving a patch. None of it comes from a model."""
     lines = Counter(line[:1] for line in patch["diff"].split("\n") if not line.startswith(("+++ ", "--- ")))
     size = f"{count(len(patch['files']), 'file')}, +{lines['+']} −{lines['-']}: {clip(', '.join(patch['files']), 500)}"
     checks = [f"{what} {'passed' if passed else 'FAILED'} on this patch." for what, passed in patch["checks"].items()]

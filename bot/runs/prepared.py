@@ -161,7 +161,7 @@ class PreparedRun:
 
 
 def _next_steps(run: RunState, report: Report) -> Iterator[str]:
-    cap = f"The cap of ${run.workflow.limits.max_usd:g}"
+    cap = f"The budget of ${run.workflow.limits.max_usd:g}"
     if report.cap_is_too_low:
         yield f"{cap} is below the maximum cost of one model call. Raise --max-usd."
     elif report.over_budget:

@@ -1,4 +1,4 @@
-"""Holds a run against a changed workflow, or changed inputs."""
+"""Works out which nodes of a run would run again with a changed workflow or changed inputs."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ class Replay(Data):
     run_id: str
     reused: list[str]
     rerun: dict[str, str]
-    """Each with the reason."""
+    """The nodes that would run again, each with the reason."""
     removed: list[str]
 
 
@@ -24,8 +24,8 @@ def what_would_run(state: RunState, directory: Path, name: str | None, args: dic
     given = {key: value for key, value in state.inputs.items() if key in new.inputs and value != old.inputs.get(key)}
     inputs = inputs_for(new, given | args)
     changed = {key for key, value in inputs.items() if value != state.inputs.get(key)}
-    standing = (Status.COMPLETED, Status.SKIPPED)
-    unfinished = {task.id: task.status.value for task in state.nodes if task.status not in standing}
+    reusable = (Status.COMPLETED, Status.SKIPPED)
+    unfinished = {task.id: task.status.value for task in state.nodes if task.status not in reusable}
     rerun = to_run_again(old, new, changed, unfinished)
     reused, removed = (
         [each for each in new.by_id if each not in rerun],

@@ -1,4 +1,4 @@
-"""What a run keeps in its journal, so that it resumes on the same commits and settings from any folder."""
+"""The commits and settings of a run. They are stored in its journal, so that it resumes on the same ones."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ class Setup(Data):
     pull_request: bool = False
     unsandboxed: bool = False
     untrusted: list[str] = Field(default_factory=list)
-    """The files that name the run's commands and that the default branch does not hold. They call for the sandbox."""
+    """The files that name the run's commands and that the default branch does not hold. They need the sandbox."""
     imported: list[Imported] = Field(default_factory=list)
     earlier: list[Earlier] = Field(default_factory=list)
     last_read: Commits | None = None

@@ -1,6 +1,6 @@
 """Finds the files that name a run's commands and that the default branch does not hold.
 
-Anyone may have written a checked-out branch, so its commands do not get the user's rights unasked.
+Anyone may have written a checked-out branch, so its commands do not get the user's rights unless the user says so.
 """
 
 import os
@@ -54,13 +54,13 @@ def _check_of(default: Tree | None) -> str | None:
 
 
 def _holds(tree: Tree, path: str, content: bytes) -> bool:
-    """Line endings may differ, because git converts them in a checkout."""
+    """Says whether a commit has this content at a path. Line endings may differ, since git converts them."""
     held = _content_in(tree.git, tree.commit, path)
     return held is not None and held.replace(b"\r\n", b"\n") == content.replace(b"\r\n", b"\n")
 
 
 def _content_in(git: Git, commit: str, path: str) -> bytes | None:
-    """Follows the commit's own links, as reading the file from the disk did."""
+    """Reads a file from a commit, and follows symbolic links as a read from the disk does."""
     if "\n" in path:
         return None
     answer = git.run("cat-file", "--batch=%(objecttype)", "--follow-symlinks", feed=os.fsencode(f"{commit}:{path}\n"))
