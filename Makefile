@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock bench stress tools schemas
+.PHONY: demo test check lock bench stress tools schemas migration
 
 demo: .venv/installed
 	$(BIN)/dagflow demo
@@ -25,6 +25,15 @@ stress: .venv/installed-dev
 schemas: .venv/installed
 	$(BIN)/dagflow workflow schema workflow > schemas/workflow.json
 	$(BIN)/dagflow workflow schema config > schemas/config.json
+
+# Writes the migration for a change to bot/storage/tables.py: make migration NAME="add the column"
+VERSIONS = bot/storage/migrations/versions
+migration: .venv/installed-dev
+	$(if $(NAME),,$(error Say what changes: make migration NAME="add the column"))
+	scratch=$$(mktemp) && trap 'rm $$scratch' EXIT && alembic="$(BIN)/alembic -x url=sqlite:///$$scratch" && \
+	number=$$(printf %04d $$(($$(ls $(VERSIONS)/*.py | wc -l) + 1))) && \
+	$$alembic upgrade head && $$alembic revision --autogenerate --rev-id $$number --message "$(NAME)"
+	$(BIN)/ruff check -q --fix-only $(VERSIONS) && $(BIN)/ruff format -q $(VERSIONS)
 
 COMPILE = $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: .venv/installed-dev

@@ -79,8 +79,13 @@ def memory(source: Path) -> str:
         for pull in pulls:
             app.hub.pushed(pull)
         server.wait_until_idle(600)
-        peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0])
-        return f"{len(pulls)} reviews at once: {peak / 1024:.0f} MB at the peak; {passed(pulls)}"
+        web, worker = peak_megabytes(server.process.pid), peak_megabytes(server.child.pid)
+        peaks = f"{worker:.0f} MB in the worker and {web:.0f} MB in the web process"
+        return f"{len(pulls)} reviews at once: at the peak, {peaks}; {passed(pulls)}"
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def throughput(source: Path, processes: int) -> float:

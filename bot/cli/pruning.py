@@ -12,7 +12,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from sqlalchemy import Text, cast, delete, func, inspect, select, tuple_
+from sqlalchemy import Text, cast, delete, func, select, tuple_
 from sqlalchemy.exc import DatabaseError
 
 from bot.engine.events import Outcome
@@ -25,14 +25,14 @@ from bot.git.repository import Git
 from bot.objectives.state import Objective
 from bot.runs.history import pruned_list
 from bot.sandbox.worktree import WORKTREES, remove_abandoned
-from bot.storage.database import MEMORY, Store, StoredObjectives
+from bot.storage.database import Store, StoredObjectives
+from bot.storage.tables import APP_CACHE_NAME, MEMORY, WORKERS
 
 HOUR, DAY = 3_600, 86_400
 FILES_DAYS, RESULTS_DAYS, LARGE_JOURNAL_DAYS = 30, 90, 90
 OBJECTS_BYTES, MIRRORS_BYTES, JOURNALS_BYTES, RESULTS_BYTES = 1_000_000_000, 2_000_000_000, 200_000_000, 100_000_000
 SMALL_JOURNAL_BYTES = 100_000
 _OBJECT_NAME = re.compile(r"\b[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
-_A_PULL_REQUEST_OF_THE_APP = re.compile(r"\d+/\d+")
 
 
 class _Item(Protocol):
@@ -64,14 +64,14 @@ def pruning_afterwards(store: Store) -> Iterator[None]:
             print(f"Old data in {stamp.parent} was not removed: {error}", file=sys.stderr)
 
 
-def _beyond(items: Iterable[T], most_bytes: int, is_old: Callable[[T], bool]) -> list[T]:
-    """Returns those that are old, and those that do not fit after the newer ones. The last hour's always stay."""
-    due, total = [], 0
+def _to_remove(items: Iterable[T], max_bytes: int, is_old: Callable[[T], bool]) -> list[T]:
+    """Returns the items that are old, or do not fit after the newer ones. Those used in the last hour stay."""
+    expired, total = [], 0
     for item in sorted(items, key=attrgetter("used"), reverse=True):
         total += 0 if is_old(item) else item.size
-        if (is_old(item) or total > most_bytes) and item.used < time.time() - HOUR:
-            due.append(item)
-    return due
+        if (is_old(item) or total > max_bytes) and item.used < time.time() - HOUR:
+            expired.append(item)
+    return expired
 
 
 def _older_than(days: int) -> Callable[[_Item], bool]:
@@ -87,13 +87,15 @@ class _Pruning:
 
     def run(self) -> None:
         remove_abandoned(self._home / WORKTREES)
-        self._objects()
-        self._journals()
-        self._results()
+        self._prune_objects()
+        self._prune_journals()
+        self._prune_results()
         for lock in (self._home / "locks").iterdir():
             if RUN_ID.match(lock.name) and lock.stat().st_mtime < time.time() - FILES_DAYS * DAY:
                 lock.unlink()
-        if not inspect(self._database).has_table("pulls"):  # Otherwise the App serves from here, with its own limits.
+        with self._database.begin() as connection:
+            app_serves_here = connection.execute(select(WORKERS)).first() is not None
+        if not app_serves_here:  # The App has its own limits.
             Mirrors(self._home).trim(MIRRORS_BYTES, unused_since=time.time() - FILES_DAYS * DAY)
             self._shrink()
 
@@ -102,7 +104,7 @@ class _Pruning:
         return list(map(Objective.model_validate, StoredObjectives(self._database).all()))
 
     @cached_property
-    def _in_use(self) -> list[RunState]:
+    def _runs_in_use(self) -> list[RunState]:
         """The runs that wait at a gate, belong to an open objective, have just ended or may still be resumed."""
         objectives = (each for each in self._objectives if not each.loop.closed_by)
         kept = {step.run_id for objective in objectives for step in objective.steps}
@@ -111,13 +113,13 @@ class _Pruning:
                 kept.add(run.id)
         candidates = (run.id for run in self._runs if run.id in kept or run.was_held)
         states = filter(None, map(self._journal.load, candidates))
-        return [each for each in states if each.id in kept or each.open_gates or each.outcome is Outcome.WAITING]
+        return [run for run in states if run.id in kept or run.open_gates or run.outcome is Outcome.WAITING]
 
-    def _objects(self) -> None:
+    def _prune_objects(self) -> None:
         stores = self._store.objects
-        if not (due := _beyond(object_store.stored_in(stores), OBJECTS_BYTES, _older_than(FILES_DAYS))):
+        if not (expired := _to_remove(object_store.stored_in(stores), OBJECTS_BYTES, _older_than(FILES_DAYS))):
             return
-        local = [state for state in self._in_use if "directory" in state.context]
+        local = [state for state in self._runs_in_use if "directory" in state.context]
         objectives = [each for each in self._objectives if not each.loop.closed_by]
         records = [event.data for state in local for event in self._journal.events(state.id)]
         names = set(_OBJECT_NAME.findall(json.dumps([records, [each.to_json() for each in objectives]])))
@@ -125,33 +127,37 @@ class _Pruning:
         for directory in {*(state.context["directory"] for state in local), *(each.directory for each in objectives)}:
             with suppress(UsageError):  # A pack holds history that a shallow clone lacks.
                 needed |= {Git(Path(directory), stores).store / "pack"} if Path(directory).is_dir() else set()
-        for stored in due:
+        for stored in expired:
             if stored.path not in needed:
                 stored.remove()
 
-    def _journals(self) -> None:
+    def _prune_journals(self) -> None:
         is_old = _older_than(LARGE_JOURNAL_DAYS)
         local = (run for run in self._runs if run.is_local)
-        if not (due := _beyond(local, JOURNALS_BYTES, lambda run: is_old(run) and run.size > SMALL_JOURNAL_BYTES)):
+        if not (
+            expired := _to_remove(local, JOURNALS_BYTES, lambda run: is_old(run) and run.size > SMALL_JOURNAL_BYTES)
+        ):
             return
         # A closed objective that is opened again goes on from its last run.
-        kept = {state.id for state in self._in_use} | {s.run_id for each in self._objectives for s in each.steps[-1:]}
-        runs = [run.id for run in due if run.id not in kept]
+        kept = {state.id for state in self._runs_in_use} | {
+            s.run_id for each in self._objectives for s in each.steps[-1:]
+        }
+        runs = [run.id for run in expired if run.id not in kept]
         with pruned_list(self._store).open("a") as names:
             names.writelines(f"{run}\n" for run in runs)
         self._journal.remove(runs)
 
-    def _results(self) -> None:
+    def _prune_results(self) -> None:
         key, size = (MEMORY.c.repository, MEMORY.c.key), func.length(cast(MEMORY.c.value, Text))
         with self._database.begin() as connection:
             rows = connection.execute(select(*key, MEMORY.c.at.label("used"), size.label("size")))
-            local = [row for row in rows if not _A_PULL_REQUEST_OF_THE_APP.fullmatch(row.repository)]
-        for row in _beyond(local, RESULTS_BYTES, _older_than(RESULTS_DAYS)):
+            local = [row for row in rows if not re.match(APP_CACHE_NAME, row.repository)]
+        for row in _to_remove(local, RESULTS_BYTES, _older_than(RESULTS_DAYS)):
             with self._database.begin() as connection:
                 connection.execute(delete(MEMORY).where(tuple_(*key) == (row.repository, row.key)))
 
     def _shrink(self) -> None:
-        """SQLite keeps freed pages for later. They are given back once they are most of the file."""
+        """Gives SQLite's free pages back to the system, once they are most of the file."""
         if self._database.dialect.name == "sqlite":
             with self._database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 free, pages = (

@@ -28,7 +28,7 @@ def serve(
                 "--setup takes the address at which GitHub reaches this server, such as https://dagflow.example.com"
             )
         main.set_up(host, port, setup, organization)
-    main.serve(host, port)
+    raise typer.Exit(main.serve(host, port))
 
 
 def worker() -> None:

@@ -1,1 +1,1 @@
-"""The self-hosted GitHub App: a webhook that stores deliveries, and workers that advance their pull requests."""
+"""The self-hosted GitHub App: a webhook that stores deliveries, and workers that process their pull requests."""

@@ -1,4 +1,4 @@
-"""Acts as the App: short tokens that reach one repository each, and the deliveries that never arrived."""
+"""Calls GitHub as the App: gets short-lived tokens for one repository each, and lists missed deliveries."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -12,12 +12,12 @@ from github.Auth import AppAuth, Auth
 from bot.data import Json
 from bot.github.api import Address, PullRequestApi
 from bot.github.transport import GitHubError, Transport
-from bot.server.ledger import Lease
+from bot.server.leases import Lease
 from bot.server.settings import ServerSettings
 
 _RENEW_BEFORE = timedelta(minutes=20)
 """Longer than a fetch may take, since git cannot renew a token."""
-_DELIVERIES_LOOKED_AT = 10_000
+_MAX_DELIVERIES_LISTED = 10_000
 
 
 class GitHubApp:
@@ -27,35 +27,36 @@ class GitHubApp:
         auth = AppAuth(
             settings.app_id or "", sign_func=lambda claims: jwt.encode(claims, settings.signing_key, "RS256")
         )
-        self.transport = Transport(auth, settings.github_api)
+        self._transport = Transport(auth, settings.github_api)
         self._login: str | None = None
 
-    def connect(self, claim: Lease) -> tuple[PullRequestApi, Callable[[], str]]:
+    def connect(self, lease: Lease) -> tuple[PullRequestApi, Callable[[], str]]:
+        """Returns the pull request's API, and a function that returns a fresh token for git."""
         settings = self._settings
-        auth = _RepositoryToken(self.transport, claim)
-        address = Address(settings.github_server_url, claim.repository, claim.number)
+        auth = _RepositoryToken(self._transport, lease)
+        address = Address(settings.github_server_url, lease.repository, lease.number)
         api = PullRequestApi(Transport(auth, settings.github_api, settings.github_graphql_url), address)
-        with suppress(GitHubError):  # Then it asks GitHub itself, if it has to know.
-            self._login = self._login or f"{self.transport.send('GET', '/app', needs='')['slug']}[bot]"
+        with suppress(GitHubError):  # Without it, the API client looks the login up when it needs it.
+            self._login = self._login or f"{self._transport.send('GET', '/app', needs='')['slug']}[bot]"
             api.own_login = self._login
         return api, lambda: auth.token
 
-    def missed(self, is_known: Callable[[str], bool], since: datetime) -> Iterator[tuple[str, str, Json]]:
-        """The id, the event and the payload of each failed delivery, oldest first. GitHub never sends one again."""
+    def missed_deliveries(self, is_stored: Callable[[str], bool], since: datetime) -> Iterator[tuple[str, str, Json]]:
+        """Yields the id, event and payload of each failed delivery, oldest first. GitHub does not retry them."""
         failed = {}
-        for each in islice(self.transport.cursor_pages("/app/hook/deliveries?per_page=100"), _DELIVERIES_LOOKED_AT):
-            if datetime.fromisoformat(each["delivered_at"]) < since:
+        for entry in islice(self._transport.cursor_pages("/app/hook/deliveries?per_page=100"), _MAX_DELIVERIES_LISTED):
+            if datetime.fromisoformat(entry["delivered_at"]) < since:
                 break
-            if not 200 <= each["status_code"] < 300 and not is_known(each["guid"]):
-                failed[each["guid"]] = each
-        for guid, each in reversed(failed.items()):
-            whole = self.transport.send("GET", f"/app/hook/deliveries/{each['id']}", needs="")
-            yield guid, each["event"], whole["request"]["payload"]
+            if not 200 <= entry["status_code"] < 300 and not is_stored(entry["guid"]):
+                failed[entry["guid"]] = entry
+        for guid, entry in reversed(failed.items()):
+            details = self._transport.send("GET", f"/app/hook/deliveries/{entry['id']}", needs="")
+            yield guid, entry["event"], details["request"]["payload"]
 
 
 class _RepositoryToken(Auth):
-    def __init__(self, app: Transport, claim: Lease) -> None:
-        self._app, self._claim = app, claim
+    def __init__(self, app: Transport, lease: Lease) -> None:
+        self._app, self._lease = app, lease
         self._token, self._expires = "", datetime.now(UTC)
         self._lock = threading.Lock()
 
@@ -67,9 +68,9 @@ class _RepositoryToken(Auth):
     def token(self) -> str:
         with self._lock:
             if self._expires - datetime.now(UTC) < _RENEW_BEFORE:
-                path = f"/app/installations/{self._claim.installation}/access_tokens"
-                made = self._app.send(
-                    "POST", path, {"repository_ids": [self._claim.repository_id]}, needs="an installation"
+                path = f"/app/installations/{self._lease.installation}/access_tokens"
+                created = self._app.send(
+                    "POST", path, {"repository_ids": [self._lease.repository_id]}, needs="an installation"
                 )
-                self._token, self._expires = made["token"], datetime.fromisoformat(made["expires_at"])
+                self._token, self._expires = created["token"], datetime.fromisoformat(created["expires_at"])
             return self._token

@@ -8,10 +8,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot.data import Json
 from bot.github.events import trigger_of
-from bot.server.ledger import Delivery, Ledger
+from bot.server.deliveries import Deliveries, Delivery
 from bot.server.settings import ServerSettings
 
-Verdict = Literal["accepted", "repeated", "ignored", "owner not allowed", "malformed", "database unavailable"]
+Answer = Literal["accepted", "repeated", "ignored", "owner not allowed", "malformed", "database unavailable"]
 EVENTS = {
     "pull_request": ("opened", "reopened", "synchronize", "ready_for_review", "edited", "closed"),
     "issue_comment": ("created",),
@@ -32,35 +32,36 @@ class _Origin(BaseModel):
 class Intake:
     """Stores all the deliveries that are waiting in one transaction, so that a backlog clears in one step."""
 
-    def __init__(self, ledger: Ledger, settle_seconds: float) -> None:
-        self._ledger, self._settle_seconds = ledger, settle_seconds
-        self._waiting: list[tuple[Delivery, asyncio.Future[Verdict]]] = []
-        self._turn = asyncio.Lock()
+    def __init__(self, deliveries: Deliveries) -> None:
+        self._deliveries = deliveries
+        self._waiting: list[tuple[Delivery, asyncio.Future[Answer]]] = []
+        self._writing = asyncio.Lock()
 
-    async def store(self, delivery: Delivery) -> Verdict:
-        verdict: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
-        self._waiting.append((delivery, verdict))
-        async with self._turn:
-            if not verdict.done():
+    async def store(self, delivery: Delivery) -> Answer:
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._waiting.append((delivery, answer))
+        async with self._writing:
+            if not answer.done():
                 await self._write()
-        return verdict.result()
+        return answer.result()
 
     async def _write(self) -> None:
         batch, self._waiting = self._waiting, []
         try:
-            new = await asyncio.to_thread(self._ledger.accept, [each for each, _ in batch], self._settle_seconds)
+            new = await asyncio.to_thread(self._deliveries.add, [delivery for delivery, _ in batch])
         except SQLAlchemyError:
-            for _, verdict in batch:
-                verdict.set_result("database unavailable")
+            for _, answer in batch:
+                answer.set_result("database unavailable")
             return
-        for delivery, verdict in batch:
-            verdict.set_result("accepted" if delivery.id in new else "repeated")
+        for delivery, answer in batch:
+            answer.set_result("accepted" if delivery.id in new else "repeated")
             new.discard(delivery.id)
 
 
-def read_delivery(settings: ServerSettings, delivery: str, event: str, payload: Json) -> Delivery | Verdict:
+def read_delivery(settings: ServerSettings, delivery: str, event: str, payload: Json) -> Delivery | Answer:
+    """Returns the delivery to store, or the reason why there is none."""
     try:
-        if not (_matters(event, payload) and (trigger := trigger_of(event, payload))):
+        if not (_needs_work(event, payload) and (trigger := trigger_of(event, payload))):
             return "ignored"
         origin = _Origin.model_validate(payload)
     except (AttributeError, KeyError, TypeError, ValidationError):
@@ -70,7 +71,7 @@ def read_delivery(settings: ServerSettings, delivery: str, event: str, payload: 
     return Delivery(delivery, trigger=trigger, **dict(origin))
 
 
-def _matters(event: str, payload: Json) -> bool:
+def _needs_work(event: str, payload: Json) -> bool:
     if payload.get("action") not in EVENTS.get(event, ()):
         return False
     if event.endswith("comment"):

@@ -1,113 +1,122 @@
-"""One job: advance one pull request, with all of its deliveries that are waiting."""
+"""Runs jobs. A job processes one pull request, with all of its deliveries that are waiting."""
 
-import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal
+
+from sqlalchemy import Engine
 
 from bot.pull_request.merge_queue import report_on_merge_queue
 from bot.pull_request.options import AppContext, ProcessOptions
 from bot.pull_request.process import Ending, process_pull_request
 from bot.server.github_app import GitHubApp
-from bot.server.ledger import Lease, LeaseLost, Ledger
+from bot.server.leases import Lease, LeaseLost, count_new_deliveries
 from bot.server.settings import ServerSettings
 from bot.server.spending import DailyCap
 from bot.server.state_store import DatabaseStateStore
-from bot.server.telemetry import Metrics, fields, log
+from bot.server.telemetry import JobEnded, JobEvent, JobStarted, fields, log
 from bot.storage.database import DatabaseCache
 
-MOST_FAILURES = 16
-_LONGEST_WAIT_SECONDS = 900
-"""So the tries span well over the hour that GitHub's rate limit can last."""
+_SAVE_SECONDS = 10
+"""How long jobs get to save their work once they are told to stop."""
+
+
+class JobResult(Enum):
+    DONE = auto()
+    UNFINISHED = auto()
+    """It was stopped, replaced, or overtaken by a push. The next job goes on, even if that push's delivery is lost."""
+    FAILED = auto()
+
+
+_HANDED_OVER = JobResult.UNFINISHED, "handed over"
 
 
 @dataclass
-class _Flags:
-    due_seen: float | None = None
-    look: bool = False
-    stop: bool = False
+class _RunningJob:
+    pull: str
+    new_deliveries: int = 0
+    should_check_head: bool = False
+    should_stop: bool = False
 
     def poll(self) -> Literal["look", "stop"] | None:
-        look, self.look = self.look, False
-        return "stop" if self.stop else "look" if look else None
+        if self.should_stop:
+            return "stop"
+        if self.should_check_head:
+            self.should_check_head = False
+            return "look"
+        return None
 
 
 class Jobs:
-    def __init__(self, settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> None:
-        self._settings, self._ledger, self._metrics = settings, ledger, metrics
-        self.app = GitHubApp(settings)
-        self._running: dict[str, _Flags] = {}
-        self._draining = threading.Event()
+    def __init__(
+        self, settings: ServerSettings, database: Engine, github: GitHubApp, report: Callable[[JobEvent], None]
+    ) -> None:
+        self._settings, self._database, self._github, self._report = settings, database, github, report
+        self._running: dict[str, _RunningJob] = {}
+        self._draining = False
 
-    def run(self, pull: str, job: str) -> str:
-        if not (claim := self._ledger.claim(pull, job)):
-            return "obsolete"
-        flags = self._running[claim.lease] = _Flags()
-        began = time.monotonic()
+    def run(self, lease: Lease) -> JobResult:
+        job = self._running[lease.token] = _RunningJob(lease.pull)
+        began, where = time.monotonic(), {"repository": lease.repository, "number": lease.number}
+        self._report(JobStarted())
         try:
-            with self._metrics.running.track_inprogress():
-                outcome = self._attempt(claim, flags)
+            result, outcome = _HANDED_OVER if self._draining else self._process(lease, job)
+        except LeaseLost:
+            result, outcome = _HANDED_OVER
+        except Exception:  # noqa: BLE001 - One pull request must not stop the others.
+            log.exception("job failed", extra=fields(**where))
+            result, outcome = JobResult.FAILED, "failed"
         finally:
-            del self._running[claim.lease]
-        seconds = time.monotonic() - began
-        self._metrics.jobs.labels(outcome).inc()
-        self._metrics.seconds.observe(seconds)
-        where = {"repository": claim.repository, "number": claim.number, "deliveries": list(claim.triggers)[:20]}
-        log.info("job ended", extra=fields(**where, outcome=outcome, seconds=round(seconds, 2)))
-        return outcome
+            del self._running[lease.token]
+        seconds, deliveries = round(time.monotonic() - began, 2), list(lease.triggers)[:20]
+        self._report(JobEnded(outcome, seconds))
+        log.info("job ended", extra=fields(**where, deliveries=deliveries, outcome=outcome, seconds=seconds))
+        return result
 
-    def watch(self) -> None:
-        """Tells running jobs when something has come for their pull request, or when they have been replaced."""
-        running = list(self._running.items())
-        leases = self._ledger.running() if running else {}
-        for lease, flags in running:
-            flags.stop |= lease not in leases
-            if leases.get(lease) != flags.due_seen:
-                flags.due_seen, flags.look = leases.get(lease), True
+    def notify_running_jobs(self) -> None:
+        """Tells a running job that a delivery has come for its pull request, or that it has lost its lease."""
+        if not (running := self._running.copy()):
+            return
+        counts = count_new_deliveries(self._database, [job.pull for job in running.values()])
+        for token, job in running.items():
+            if token not in counts:
+                job.should_stop = True
+            elif counts[token] != job.new_deliveries:
+                job.new_deliveries, job.should_check_head = counts[token], True
 
     def drain(self) -> None:
-        """Lets jobs finish for a while, and then has the rest save their work for whoever comes next."""
-        self._draining.set()
-        for seconds in (self._settings.drain_seconds, 10):
-            deadline = time.monotonic() + seconds
-            while self._running and time.monotonic() < deadline:
-                time.sleep(0.05)
-            for flags in list(self._running.values()):
-                flags.stop = True
+        """Lets jobs finish for a while, and then tells the rest to save their work for the next worker."""
+        self._draining = True
+        self._wait_for_jobs(self._settings.drain_seconds)
+        for job in self._running.copy().values():
+            job.should_stop = True
+        self._wait_for_jobs(_SAVE_SECONDS)
 
-    def _attempt(self, claim: Lease, flags: _Flags) -> str:
-        try:
-            if self._draining.is_set():
-                raise KeyboardInterrupt
-            outcome = self._advance(claim, flags)
-        except (KeyboardInterrupt, LeaseLost):
-            self._ledger.put_back(claim, after=1)
-            return "handed over"
-        except Exception:  # noqa: BLE001 - One pull request must not stop the others.
-            log.exception("job failed", extra=fields(repository=claim.repository, number=claim.number))
-            wait = min(self._settings.lost_seconds / 10 * 4**claim.failures, _LONGEST_WAIT_SECONDS)
-            self._ledger.put_back(claim, after=wait if claim.failures + 1 < MOST_FAILURES else None, failed=True)
-            return "failed"
-        self._ledger.finish(claim)
-        return outcome
+    def _wait_for_jobs(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.05)
 
-    def _advance(self, claim: Lease, flags: _Flags) -> str:
-        settings, database = self._settings, self._ledger.database
-        api, token = self.app.connect(claim)
+    def _process(self, lease: Lease, job: _RunningJob) -> tuple[JobResult, str]:
+        """Returns the result for the queue, and the outcome for the log and the metrics."""
+        settings, database = self._settings, self._database
+        api, token = self._github.connect(lease)
         app = AppContext(
-            DatabaseStateStore(database, claim), database, DailyCap(database, settings.daily_usd), flags.poll
+            DatabaseStateStore(database, lease), database, DailyCap(database, settings.daily_usd), job.poll
         )
-        triggers = list(claim.triggers.values())
+        triggers = list(lease.triggers.values())
         options = ProcessOptions(
-            triggers=[t for t in triggers if not t.queue_head],
-            memory=DatabaseCache(database, claim.pull),
+            triggers=[trigger for trigger in triggers if not trigger.queue_head],
+            memory=DatabaseCache(database, lease.pull),
             app=app,
         )
         processed = process_pull_request(settings, api, token, options)
         if processed.ending is not Ending.FINISHED:
-            raise KeyboardInterrupt  # It goes round again even if the push's own delivery is lost.
+            return _HANDED_OVER
         if error := processed.retryable_error:
             raise error
         for head in filter(None, (trigger.queue_head for trigger in triggers)):
             report_on_merge_queue(settings, api, options, head)
-        return processed.outcome
+        return JobResult.DONE, processed.outcome

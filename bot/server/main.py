@@ -1,34 +1,48 @@
-"""`dagflow serve` and `dagflow worker`, from start to drain."""
+"""Starts and stops `dagflow serve` and `dagflow worker`. Each imports only the part that it needs."""
 
 import secrets
-import signal
 import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
-import uvicorn
-from fastapi import FastAPI
-
-from bot.credentials import Masker
 from bot.errors import UsageError
-from bot.server.ledger import Ledger
-from bot.server.manifest import setup_app
-from bot.server.settings import ServerSettings, read_server_settings, require_an_app
-from bot.server.tables import TABLES
+from bot.server.settings import ALREADY_SERVING, read_server_settings, require_an_app
+from bot.server.supervisor import WorkerProcess, stop_on_signals
 from bot.server.telemetry import Metrics, fields, log, start_logging
-from bot.server.web import web_app
-from bot.server.worker import Worker
 from bot.storage.database import open_store
 
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
-def serve(host: str, port: int) -> None:
+
+def serve(host: str, port: int) -> int:
+    """Answers HTTP requests here, and reviews in a child process. Returns the exit code."""
     settings = read_server_settings()
     require_an_app(settings, receives=True)
-    with _listening(host, port) as listener, _working(settings) as (ledger, metrics, stop):
-        log.info("serving", extra=fields(host=host, port=listener.getsockname()[1]))
-        _run(web_app(settings, ledger, metrics), listener, stop)
+    start_logging(settings)
+    with (
+        _listening(host, port) as listener,
+        open_store(settings) as store,
+        nullcontext() if settings.database_url else store.exclusively("serve", ALREADY_SERVING),
+    ):
+        stop, metrics = stop_on_signals(), Metrics()
+        worker = WorkerProcess(metrics, stop)
+        try:
+            from bot.server.web import web_app  # While the worker starts.
+
+            app = web_app(settings, store.database, metrics)
+            if worker.wait_until_ready():
+                log.info("serving", extra=fields(host=host, port=listener.getsockname()[1]))
+                _run(app, listener, stop)
+        finally:
+            listener.close()
+            exit_code = worker.drain()
+    if worker.has_died:
+        log.error("the worker process ended, so the server stops: start it again", extra=fields(exit_code=exit_code))
+    return 3 if worker.has_died else 0
 
 
 def work() -> None:
@@ -38,12 +52,17 @@ def work() -> None:
         raise UsageError(
             "Workers share a Postgres database: set DAGFLOW_DATABASE_URL. On one machine, 'dagflow serve' is enough."
         )
-    with _working(settings) as (_, _, stop):
-        log.info("working")
-        stop.wait()
+    from bot.server.worker import Worker
+
+    start_logging(settings)
+    with open_store(settings) as store:
+        Worker(settings, store, report=lambda event: None).run(stop_on_signals(), on_ready=lambda: log.info("working"))
 
 
 def set_up(host: str, port: int, public_url: str, organization: str | None) -> None:
+    """Serves the pages of the guided set-up, until GitHub has made the App."""
+    from bot.server.manifest import setup_app
+
     settings = read_server_settings()
     if settings.app_id or settings.credentials_file.exists():
         raise UsageError(
@@ -57,19 +76,6 @@ def set_up(host: str, port: int, public_url: str, organization: str | None) -> N
         )
         _run(setup_app(settings, public_url, organization, state, done.set), listener, done)
     print(f"The App is made, and its credentials are in {settings.credentials_file}.", file=sys.stderr)
-
-
-@contextmanager
-def _working(settings: ServerSettings) -> Iterator[tuple[Ledger, Metrics, threading.Event]]:
-    stop, mask = threading.Event(), Masker(settings.secrets)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    start_logging(mask)
-    with open_store(settings, TABLES) as store:
-        ledger, metrics = Ledger(store.database), Metrics()
-        with Worker(settings, ledger, metrics).running(store, mask):
-            yield ledger, metrics, stop
-            log.info("draining")
 
 
 @contextmanager
@@ -87,10 +93,12 @@ def _listening(host: str, port: int) -> Iterator[socket.socket]:
         yield listener
 
 
-def _run(app: FastAPI, listener: socket.socket, stop: threading.Event) -> None:
-    """On a thread, so that signals are ours to handle and the jobs drain after it."""
+def _run(app: "FastAPI", listener: socket.socket, stop: threading.Event) -> None:
+    """Serves until `stop` is set. Uvicorn runs on a thread, so that it leaves the signals to us."""
+    import uvicorn
+
     config = uvicorn.Config(
-        app, loop="uvloop", http="httptools", log_config=None, access_log=False, timeout_graceful_shutdown=5
+        app, loop="uvloop", http="httptools", log_config=None, access_log=False, timeout_graceful_shutdown=1
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -34,7 +34,7 @@ It can read code and issues, and write comments and checks.</p>
 def setup_app(
     settings: ServerSettings, public_url: str, organization: str | None, state: str, done: Callable[[], None]
 ) -> FastAPI:
-    """`state` is a secret that only the operator's terminal shows, so nobody else can attach their own App."""
+    """Returns the set-up pages. Only the operator sees the secret `state`, so nobody else can attach an App."""
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
 
     def check(request: Request) -> None:
@@ -68,19 +68,19 @@ def setup_app(
             reply.raise_for_status()
         except requests.RequestException as error:
             raise HTTPException(502, "GitHub did not hand the App over. Start again from the first link.") from error
-        made = reply.json()
+        created = reply.json()
         saved = {
-            "DAGFLOW_APP_ID": str(made["id"]),
-            "DAGFLOW_PRIVATE_KEY": made["pem"],
-            "DAGFLOW_WEBHOOK_SECRET": made["webhook_secret"],
+            "DAGFLOW_APP_ID": str(created["id"]),
+            "DAGFLOW_PRIVATE_KEY": created["pem"],
+            "DAGFLOW_WEBHOOK_SECRET": created["webhook_secret"],
+            "DAGFLOW_OWNERS": created["owner"]["login"],
         }
-        saved |= {"DAGFLOW_OWNERS": made["owner"]["login"]}
         with open(settings.credentials_file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             json.dump(saved, file, indent=1)
         # GitHub hands the private key over only once.
         flush_file(settings.credentials_file)
         flush_file(settings.home)
         done()
-        return RedirectResponse(f"{made['html_url']}/installations/new", 303)
+        return RedirectResponse(f"{created['html_url']}/installations/new", 303)
 
     return app

@@ -13,6 +13,8 @@ from pydantic import Field, SecretStr
 from bot.config.environment import Settings, from_environment
 from bot.errors import UsageError
 
+ALREADY_SERVING = "dagflow is already serving from this folder. For several processes, set DAGFLOW_DATABASE_URL."
+
 
 class ServerSettings(Settings):
     app_id: str | None = Field(None, alias="DAGFLOW_APP_ID")
@@ -34,8 +36,8 @@ class ServerSettings(Settings):
 
     @property
     def secrets(self) -> list[str]:
-        own = (self.webhook_secret, self.pages_token, self.database_url)
-        return [*super().secrets, *(secret.get_secret_value() for secret in own if secret)]
+        values = (self.webhook_secret, self.pages_token, self.database_url)
+        return [*super().secrets, *(secret.get_secret_value() for secret in values if secret)]
 
     def serves(self, owner: str) -> bool:
         named = self.owners.lower().replace(",", " ").split()
@@ -43,7 +45,7 @@ class ServerSettings(Settings):
 
     @cached_property
     def signing_key(self) -> RSAPrivateKey:
-        """The variable may hold the key, with its line ends written out or not, or the path of its file."""
+        """The App's key. The variable holds its path, or its text with real or escaped line ends."""
         given = self.private_key.get_secret_value().strip() if self.private_key else ""
         with suppress(OSError, ValueError, TypeError):
             text = given.replace("\\n", "\n") if "BEGIN" in given else Path(given).read_text()
@@ -53,7 +55,7 @@ class ServerSettings(Settings):
 
 
 def read_server_settings() -> ServerSettings:
-    """What the guided set-up saved fills in for variables that are not set."""
+    """Reads the environment, and takes the variables that are not set from what the guided set-up saved."""
     settings = from_environment(ServerSettings)
     if not settings.credentials_file.exists():
         return settings

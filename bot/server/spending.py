@@ -1,4 +1,4 @@
-"""The operator's cap on a day's spending, over all repositories and workers."""
+"""Enforces the operator's cap on a day's spending, over all repositories and workers."""
 
 import asyncio
 import time
@@ -8,22 +8,24 @@ from functools import partial
 
 from sqlalchemy import Engine, select, update
 
-from bot.engine.budget import DAY_IS_SPENT
-from bot.errors import Failure
-from bot.server.tables import DAYS
+from bot.errors import Failure, FailureKind
 from bot.storage.database import insert_into
+from bot.storage.tables import DAYS
 
 _LONGEST_WAIT_SECONDS = 300
 
 
 class DailyCap:
-    """A reservation that a kill leaves open counts until the day ends, in UTC."""
+    """The cap for a UTC day. If a process is killed, its open reservations count until the day ends."""
 
     def __init__(self, database: Engine, usd: float) -> None:
         self._database, self._usd = database, usd
 
     async def take(self, usd: float) -> Callable[[float], None]:
-        """Waits while only reservations stand in the way, since calls cost far less than they reserve."""
+        """Reserves `usd`, and returns the function that records the real cost.
+
+        It waits if only other reservations are in the way, because calls cost far less than they reserve.
+        """
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
         while True:
             day = _today()
@@ -34,7 +36,7 @@ class DailyCap:
                     return partial(self._settle, day, usd)
                 spent = connection.execute(select(DAYS.c.spent).where(row)).scalar_one()
             if spent + usd > self._usd or time.monotonic() > deadline:
-                raise Failure(DAY_IS_SPENT)
+                raise Failure("the operator's daily spending cap was reached", kind=FailureKind.DAILY_CAP)
             await asyncio.sleep(1)
 
     def _settle(self, day: str, reserved: float, spent: float) -> None:

@@ -1,4 +1,4 @@
-"""A pull request's state in the database. Only the job that holds its lease can write it."""
+"""Keeps a pull request's state in the database. Only the job that holds its lease can write it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,22 +8,22 @@ from sqlalchemy import Engine, select, update
 from bot.data import Json, digest
 from bot.github.models import Comment
 from bot.rounds.state import ReviewState
-from bot.server.ledger import Lease, LeaseLost, held
-from bot.server.tables import PULLS
+from bot.server.leases import Lease, LeaseLost, is_held
 from bot.storage.database import flush
+from bot.storage.tables import PULLS
 
 
 @dataclass(frozen=True)
 class DatabaseStateStore:
     database: Engine
-    claim: Lease
+    lease: Lease
 
     def load(
         self, number: int, candidates: Sequence[Comment], place_of: Callable[[Comment], str]
     ) -> tuple[ReviewState | None, Comment | None]:
-        its_row = PULLS.c.id == f"{self.claim.repository_id}/{number}"
+        is_the_pull = PULLS.c.id == f"{self.lease.repository_id}/{number}"
         with self.database.begin() as connection:
-            row = connection.execute(select(PULLS.c.state, PULLS.c.summary).where(its_row)).first()
+            row = connection.execute(select(PULLS.c.state, PULLS.c.summary).where(is_the_pull)).first()
         if not row or not row.state:
             return None, None
         return ReviewState.model_validate(row.state), next((c for c in candidates if c.id == row.summary), None)
@@ -32,16 +32,15 @@ class DatabaseStateStore:
         state: Json = loop.model_dump(mode="json", exclude={"memory"})  # That has a table of its own.
         with self.database.begin() as connection:
             if not connection.execute(
-                update(PULLS).where(*held(self.claim)).values(state=state, summary=summary.id)
+                update(PULLS).where(self.lease.held_row).values(state=state, summary=summary.id)
             ).rowcount:
                 raise LeaseLost
         flush(self.database)  # The answer to a person's decision is posted next.
         return ""
 
     def ensure_ours(self) -> None:
-        with self.database.begin() as connection:
-            if not connection.scalar(select(PULLS.c.id).where(*held(self.claim))):
-                raise LeaseLost
+        if not is_held(self.database, self.lease):
+            raise LeaseLost
 
     def short_name(self, key: str) -> str:
         return digest(key)

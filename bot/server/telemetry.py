@@ -4,11 +4,28 @@ import json
 import logging
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from bot.credentials import Masker
+from bot.server.settings import ServerSettings
+
 log = logging.getLogger("dagflow")
+
+
+class JobStarted:
+    pass
+
+
+@dataclass(frozen=True)
+class JobEnded:
+    outcome: str
+    seconds: float
+
+
+JobEvent = JobStarted | JobEnded
 
 
 class Metrics:
@@ -16,15 +33,27 @@ class Metrics:
         registry = self.registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.deliveries = Counter("dagflow_deliveries", "Webhook deliveries.", ["result"], registry=registry)
-        self.jobs = Counter("dagflow_jobs", "Jobs that this process ended.", ["outcome"], registry=registry)
+        self.jobs = Counter("dagflow_jobs", "Jobs that this server's worker ended.", ["outcome"], registry=registry)
         self.seconds = Histogram(
             "dagflow_job_seconds", "How long jobs took.", buckets=(1, 5, 15, 60, 180, 600, 1800), registry=registry
         )
-        self.running = Gauge("dagflow_jobs_running", "Jobs under way in this process.", registry=registry)
+        self.running = Gauge("dagflow_jobs_running", "Jobs under way in this server's worker.", registry=registry)
         self.unfinished = Gauge(
             "dagflow_pulls_unfinished", "Pull requests with work due or under way.", registry=registry
         )
         self.spent = Gauge("dagflow_spent_today_usd", "Spent or reserved today, by all workers.", registry=registry)
+
+    def watch_worker(self, pid: int) -> None:
+        """Adds the worker's memory and CPU time, as `worker_process_*`."""
+        ProcessCollector(namespace="worker", pid=lambda: pid, registry=self.registry)
+
+    def record(self, event: JobEvent) -> None:
+        if isinstance(event, JobStarted):
+            self.running.inc()
+        else:
+            self.running.dec()
+            self.jobs.labels(event.outcome).inc()
+            self.seconds.observe(event.seconds)
 
 
 class _JsonLines(logging.Formatter):
@@ -43,9 +72,9 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line, default=str)
 
 
-def start_logging(mask: Callable[[str], str]) -> None:
+def start_logging(settings: ServerSettings) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_JsonLines(mask))
+    handler.setFormatter(_JsonLines(Masker(settings.secrets)))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("dbos").handlers = [handler]
     log.setLevel(logging.INFO)

@@ -1,4 +1,4 @@
-"""The HTTP side: the webhook, health, metrics and the run pages."""
+"""Serves the webhook, health, metrics and the run pages."""
 
 import base64
 import hashlib
@@ -10,13 +10,13 @@ from contextlib import suppress
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
 
 from bot.engine.journal import Journal
-from bot.runs.pages import list_page, run_page
+from bot.server.deliveries import Deliveries, Delivery
 from bot.server.intake import Intake, read_delivery
-from bot.server.ledger import Delivery, Ledger
 from bot.server.settings import ServerSettings
 from bot.server.spending import spent_today
 from bot.server.telemetry import Metrics, fields, log
@@ -33,23 +33,24 @@ _STATUSES = {
     "too large": 413,
     "database unavailable": 503,
 }
-_PRIVATE = {
+_PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-def web_app(settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> FastAPI:
+def web_app(settings: ServerSettings, database: Engine, metrics: Metrics) -> FastAPI:
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
-    intake = Intake(ledger, settings.settle_seconds)
+    deliveries = Deliveries(database)
+    intake = Intake(deliveries)
 
     @app.post("/webhook")
     async def webhook(request: Request) -> Response:
         result = await _receive(settings, intake, request)
         metrics.deliveries.labels(result).inc()
-        said = {name: request.headers.get(f"x-github-{name}", "")[:80] for name in ("delivery", "event")}
-        log.info("delivery", extra=fields(**said, result=result))
+        headers = {name: request.headers.get(f"x-github-{name}", "")[:80] for name in ("delivery", "event")}
+        log.info("delivery", extra=fields(**headers, result=result))
         # Closing the connection is what stops the rest of a body that is too large.
         return JSONResponse(
             {"result": result}, _STATUSES[result], {"Connection": "close"} if result == "too large" else None
@@ -57,13 +58,13 @@ def web_app(settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> FastA
 
     @app.get("/healthz")
     def health() -> Response:
-        return JSONResponse({"status": "ok", "unfinished": ledger.unfinished()})
+        return JSONResponse({"status": "ok", "unfinished": deliveries.count_unfinished_pulls()})
 
     @app.get("/metrics")
     def prometheus() -> Response:
         with suppress(SQLAlchemyError):
-            metrics.unfinished.set(ledger.unfinished())
-            metrics.spent.set(spent_today(ledger.database))
+            metrics.unfinished.set(deliveries.count_unfinished_pulls())
+            metrics.spent.set(spent_today(database))
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(SQLAlchemyError)
@@ -71,7 +72,7 @@ def web_app(settings: ServerSettings, ledger: Ledger, metrics: Metrics) -> FastA
         return JSONResponse({"status": "database unavailable"}, 503)
 
     if settings.pages_token:
-        app.include_router(_pages(settings.pages_token.get_secret_value(), Journal(ledger.database)))
+        app.include_router(_pages(settings.pages_token.get_secret_value(), Journal(database)))
     return app
 
 
@@ -96,15 +97,17 @@ async def _receive(settings: ServerSettings, intake: Intake, request: Request) -
     if not re.fullmatch(r"[\w.:-]{1,100}", delivery):
         return "malformed"
     try:
-        read = read_delivery(settings, delivery, event, json.loads(body))
+        parsed = read_delivery(settings, delivery, event, json.loads(body))
     except (ValueError, RecursionError):
         return "malformed"
-    return await intake.store(read) if isinstance(read, Delivery) else read
+    return await intake.store(parsed) if isinstance(parsed, Delivery) else parsed
 
 
 def _pages(token: str, journal: Journal) -> APIRouter:
-    def authorized(request: Request) -> None:
-        """As a bearer token, or as the password that a browser asks for."""
+    from bot.runs.pages import list_page, run_page  # It imports the reports' code, which the webhook does not need.
+
+    def require_token(request: Request) -> None:
+        """Accepts the token as a bearer token, or as the password that a browser asks for."""
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         offered = given.encode()
         if scheme.lower() == "basic":
@@ -113,18 +116,18 @@ def _pages(token: str, journal: Journal) -> APIRouter:
         if not hmac.compare_digest(offered, token.encode()):
             raise HTTPException(401, headers={"WWW-Authenticate": 'Basic realm="dagflow"'})
 
-    pages = APIRouter(dependencies=[Depends(authorized)])
+    pages = APIRouter(dependencies=[Depends(require_token)])
 
     @pages.get("/runs")
     def runs() -> Response:
         return HTMLResponse(
-            list_page(filter(None, map(journal.load, journal.recent(RUNS_ON_A_PAGE)))), headers=_PRIVATE
+            list_page(filter(None, map(journal.load, journal.recent(RUNS_ON_A_PAGE)))), headers=_PAGE_HEADERS
         )
 
     @pages.get("/runs/{name}")
     def run(name: str) -> Response:
         if not (re.fullmatch(r"[\w-]+", name) and (state := journal.load(name))):
             raise HTTPException(404)
-        return HTMLResponse(run_page(state), headers=_PRIVATE)
+        return HTMLResponse(run_page(state), headers=_PAGE_HEADERS)
 
     return pages

@@ -1,8 +1,8 @@
-"""The database: the journal of runs and remembered reviews, in SQLite under `DAGFLOW_HOME` or in Postgres."""
+"""Opens the database, in SQLite under `DAGFLOW_HOME` or in Postgres. Its tables are in `tables.py`."""
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -10,56 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import (
-    JSON,
-    Column,
-    Double,
-    Integer,
-    MetaData,
-    String,
-    Table,
-    bindparam,
-    create_engine,
-    delete,
-    event,
-    select,
-)
+from sqlalchemy import MetaData, Table, bindparam, create_engine, event, select
 from sqlalchemy.engine import URL, Engine, make_url
 from sqlalchemy.exc import DatabaseError
-from sqlalchemy.schema import CreateTable
 
 from bot.config.environment import Settings
 from bot.data import Json
 from bot.engine import journal
 from bot.errors import UsageError, suggestion
+from bot.storage import migrations
+from bot.storage.tables import MEMORY, OBJECTIVES
+from bot.storage.tables import REVIEWS as REVIEWS
 
-FORMAT = 1
-
-_TABLES = MetaData()
-_FORMAT = Table("format", _TABLES, Column("version", Integer, primary_key=True))
-MEMORY = Table(
-    "memory",
-    _TABLES,
-    Column("repository", String, primary_key=True),
-    Column("key", String, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("value", JSON, nullable=False),
-)
-_OBJECTIVES = Table(
-    "objectives",
-    MetaData(),  # It is made on first use, so a database that lacks it is in the same format.
-    Column("id", String, primary_key=True),
-    Column("state", JSON, nullable=False),
-)
-REVIEWS = Table(
-    "reviews",
-    MetaData(),  # It is made on first use, so a database that lacks it is in the same format.
-    Column("repository", String, primary_key=True),
-    Column("name", String, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("state", JSON, nullable=False),
-)
-_RECALL = select(MEMORY.c.value).where(
+_CACHED_VALUE = select(MEMORY.c.value).where(
     MEMORY.c.repository == bindparam("repository"),
     MEMORY.c.key == bindparam("key"),
     MEMORY.c.at >= bindparam("since"),
@@ -67,6 +30,8 @@ _RECALL = select(MEMORY.c.value).where(
 
 
 class Store:
+    """The database, the folder of git objects, and the locks between processes."""
+
     def __init__(self, home: Path, database: Engine) -> None:
         self.database = database
         self.objects = home / "objects"
@@ -74,10 +39,10 @@ class Store:
 
     @contextmanager
     def exclusively(self, name: str, refusal: str, wait: float = 0.5) -> Iterator[None]:
-        """For one process at a time. The system frees the lock if that process is killed."""
+        """Holds a lock, or raises `refusal` if another process has it. The system frees it if its holder is killed."""
         lock = FileLock(self._locks / name)
         try:
-            lock.acquire(timeout=wait)  # Whoever only asks whether it is held has it for a moment.
+            lock.acquire(timeout=wait)  # `is_running` holds it for a moment too.
         except Timeout as error:
             raise UsageError(refusal) from error
         try:
@@ -106,45 +71,43 @@ class Store:
 
 
 class DatabaseCache:
-    """One repository's remembered work. It never answers from before `since`, and keeps nothing unless `writable`."""
+    """One repository's cached results. It ignores those from before `since`, and stores nothing unless `writable`."""
 
     def __init__(self, database: Engine, repository: str, *, since: float = 0, writable: bool = True) -> None:
         self._database, self._repository, self._since, self._writable = database, repository, since, writable
         new = insert_into(database, MEMORY)
-        self._remember = new.on_conflict_do_update(
+        self._upsert = new.on_conflict_do_update(
             index_elements=list(MEMORY.primary_key), set_={"at": new.excluded.at, "value": new.excluded.value}
         )
 
     def get(self, key: str) -> Json:
         with self._database.begin() as connection:
-            return connection.scalar(_RECALL, {"repository": self._repository, "key": key, "since": self._since})
+            return connection.scalar(_CACHED_VALUE, {"repository": self._repository, "key": key, "since": self._since})
 
     def put(self, key: str, value: Json) -> None:
         if self._writable:
             with self._database.begin() as connection:
                 connection.execute(
-                    self._remember, {"repository": self._repository, "key": key, "at": time.time(), "value": value}
+                    self._upsert, {"repository": self._repository, "key": key, "at": time.time(), "value": value}
                 )
 
 
 class StoredObjectives:
     def __init__(self, database: Engine) -> None:
         self._database = database
-        with database.begin() as connection:
-            connection.execute(CreateTable(_OBJECTIVES, if_not_exists=True))
 
     def all(self) -> list[Json]:
         with self._database.begin() as connection:
-            return list(connection.scalars(select(_OBJECTIVES.c.state)))
+            return list(connection.scalars(select(OBJECTIVES.c.state)))
 
     def get(self, name: str) -> Json:
         with self._database.begin() as connection:
-            if state := connection.scalar(select(_OBJECTIVES.c.state).where(_OBJECTIVES.c.id == name)):
+            if state := connection.scalar(select(OBJECTIVES.c.state).where(OBJECTIVES.c.id == name)):
                 return state
-        raise UsageError(f"There is no objective '{name}'. {suggestion(name, [each['id'] for each in self.all()])}")
+        raise UsageError(f"There is no objective '{name}'. {suggestion(name, [other['id'] for other in self.all()])}")
 
     def put(self, name: str, state: Json) -> None:
-        new = insert_into(self._database, _OBJECTIVES).values(id=name, state=state)
+        new = insert_into(self._database, OBJECTIVES).values(id=name, state=state)
         with self._database.begin() as connection:
             connection.execute(new.on_conflict_do_update(index_elements=["id"], set_={"state": new.excluded.state}))
         flush(self._database)
@@ -172,14 +135,8 @@ def flush_file(path: Path) -> None:
         os.close(descriptor)
 
 
-def forget_before(database: Engine, moment: float) -> None:
-    journal.Journal(database).forget(moment)
-    with database.begin() as connection:
-        connection.execute(delete(MEMORY).where(MEMORY.c.at < moment))
-
-
 def insert_into(database: Engine, table: Table) -> Any:
-    """An insert that can say what to do on a conflict."""
+    """Returns an INSERT in the database's dialect, which has the `on_conflict_*` methods."""
     return import_module(f"sqlalchemy.dialects.{database.dialect.name}").insert(table)
 
 
@@ -199,7 +156,12 @@ def open_store(settings: Settings, *more_tables: MetaData) -> Iterator[Store]:
     database = _postgres(settings.database_url.get_secret_value()) if settings.database_url else _sqlite(file)
     try:
         with FileLock(home / "locks" / "setup"):
-            _prepare(database, more_tables)
+            migrations.upgrade(database)
+            for tables in more_tables:
+                tables.create_all(database)
+            if not settings.database_url:
+                with database.begin() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         yield Store(home, database)
     except DatabaseError as error:
         remedy = "Check DAGFLOW_DATABASE_URL." if settings.database_url else "Free some space, or move the file aside."
@@ -210,7 +172,7 @@ def open_store(settings: Settings, *more_tables: MetaData) -> Iterator[Store]:
 
 @contextmanager
 def scratch_database() -> Iterator[Engine]:
-    """For a journal that leaves no trace."""
+    """Opens a database in memory, for a journal that is not kept."""
     database = create_engine("sqlite://")
     journal.TABLES.create_all(database, checkfirst=False)
     try:
@@ -234,22 +196,3 @@ def _postgres(url: str) -> Engine:
         raise UsageError("DAGFLOW_DATABASE_URL needs an extra. Install dagflow again, as: pip install '.[server]'")
     address = make_url(url).set(drivername="postgresql+psycopg")
     return create_engine(address, connect_args={"connect_timeout": 3}, pool_size=8, max_overflow=0, pool_pre_ping=True)
-
-
-def _prepare(database: Engine, more_tables: Sequence[MetaData]) -> None:
-    with database.begin() as connection:
-        if database.dialect.name == "postgresql":  # Processes on other machines may be starting too.
-            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('dagflow'))")
-        _FORMAT.create(connection, checkfirst=True)
-        found = connection.scalar(select(_FORMAT.c.version))
-        if found and found > FORMAT:
-            raise UsageError(
-                f"The database at {database.url} is in format {found}, which is newer. Upgrade dagflow to open it."
-            )
-        if database.dialect.name == "sqlite":
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        for tables in (*(() if found else (_TABLES, journal.TABLES)), *more_tables):
-            tables.create_all(connection)
-        connection.execute(CreateTable(REVIEWS, if_not_exists=True))
-        if not found:
-            connection.execute(_FORMAT.insert(), {"version": FORMAT})

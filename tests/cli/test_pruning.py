@@ -119,7 +119,7 @@ def test_what_the_app_keeps_in_the_same_folder_stays(run, later, home, monkeypat
     name = run(command("say", "echo hello"), permissions=SHELL).json["runId"]
     sql(home, "UPDATE events SET data = json_remove(data, '$.context.directory')")
     sql(home, "INSERT INTO memory VALUES ('12/3', 'key', 0, '1')")
-    sql(home, "CREATE TABLE pulls (id)")
+    sql(home, "INSERT INTO workers VALUES ('alone', 0)")
     with Mirrors(home).use("http://127.0.0.1:9/acme/shop"):
         monkeypatch.setattr(pruning, "JOURNALS_BYTES", 0)
 

@@ -10,7 +10,7 @@ import pytest
 from bot.config.environment import read_settings
 from bot.github.comment_state import CommentStateStore
 from bot.rounds.state import ReviewState
-from bot.server import tables
+from bot.storage import tables
 from bot.storage.database import open_store
 from tests.support.model import KEY
 
@@ -51,8 +51,10 @@ def test_its_runs_can_be_read_and_its_waiting_run_finished(database, dagflow):
 
 @samples("database-*.sql")
 def test_the_app_finds_all_its_columns_and_objectives_open(database, dagflow):
-    with open_store(read_settings(), tables.TABLES) as store, store.database.begin() as connection:
-        assert [connection.execute(table.select()).all() for table in tables.TABLES.sorted_tables] == [[]] * 4
+    deliveries = database.execute("SELECT id FROM deliveries").fetchall()
+    with open_store(read_settings()) as store, store.database.begin() as connection:
+        rows = {table.name: connection.execute(table.select()).all() for table in tables.TABLES.sorted_tables}
+    assert sorted((row.id,) for row in rows["deliveries"]) == sorted(deliveries)
     listed = dagflow("loop", "status", "--format", "json").json
 
     stored = [json.loads(state) for (state,) in database.execute("SELECT state FROM objectives")]

@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.app import Deployment
 from tests.support.command import until
-from tests.support.github import GitHub, Server
+from tests.support.github import GitHub, Refused, Server
 from tests.support.github_app import Hub
 from tests.support.nodes import document, gate, sub
 from tests.support.repos import UNGUARDED, claim, findings, module, review_the_guard
@@ -106,22 +106,55 @@ def test_a_pull_request_keeps_its_gate_its_dismissals_and_its_ids(released_job, 
     assert len(github.inline) == 3
 
 
-def test_the_app_finishes_a_job_that_the_released_one_began(released, buggy, model, tmp_path, request):
+@pytest.fixture
+def hub(tmp_path):
+    server = Hub(tmp_path / "github")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def app(database_url, hub, tmp_path):
+    deployment = Deployment(hub, tmp_path)
+    yield deployment
+    deployment.close()
+
+
+def test_the_app_finishes_the_jobs_that_the_released_one_left(released, app, hub, buggy, model):
     review_the_guard(model)
-    hub = Hub(tmp_path / "github")
-    app, pull = Deployment(hub, tmp_path), hub.open(buggy)
-    request.addfinalizer(hub.close)
-    request.addfinalizer(app.close)
+    retrying, running, queued, due = pulls = [hub.open(buggy, f"acme/shop-{number}") for number in range(4)]
     verifier, go_on = model.verifier, threading.Event()
     model.verifier = lambda call: go_on.wait(60) and verifier(call)
-    old = app.serve(**released)
-    hub.pushed(pull, action="opened")
+    retrying.before = refuse
+    old = app.serve(**released, DAGFLOW_JOBS="1", DAGFLOW_LOST_SECONDS="6000", DAGFLOW_SETTLE_SECONDS="600")
+    hub.pushed(retrying, action="opened")
+    assert until(lambda: old.outcomes) == ["failed"]
+    hub.pushed(running, action="opened")
     until(lambda: model.calls_by("verifier"))
+    hub.pushed(queued, action="opened")
+    hub.pushed(due)
+    until(lambda: old.get("/healthz").json()["unfinished"] == 4)
     old.stop()
     go_on.set()
+    retrying.before = lambda request: None
 
-    app.serve(DAGFLOW_LOST_SECONDS="1").wait_until_idle()
+    app.serve().wait_until_idle()
 
-    assert pull.conclusion == "failure"
-    assert len(pull.inline) == 1
-    assert len(pull.summaries) == 1
+    for pull in pulls:
+        assert pull.conclusion == "failure", pull.name
+        assert len(pull.inline) == 1, pull.name
+        assert len(pull.summaries) == 1, pull.name
+
+
+def refuse(request):
+    raise Refused(422)
+
+
+def test_the_released_one_refuses_a_migrated_database(released, repo, dagflow):
+    assert dagflow_in(repo.root, released, "run", "list").returncode == 0
+    assert dagflow("run", "list").code == 0
+
+    refused = dagflow_in(repo.root, released, "run", "list")
+
+    assert refused.returncode == 2
+    assert "Upgrade dagflow" in refused.stderr

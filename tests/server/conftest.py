@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -49,9 +48,7 @@ def app(hub, model, tmp_path):
 @pytest.fixture
 def postgres(app):
     """Puts the App on Postgres."""
-    if not apps.postgres_programs():
-        assert not os.environ.get("CI"), "CI must install Postgres"
-        pytest.skip("needs Postgres: install it, with initdb on the PATH")
+    apps.require_postgres()
     with apps.postgres() as cluster:
         app.environment["DAGFLOW_DATABASE_URL"] = cluster.url
         yield cluster

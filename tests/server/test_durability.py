@@ -10,8 +10,7 @@ import pytest
 
 from bot.config.environment import read_settings
 from bot.github.events import Trigger
-from bot.server.ledger import Delivery, Ledger
-from bot.server.tables import TABLES
+from bot.server.deliveries import Deliveries, Delivery
 from bot.storage.database import open_store
 from tests.support.nodes import gate
 
@@ -38,8 +37,8 @@ def after_a_power_cut(home, tmp_path, monkeypatch):
 
 
 def test_a_delivery_is_on_the_disk_once_it_is_accepted(after_a_power_cut):
-    with open_store(read_settings(), TABLES) as store:
-        Ledger(store.database).accept([Delivery("first", 1, "acme/shop", 1, Trigger(number=7))], wait=0)
+    with open_store(read_settings()) as store:
+        Deliveries(store.database).add([Delivery("first", 1, "acme/shop", 1, Trigger(number=7))])
 
         assert after_a_power_cut("SELECT id FROM deliveries") == ["first"]
 

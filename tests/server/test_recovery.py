@@ -2,10 +2,13 @@ import random
 import signal
 import sqlite3
 import threading
+from contextlib import closing
 
+import psutil
 import pytest
 
 from tests.support.command import until
+from tests.support.github import Refused
 from tests.support.github_app import event
 
 
@@ -53,7 +56,8 @@ def test_sigterm_lets_a_job_finish(app, hub, pull, model):
     model.verifier = lambda call: until(lambda: server.said("draining")) and verifier(call)
     hub.pushed(pull)
     until(lambda: model.calls_by("verifier"))
-    assert server.stop(signal.SIGTERM) == 0
+    server.process.terminate()  # As a container's runtime does: the worker hears of it only from the server.
+    assert server.process.wait(60) == 0
     assert_one_review(pull)
 
 
@@ -71,18 +75,90 @@ def test_another_worker_takes_over_from_one_that_is_lost_for_good(app, postgres,
     assert len(model.calls_by("reviewer")) == 1
 
 
-def test_jobs_that_another_version_left_in_the_queue_are_started_again(app, hub, pull, model, home):
+def change_the_queue(home, statement):
+    with closing(sqlite3.connect(home / "queue.db")) as queue, queue:
+        assert queue.execute(statement).rowcount == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["application_version = 'older'", "workflow_deadline_epoch_ms = 1, executor_id = ''", None],
+    ids=["another version", "timed out", "file lost"],
+)
+def test_jobs_that_the_queue_cannot_go_on_with_are_started_again(app, hub, pull, model, home, change):
     server, reviewer, release = app.serve(), model.reviewer, threading.Event()
     model.reviewer = lambda call: release.wait(60) and reviewer(call)
     hub.pushed(pull)
     until(lambda: model.calls)
     server.stop()
     release.set()
-    with sqlite3.connect(home / "queue.db") as queue:
-        assert queue.execute("UPDATE workflow_status SET application_version = 'older'").rowcount == 1
-    queue.close()
+    if change:
+        change_the_queue(home, f"UPDATE workflow_status SET {change} WHERE name = 'job'")
+    else:
+        (home / "queue.db").unlink()
     app.serve(DAGFLOW_LOST_SECONDS="1").wait_until_idle()
     assert_one_review(pull)
+
+
+def refuse(request):
+    raise Refused(422)
+
+
+def test_a_job_that_waits_for_its_retry_holds_no_slot_and_delays_no_new_event(app, database, hub, pull, another):
+    server = app.serve(DAGFLOW_JOBS="1", DAGFLOW_LOST_SECONDS="6000", DAGFLOW_SETTLE_SECONDS="0.5")
+    pull.before, other = refuse, another("acme/other")
+    hub.pushed(pull, action="opened")
+    assert until(lambda: server.outcomes) == ["failed"]
+    hub.pushed(other, action="opened")
+    assert until(lambda: other.conclusion) == "failure"
+
+    pull.before = lambda request: None
+    hub.pushed(pull)
+    server.wait_until_idle()
+    assert_one_review(pull)
+
+
+def test_after_its_last_attempt_a_job_waits_for_the_next_event(app, hub, pull, home):
+    server, pull.before = app.serve(DAGFLOW_LOST_SECONDS="6000"), refuse
+    hub.pushed(pull, action="opened")
+    until(lambda: server.outcomes)
+    server.stop(signal.SIGTERM)
+    timer = "workflow_uuid IN (SELECT workflow_uuid FROM workflow_status WHERE name = 'timer')"
+    change_the_queue(home, f"UPDATE workflow_input SET inputs = replace(inputs, ',1]', ',15]') WHERE {timer}")
+    change_the_queue(home, f"UPDATE workflow_status SET delay_until_epoch_ms = 1 WHERE {timer}")
+    server = app.serve(DAGFLOW_LOST_SECONDS="1")
+    server.wait_until_idle()
+    assert server.outcomes == ["failed"]
+
+    pull.before = lambda request: None
+    hub.told(pull, "/dagflow status")
+    server.wait_until_idle()
+    assert_one_review(pull)
+    assert len(server.said("job ended")[-1]["deliveries"]) == 2
+
+
+def test_the_worker_ends_when_the_server_is_killed(app):
+    server = app.serve()
+    worker = server.child
+    server.process.kill()
+
+    until(lambda: has_ended(worker), every=0.1)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_the_server_stops_and_says_why_when_its_worker_dies(app):
+    server = app.serve()
+    server.child.kill()
+
+    assert server.process.wait(60) == 3
+    (line,) = server.said("the worker process ended, so the server stops: start it again")
+    assert line["exit_code"] == -signal.SIGKILL
 
 
 def test_deliveries_that_were_missed_are_picked_up(app, hub, pull):
@@ -106,7 +182,7 @@ def test_old_runs_and_mirrors_go_and_an_open_pull_requests_decisions_stay(app, h
 
     server = app.serve(DAGFLOW_RETENTION_DAYS="0.000001", DAGFLOW_MIRRORS_GB="0", DAGFLOW_PAGES_TOKEN=token)
     until(lambda: not list(home.glob("mirrors/*/ready")))
-    assert "none yet" in server.get("/runs", auth=("", token)).text
+    until(lambda: "none yet" in server.get("/runs", auth=("", token)).text, every=0.1)
     hub.pushed(pull, action="reopened")
     server.wait_until_idle()
     assert (pull.conclusion, len(pull.inline), len(pull.summaries)) == ("success", 1, 1)
@@ -140,10 +216,10 @@ def test_a_worker_that_comes_back_after_it_was_replaced_posts_nothing_twice(app,
     model.verifier = lambda call: release.wait(60) and verifier(call)
     hub.pushed(pull)
     until(lambda: model.calls_by("verifier"))
-    server.process.send_signal(signal.SIGSTOP)
+    server.send_signal(signal.SIGSTOP)
     release.set()
     worker = app.worker()
     assert until(lambda: worker.outcomes) == ["blocked"]
-    server.process.send_signal(signal.SIGCONT)
+    server.send_signal(signal.SIGCONT)
     assert until(lambda: server.outcomes) == ["handed over"]
     assert_one_review(pull)

@@ -1,6 +1,8 @@
 import http.client
 import json
 import sqlite3
+import subprocess
+import sys
 
 import pytest
 import requests
@@ -52,7 +54,12 @@ def test_what_is_not_a_sound_delivery_gets_its_status_and_makes_no_job(app, hub,
     server.wait_until_idle()
     assert requests.post(hub.hook, body, headers=headers, timeout=10).json() == {"result": "repeated"}
     assert until(lambda: server.outcomes) == ["blocked"]
-    assert 'dagflow_deliveries_total{result="repeated"} 2.0' in server.get("/metrics").text
+    metrics = server.get("/metrics").text
+    assert 'dagflow_deliveries_total{result="repeated"} 2.0' in metrics
+    assert 'dagflow_jobs_total{outcome="blocked"} 1.0' in metrics
+    assert "dagflow_job_seconds_count 1.0" in metrics
+    assert "dagflow_jobs_running 0.0" in metrics
+    assert "worker_process_resident_memory_bytes" in metrics
     assert all(json.loads(line)["at"] for line in server.log.splitlines())
     assert server.get("/runs").status_code == 404
 
@@ -102,3 +109,11 @@ def test_a_second_server_on_sqlite_and_a_newer_database_are_refused(app, home):
     assert "Upgrade dagflow" in later.log
     assert list(database.iterdump()) == before
     database.close()
+
+
+def test_the_web_process_imports_nothing_that_reviews():
+    code = "import sys, bot.cli.main, bot.server.main, bot.server.web; print(*sys.modules)"
+
+    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+    assert imported & {"anthropic", "dbos", "bot.review", "bot.llm", "bot.pull_request"} == set()

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+import pytest
 import requests
 
 from tests.support.command import EXECUTABLE, until
@@ -50,9 +52,20 @@ class Process:
     def wait_until_idle(self, seconds=60):
         until(lambda: self.get("/healthz").json().get("unfinished") == 0, seconds, every=0.1)
 
+    @property
+    def child(self):
+        """The worker that `serve` started."""
+        children = psutil.Process(self.process.pid).children()
+        (worker,) = (child for child in children if "--multiprocessing-fork" in child.cmdline())
+        return worker
+
+    def send_signal(self, number):
+        """Signals the process and its children."""
+        os.killpg(self.process.pid, number)
+
     def stop(self, how=signal.SIGKILL):
         if self.process.poll() is None:
-            os.killpg(self.process.pid, how)
+            self.send_signal(how)
         return self.process.wait(60)
 
 
@@ -116,6 +129,12 @@ class Postgres:
 def postgres_programs():
     found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
     return Path(found[0]).parent if found else None
+
+
+def require_postgres():
+    if not postgres_programs():
+        assert not os.environ.get("CI"), "CI must install Postgres"
+        pytest.skip("needs Postgres: install it, with initdb on the PATH")
 
 
 @contextmanager
