@@ -29,7 +29,8 @@ def findings_between(git: Git, base: str, head: str) -> list[Finding]:
     commits = CommitRange(base=base, head=head, tip=base, base_name=base, head_name=head, description="")
     context = ReviewContext(Change(git, commits, Masker()), [], ExternalInputs(analyzers={"config": check_edits}))
     try:
-        return [Finding.model_validate(each) for each in Steps(ChangeMap(context), "high", []).analyze()["findings"]]
+        steps = Steps(ChangeMap(context), "high", [])
+        return list(steps.analyze(steps.discover()).findings)
     finally:
         git.close()
 

@@ -1,7 +1,6 @@
 """The engine's CPU for one node, with the journal on, beside a bare committed insert into the same database."""
 
 import asyncio
-import gc
 import json
 import statistics
 import tempfile
@@ -79,8 +78,8 @@ def insert_seconds(database: Engine, times: int = 2_000) -> float:
 
 
 def main() -> None:
-    gc.set_threshold(10_000, 50, 100)  # As in the command.
-    with tempfile.TemporaryDirectory() as home, open_store(Settings(DAGFLOW_HOME=Path(home)), _BARE.metadata) as store:
+    with tempfile.TemporaryDirectory() as home, open_store(Settings(DAGFLOW_HOME=Path(home))) as store:
+        _BARE.create(store.database)
         heading("Nodes", *(f"{size:,}" for size in SIZES))
         for name, shape in SHAPES.items():
             cells = []

@@ -38,7 +38,7 @@ def digest(*values: Json) -> str:
 
 
 def from_json(text: str) -> Json:
-    """Only what can be written out again: no NaN, and no half of a character. Raises ValueError."""
+    """Parses JSON. Raises ValueError also for what could not be written out again: NaN, or half of a character."""
     try:
         json.dumps(value := json.loads(text), allow_nan=False, ensure_ascii=False).encode()
     except RecursionError as error:

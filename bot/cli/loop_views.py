@@ -40,7 +40,7 @@ def print_objectives(objectives: Sequence[Objective], form: DataFormat) -> None:
 def print_objective(objective: Objective, runs: RunHistory, form: DataFormat) -> None:
     gates = runs.load(objective.pending.run_id).open_gates if objective.pending else []
     if form is DataFormat.JSON:
-        shown = [{"id": gate.id, "reason": gate.reason, "patch": gate.notes.get("patch")} for gate in gates]
+        shown = [{"id": gate.id, "reason": gate.reason, "patch": gate.notes.to_json().get("patch")} for gate in gates]
         print_json({**_as_json(objective), "gates": shown})
         return
     say("\n".join(_lines(objective)).rstrip())

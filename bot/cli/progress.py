@@ -36,9 +36,9 @@ def progress() -> Iterator[Callable[[RunState], None]]:
     if not sys.stderr.isatty():
         yield _log
         return
-    board = _Board()
-    with Live(board, console=Console(stderr=True), transient=True, refresh_per_second=8, redirect_stdout=False):
-        yield board.watch
+    table = _LiveTable()
+    with Live(table, console=Console(stderr=True), transient=True, refresh_per_second=8, redirect_stdout=False):
+        yield table.watch
 
 
 def children_summary(task: Task) -> str:
@@ -59,7 +59,7 @@ def _log(state: RunState) -> None:
             f"  {event.task}: stalled: {event.data['reason']}. Wait, or: dagflow run abort {state.id}", file=sys.stderr
         )
     elif event.kind is Kind.GATE_OPENED and (at := state.tasks[event.task].passes_at) is not None:
-        print(f"  {event.task}: passes by the clock in {at - event.at:g} s, unless someone answers", file=sys.stderr)
+        print(f"  {event.task}: approved automatically in {at - event.at:g} s, unless someone answers", file=sys.stderr)
 
 
 def _in_view(frame: Frame) -> Iterator[Task]:
@@ -69,7 +69,7 @@ def _in_view(frame: Frame) -> Iterator[Task]:
             yield from _in_view(task.frames[-1])
 
 
-class _Board:
+class _LiveTable:
     def __init__(self) -> None:
         self._state: RunState | None = None
         self._spinner = Spinner("dots", style="cyan")

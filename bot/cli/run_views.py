@@ -25,29 +25,29 @@ _CHILDREN_SHOWN = 10
 _WORTH_A_LINE = (Status.FAILED, Status.STALLED, Status.NEEDS_RECOVERY)
 
 
-def print_status(state: RunState, standing: str, form: DataFormat) -> None:
+def print_status(state: RunState, outcome: str, form: DataFormat) -> None:
     if form is DataFormat.JSON:
-        print_json(run_as_json(state, standing))
+        print_json(run_as_json(state, outcome))
     else:
-        show(run_as_text(state, standing))
+        show(run_as_text(state, outcome))
 
 
-def run_in_brief(state: RunState, standing: str) -> dict[str, Json]:
+def run_in_brief(state: RunState, outcome: str) -> dict[str, Json]:
     return {
         "runId": state.id,
         "startedAt": datetime.fromtimestamp(state.started_at).astimezone().isoformat(timespec="seconds"),
         "workflow": state.workflow.meta.name,
-        "outcome": standing,
+        "outcome": outcome,
         "usd": state.usage.usd,
         "where": state.context.get("directory") or state.context.get("title", ""),
     }
 
 
-def run_as_json(state: RunState, standing: str) -> Json:
+def run_as_json(state: RunState, outcome: str) -> Json:
     nodes = {task.id: _task_in_brief(task) for node in state.nodes for task in (node, *node.below)}
     return {
         "runId": state.id,
-        "outcome": standing,
+        "outcome": outcome,
         "output": state.output,
         "nodes": nodes,
         "usage": state.usage.to_json(),
@@ -55,11 +55,11 @@ def run_as_json(state: RunState, standing: str) -> Json:
 
 
 def _task_in_brief(task: Task) -> dict[str, Json]:
-    more = {"reason": task.reason, "patch": task.notes.get("patch"), "produced": task.notes.get("produced")}
+    more = {"reason": task.reason, **task.notes.model_dump(mode="json", include={"patch", "produced"})}
     return {"status": task.status, "output": task.output, **{key: value for key, value in more.items() if value}}
 
 
-def run_as_text(state: RunState, standing: str) -> RenderableType:
+def run_as_text(state: RunState, outcome: str) -> RenderableType:
     lines: list[RenderableType] = list(_frame_lines(state.root, ""))
     match state.output:
         case None:
@@ -69,34 +69,32 @@ def run_as_text(state: RunState, standing: str) -> RenderableType:
         case output:
             lines += [Text(), Text(printable(json.dumps(output, indent=2, ensure_ascii=False)))]
     lines += [part for gate in state.open_gates for part in patch_of(gate)]
-    lines += [Text(), Text.assemble((standing, "bold"), (f" · ${state.usage.usd:.2f} · run {state.id}", "dim"))]
-    return Group(*lines, *(Text(printable(step)) for step in next_steps(state, standing)))
+    lines += [Text(), Text.assemble((outcome, "bold"), (f" · ${state.usage.usd:.2f} · run {state.id}", "dim"))]
+    return Group(*lines, *(Text(printable(step)) for step in next_steps(state, outcome)))
 
 
 def patch_of(gate: Task) -> Iterator[RenderableType]:
-    if patch := gate.notes.get("patch"):
+    if patch := gate.notes.patch:
         yield from (
             Text(),
-            Syntax(
-                printable(patch["diff"].replace("\r\n", "\n")).rstrip("\n"), "diff", theme="ansi_dark", word_wrap=True
-            ),
+            Syntax(printable(patch.diff.replace("\r\n", "\n")).rstrip("\n"), "diff", theme="ansi_dark", word_wrap=True),
             Text(),
         )
         yield from (Text(printable(note), "yellow") for note in patch_notes(patch))
 
 
-def next_steps(state: RunState, standing: str) -> Iterator[str]:
+def next_steps(state: RunState, outcome: str) -> Iterator[str]:
     for gate in state.open_gates:
         schema = getattr(gate.node, "approval_schema", None)
         yield f"To go on: dagflow run approve {state.id} {gate.id}{' --data JSON' if schema else ''}   (or reject)"
         yield from [f"  The data must fit: {as_text(schema)}"] if schema else []
         if gate.passes_at is not None:
-            yield f"  From {datetime.fromtimestamp(gate.passes_at):%Y-%m-%d %H:%M:%S}, a resume passes it by the clock."
-    if standing == "interrupted":
+            yield f"  From {datetime.fromtimestamp(gate.passes_at):%Y-%m-%d %H:%M:%S}, a resume approves it."
+    if outcome == "interrupted":
         yield f"To go on: dagflow run resume {state.id}"
     elif stalled := next((task for task in state.tasks.values() if task.status is Status.STALLED), None):
         yield f"'{stalled.id}' has stalled. Wait, or: dagflow run abort {state.id} && dagflow run retry {state.id}"
-    elif standing in ("incomplete", "waiting") and (unfinished := reopening.unfinished(state)):
+    elif outcome in ("incomplete", "waiting") and (unfinished := reopening.unfinished(state)):
         yield f"To see why: dagflow run status {state.id} {unfinished[0].id}"
         yield f"To try again: dagflow run retry {state.id}"
 
@@ -111,22 +109,24 @@ def _frame_lines(frame: Frame, indent: str) -> Iterator[Text]:
 
 
 def _task_line(task: Task, indent: str) -> Text:
-    said = "" if task.frames and not task.status.ended else task.reason or children_summary(task)
-    if not said and task.node.type == "command" and task.output and task.output["exitCode"]:
-        said = f"exited with {task.output['exitCode']}"
-    detail = ": ".join(filter(None, [task.status.value, clip(said, 2_000)]))
-    return Text.assemble(indent, MARKS[task.status], f" {task.id} ", (printable(detail), "dim"))
+    detail = "" if task.frames and not task.status.ended else task.reason or children_summary(task)
+    if not detail and task.node.type == "command" and task.output and task.output["exitCode"]:
+        detail = f"exited with {task.output['exitCode']}"
+    status = ": ".join(filter(None, [task.status.value, clip(detail, 2_000)]))
+    return Text.assemble(indent, MARKS[task.status], f" {task.id} ", (printable(status), "dim"))
 
 
 def task_in_full(task: Task, events: Sequence[Event]) -> dict[str, Json]:
-    own = [event for event in events if event.task == task.id]
-    hashes = {c["id"]: c["hash"] for event in own if event.kind is Kind.TASK_EXPANDED for c in event.data["children"]}
+    its_events = [event for event in events if event.task == task.id]
+    hashes = {
+        c["id"]: c["hash"] for event in its_events if event.kind is Kind.TASK_EXPANDED for c in event.data["children"]
+    }
     inner = [each for frame in task.frames for each in frame.tasks.values()]
     details = {
         "reason": task.reason,
         "seconds": round(task.ended_at - task.started_at, 3) if task.ended_at and task.started_at else None,
         "usd": round(task.committed_usd + task.within_usd + sum(child.committed_usd for child in task.children), 6),
-        "retries": [event.data["reason"] for event in own if event.kind is Kind.TASK_RETRIED],
+        "retries": [event.data["reason"] for event in its_events if event.kind is Kind.TASK_RETRIED],
         "item": task.item,
         "selector": None if task.parent else getattr(task.node, "items_from", None),
         "children": [
@@ -134,7 +134,7 @@ def task_in_full(task: Task, events: Sequence[Event]) -> dict[str, Json]:
         ],
         "inside": {each.id: each.status.value for each in inner},
         "receipts": list(task.receipts),
-        "notes": {key: value for key, value in task.notes.items() if key != "before"},
+        "notes": {key: value for key, value in task.notes.to_json().items() if key != "before"},
     }
     head = {"id": task.id, "type": task.node.type, "status": task.status.value}
     return {

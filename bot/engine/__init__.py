@@ -1,1 +1,1 @@
-"""Runs a workflow. Agents, commands and transforms are handed in; nothing here knows of git or reviews."""
+"""Runs a workflow. Agents, commands and transforms are passed in; nothing here knows of git or reviews."""

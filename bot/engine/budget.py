@@ -10,8 +10,6 @@ from typing import Protocol
 from bot.engine.events import Kind, Usage
 from bot.errors import Failure, FailureKind
 
-OUT_OF_MONEY = "the budget ran out"
-DAY_IS_SPENT = "the operator's daily spending cap was reached"
 VERIFIERS_SHARE = 0.3
 """The part of the cap that other agents cannot touch, so that what they find can still be checked."""
 
@@ -37,7 +35,7 @@ class Budget:
         self.shared: SharedCap | None = None
         self._held_back = held_back
         self._spent = {False: spent - spent_verifying, True: spent_verifying}
-        self._purses: list[TaskBudget] = []
+        self._open: list[TaskBudget] = []
         self._requests: dict[TaskBudget, _Request] = {}
         self._tickets = itertools.count()
 
@@ -46,11 +44,11 @@ class Budget:
         self, record: Callable[..., None], *, verifying: bool, caps: Iterable[Cap] = ()
     ) -> Iterator["TaskBudget"]:
         task_budget = TaskBudget(self, record, verifying, next(self._tickets), list(caps))
-        self._purses.append(task_budget)
+        self._open.append(task_budget)
         try:
             yield task_budget
         finally:
-            self._purses.remove(task_budget)
+            self._open.remove(task_budget)
             self._requests.pop(task_budget, None)
             self._grant()
 
@@ -77,23 +75,23 @@ class Budget:
                 self._requests[task_budget],
                 min([self._room(task_budget.verifying), *map(self._left, task_budget.caps)]),
             )
-            if room < request.most and any(other.held for other in self._purses):
+            if room < request.most and any(other.held for other in self._open):
                 return
             del self._requests[task_budget]
             if request.answer.cancelled():
                 continue
             if room < request.least:
-                request.answer.set_exception(Failure(OUT_OF_MONEY, kind=FailureKind.OUT_OF_MONEY))
+                request.answer.set_exception(Failure("the budget ran out", kind=FailureKind.OUT_OF_MONEY))
             else:
                 task_budget.held = min(room, request.most)
                 request.answer.set_result(None)
 
     def _left(self, cap: Cap) -> float:
-        return cap.usd - cap.spent - sum(task_budget.held for task_budget in self._purses if cap in task_budget.caps)
+        return cap.usd - cap.spent - sum(task_budget.held for task_budget in self._open if cap in task_budget.caps)
 
     def _room(self, verifying: bool) -> float:
         taken = dict(self._spent)
-        for task_budget in self._purses:
+        for task_budget in self._open:
             taken[task_budget.verifying] += task_budget.held
         return self.cap - taken[False] - (taken[True] if verifying else max(taken[True], self._held_back))
 
@@ -118,7 +116,7 @@ class TaskBudget:
     _settle_shared: Callable[[float], None] | None = None
 
     async def reserve(self, most: float, least: float) -> float:
-        """Waits for `most` dollars, or settles for no less than `least` if no more will come free."""
+        """Waits for `most` dollars. If that much will never be free, it takes what there is, down to `least`."""
         await self.budget.request(self, most, least)
         if self.budget.shared:
             self._settle_shared = await self.budget.shared.take(self.held)

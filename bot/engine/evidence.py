@@ -1,4 +1,4 @@
-"""`produces`: the files that a node must leave behind. The engine looks for itself, and takes nobody's word."""
+"""`produces`: the files that a node must write. The engine checks them itself, whatever the node says."""
 
 import hashlib
 import json
@@ -6,25 +6,28 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.data import Json
+from bot.engine.notes import ProducedFile
 from bot.errors import Failure
 from bot.spec import patterns
 from bot.spec.model import Node
 from bot.spec.templates import template
 
 MAX_CHECKED_BYTES = 20_000_000
+Stamps = dict[str, list[int] | None]
 
 
-def stamps(root: Path | None, node: Node, scope: Json) -> dict[str, Json]:
-    """How the files stand before the node runs, so that one which it did not write can be told."""
-    found: dict[str, Json] = {}
+def stamps(root: Path | None, node: Node, scope: Json) -> Stamps:
+    """Returns a stamp of each file before the node runs, to notice later if the node did not write it."""
+    found: Stamps = {}
     for product in node.produces:
         found[product.path] = None
         with suppress(Failure, OSError, ValueError):
-            found[product.path] = root and _stamp(root / template(product.path).fill(scope))
+            found[product.path] = _stamp(root / template(product.path).fill(scope)) if root else None
     return found
 
 
-def observe(root: Path | None, node: Node, scope: Json, before: dict[str, Json]) -> list[dict[str, Json]]:
+def observe(root: Path | None, node: Node, scope: Json, before: Stamps) -> list[ProducedFile]:
+    """Checks the files that the node must produce, and raises Failure for the first that is wrong."""
     produced = []
     for product in node.produces:
         name = template(product.path).fill(scope)
@@ -37,7 +40,7 @@ def observe(root: Path | None, node: Node, scope: Json, before: dict[str, Json])
                 sha = hashlib.file_digest(file, "sha256").hexdigest()
         except (Failure, OSError, ValueError, RuntimeError) as error:
             raise Failure(f"it should produce {name}, but {error}") from error
-        produced.append({"path": name, "check": product.check, "bytes": path.stat().st_size, "sha256": sha})
+        produced.append(ProducedFile(path=name, check=product.check, bytes=path.stat().st_size, sha256=sha))
     return produced
 
 

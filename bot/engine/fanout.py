@@ -21,7 +21,7 @@ def fans_out(run: Run, node: Node) -> bool:
 
 
 def streamed_from(run: Run, node: Node) -> list[str]:
-    """The producers whose children this node takes up one by one, without waiting for the rest."""
+    """Returns the producers whose children this node takes one by one, without waiting for the rest."""
     if isinstance(node, TransformNode) and fans_out(run, node):
         return [name for name in node.depends_on if fans_out(run, run.task(name).node)]
     if isinstance(node, VerifyNode) and node.items_from:
@@ -36,20 +36,20 @@ class FanOut:
     def __init__(self, run: Run, node: Node, perform: Callable[[Task], Awaitable[None]], concurrency: int) -> None:
         self._run, self._node, self._perform = run, node, perform
         self._task = run.task(node.id)
-        self._lanes = asyncio.Semaphore(concurrency)
+        self._slots = asyncio.Semaphore(concurrency)
         self._group = asyncio.TaskGroup()
         self._failure: Failure | None = None
         self._items = sum(map(len, self._task.expansions.values()))
 
     async def over(self, items: Callable[[], list[Json]]) -> None:
-        """One child for each item: `ID-0001`, and so on."""
+        """Runs one child for each item: `ID-0001`, and so on."""
         self._run.begin(self._task)
         async with self._group:
             self._expand("", [], lambda: _numbered(self._task.id, items()))
         self._end([])
 
     async def following(self, producers: Sequence[str], items_of: Callable[[Json], list[Json]] | None = None) -> None:
-        """Children for each child of the producers, named after it: one for its output, or one for each `items_of`."""
+        """Runs children named after each child of the producers: one for its output, or one for each `items_of`."""
 
         def take(rank: int, source: Task) -> None:
             label = source.id.removeprefix(f"{source.parent.id}-") if source.parent else "0001"
@@ -101,7 +101,7 @@ class FanOut:
         self._run.limit_tracker.count_expansion(more)
 
     async def _run_child(self, child: Task) -> None:
-        async with self._lanes:
+        async with self._slots:
             await self._perform(child)
         if child.status.ended:
             self._run.feeds[self._node.id].push(child)
@@ -126,7 +126,7 @@ class FanOut:
 
 
 def obstacle(run: Run, dependencies: Sequence[str]) -> str | None:
-    """Why a node with these dependencies must not run, if one of them ended badly."""
+    """Returns why a node with these dependencies must not run, if one of them ended badly."""
     for name in dependencies:
         task = run.task(name)
         if task.status is Status.BLOCKED:

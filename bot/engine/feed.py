@@ -28,23 +28,23 @@ class Feed:
 
     async def until_begun(self) -> None:
         while not self.has_begun:
-            await self._news()
+            await self._next_change()
 
     async def until_closed(self) -> None:
         while not self.is_closed:
-            await self._news()
+            await self._next_change()
 
     async def __aiter__(self) -> AsyncIterator[Task]:
-        """Every child that has ended, then each of the others as it ends."""
+        """Yields every child that has ended, then each of the others as it ends."""
         seen = 0
         while seen < len(self._children) or not self.is_closed:
             if seen < len(self._children):
                 seen += 1
                 yield self._children[seen - 1]
             else:
-                await self._news()
+                await self._next_change()
 
-    def _news(self) -> asyncio.Future[None]:
+    def _next_change(self) -> asyncio.Future[None]:
         self._waiting.append(asyncio.get_running_loop().create_future())
         return self._waiting[-1]
 

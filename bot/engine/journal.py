@@ -50,7 +50,7 @@ _EVENTS = Table(
 
 @dataclass(frozen=True)
 class RunSize:
-    """What can be told of a run without loading it."""
+    """What is known of a run without loading it."""
 
     id: str
     size: int
@@ -100,12 +100,6 @@ class Journal:
         with self._database.begin() as connection:
             return list(connection.scalars(newest))
 
-    def forget(self, before: float) -> None:
-        """Whole runs, by when they started."""
-        old = select(_EVENTS.c.run).where(_EVENTS.c.seq == 1, _EVENTS.c.at < before)
-        with self._database.begin() as connection:
-            connection.execute(delete(_EVENTS).where(_EVENTS.c.run.in_(old)))
-
     def sizes(self) -> list[RunSize]:
         event = _EVENTS.c
 
@@ -128,7 +122,7 @@ class Journal:
                 connection.execute(delete(_EVENTS).where(_EVENTS.c.run == run))
 
     def _append(self, event: Event) -> Event:
-        """Straight to the driver: this is most of what a node costs, and SQLAlchemy's layers would double it."""
+        """Inserts an event through the driver. This is most of a node's cost, and SQLAlchemy would double it."""
         row = (event.run, event.seq, event.at, event.kind.value, event.task, json.dumps(event.data))
         values = row if self._insert.positional else dict(zip(_EVENTS.c.keys(), row, strict=True))
         with closing(self._database.raw_connection()) as connection:

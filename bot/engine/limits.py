@@ -18,7 +18,7 @@ class LimitTracker:
         self.chain: list[LimitTracker] = [self, *(outer.chain if outer else [])]
         self._slots = asyncio.Semaphore(limits.max_concurrency)
         self.cap = Cap(limits.max_usd, owner.within_usd) if owner else None
-        """The run's own cap is the budget."""
+        """None for the run itself, whose cap is the `Budget`."""
         self._whose = f"'{owner.id}'" if owner else "the run"
         tasks = list(owner.below if owner else state.tasks.values())
         self._agent_runs = {task.id for task in tasks if task.committed_usd or _has_consulted(task)}
@@ -31,30 +31,30 @@ class LimitTracker:
         if owner and (seconds := owner.node.timeout_seconds):
             ends.append((began + seconds, f"{self._whose} timed out after {seconds:g} s"))
         self.deadline: tuple[float, str] = min(ends)
-        """When, and what to say then."""
+        """When the time is up, and the message to fail with."""
 
     async def take_slots(self, held: AsyncExitStack) -> None:
-        for each in self.chain:
-            await each._slots.acquire()
-            held.callback(each._slots.release)
+        for tracker in self.chain:
+            await tracker._slots.acquire()
+            held.callback(tracker._slots.release)
 
     def count_agent_run(self, task: Task) -> None:
-        for each in self.chain:
-            if task.id not in each._agent_runs and len(each._agent_runs) >= each.limits.max_agent_runs:
-                raise Failure(f"{each._whose} reached maxAgentRuns ({each.limits.max_agent_runs})")
-        for each in self.chain:
-            each._agent_runs.add(task.id)
+        for tracker in self.chain:
+            if task.id not in tracker._agent_runs and len(tracker._agent_runs) >= tracker.limits.max_agent_runs:
+                raise Failure(f"{tracker._whose} reached maxAgentRuns ({tracker.limits.max_agent_runs})")
+        for tracker in self.chain:
+            tracker._agent_runs.add(task.id)
 
     def count_expansion(self, more: int) -> None:
-        for each in self.chain:
-            if each._expanded + more > each.limits.max_expanded_nodes:
-                raise Failure(f"{more} more nodes would pass maxExpandedNodes ({each.limits.max_expanded_nodes})")
-        for each in self.chain:
-            each._expanded += more
+        for tracker in self.chain:
+            if tracker._expanded + more > tracker.limits.max_expanded_nodes:
+                raise Failure(f"{more} more nodes would pass maxExpandedNodes ({tracker.limits.max_expanded_nodes})")
+        for tracker in self.chain:
+            tracker._expanded += more
 
     @property
     def caps(self) -> Iterator[Cap]:
-        return (each.cap for each in self.chain if each.cap)
+        return (tracker.cap for tracker in self.chain if tracker.cap)
 
 
 def _has_consulted(task: Task) -> bool:

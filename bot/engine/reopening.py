@@ -12,14 +12,14 @@ _DID_NOT_FINISH = (Status.FAILED, Status.NEEDS_RECOVERY, Status.ABORTED)
 
 
 def causes(task: Task) -> list[Task]:
-    """For a map, a loop or a subworkflow that did not finish, the tasks in it that did not. Otherwise itself."""
+    """Returns the unfinished tasks inside an unfinished map, loop or subworkflow, or else the task itself."""
     inner = task.children or [each for frame in task.frames[-1:] for each in frame.tasks.values()]
     unfinished = [each for each in inner if each.status in _DID_NOT_FINISH] if task.status in _DID_NOT_FINISH else []
     return [cause for each in unfinished for cause in causes(each)] or [task]
 
 
 def unfinished(state: RunState) -> list[Task]:
-    """Failed verifiers count too, although their node has completed."""
+    """Returns the tasks to retry. Failed verifiers count too, although their node has completed."""
     tasks = (task for task in state.tasks.values() if task.status in _DID_NOT_FINISH and not task.is_optional)
     current = (task for task in tasks if all(each.frame is owner.frames[-1] for each, owner in _nesting(task)))
     found = dict.fromkeys(cause for task in current for cause in causes(task))
@@ -31,7 +31,7 @@ def _nesting(task: Task) -> Iterable[tuple[Task, Task]]:
 
 
 def to_reopen(state: RunState, tasks: Iterable[Task]) -> dict[str, Json]:
-    """By task: the expansions and the number of frames that it keeps."""
+    """Returns each task that must run again, with the expansions and the number of frames that it keeps."""
     plan = _Plan()
     for task in tasks:
         plan.start_over(task)
@@ -64,7 +64,7 @@ class _Plan:
         return task in self.kept or any(dropped)
 
     def has_in_its_last_pass(self, task: Task) -> bool:
-        """Of those that are kept, at each depth."""
+        """Says whether the task is in the last pass that is kept, in every loop around it."""
         return all(
             each.frame in owner.frames[: self.kept[owner][1] if owner in self.kept else None][-1:]
             for each, owner in _nesting(task)
@@ -77,7 +77,7 @@ class _Plan:
         self._change(task, set(task.expansions), len(task.frames), set() if task.expansions else None)
 
     def _change(self, task: Task, sources: set[str], frames: int, children: set[str] | None) -> None:
-        """`children` are those of its children that will differ, or None if anything may."""
+        """Reopens a task and all that it affects. `children` are those that will differ, or None if any may."""
         pending = [(task, sources, frames, children)]
         while pending:
             task, sources, frames, children = pending.pop()
@@ -95,7 +95,7 @@ class _Plan:
     def _effect(
         self, task: Task, children: set[str] | None, dependent: Task
     ) -> tuple[Task, set[str], int, set[str] | None]:
-        """A node that took the children one by one keeps what it made of the others."""
+        """Returns how a dependent reopens. One that took the children singly keeps its work on the unchanged ones."""
         is_following = bool(dependent.expansions) and "" not in dependent.expansions
         took_them_singly = any(child.id in dependent.expansions for child in task.children)
         if task.node.id in nodes_read(dependent.node, apart_from="itemsFrom") or not is_following:

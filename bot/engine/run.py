@@ -13,6 +13,7 @@ from bot.engine.budget import Budget
 from bot.engine.events import Kind, Status
 from bot.engine.feed import Feed
 from bot.engine.limits import LimitTracker
+from bot.engine.notes import NO_NOTES, Notes
 from bot.engine.runtime import NeedsRecovery, Result, Runtime
 from bot.engine.state import Frame, RunState, Task
 from bot.errors import Failure, FailureKind, UsageError
@@ -32,8 +33,8 @@ class Shared:
     play: Callable[["Run"], Awaitable[None]]
     """Runs a frame until nothing more in it can run."""
     worktree: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held by whoever is moving the draft on."""
-    at_work: set[Task] = field(default_factory=set)
+    """Held by the task that is changing the draft."""
+    running: set[Task] = field(default_factory=set)
 
 
 class Run:
@@ -68,7 +69,7 @@ class Run:
 
     @property
     def halted(self) -> str | None:
-        """Why nothing new may start."""
+        """Returns why nothing new may start, if that is so."""
         if self._halted_by:
             return f"not started, because {self._halted_by} failed"
         return self._outer.halted if self._outer else None
@@ -89,25 +90,19 @@ class Run:
         status: Status,
         output: Json = None,
         reason: str | None = None,
-        notes: dict[str, Json] | None = None,
+        notes: Notes | None = None,
         kind: FailureKind | None = None,
     ) -> None:
-        notes = notes or {}
+        notes = notes or NO_NOTES
         if status is Status.COMPLETED and _is_observed(task):
             try:
-                before = task.notes.get("before") or evidence.stamps(self.runtime.directory, task.node, self.scope)
-                notes = {**notes, "produced": evidence.observe(self.runtime.directory, task.node, self.scope, before)}
+                before = task.notes.before or evidence.stamps(self.runtime.directory, task.node, self.scope)
+                notes = notes.updated(produced=evidence.observe(self.runtime.directory, task.node, self.scope, before))
             except Failure as failure:
                 status, reason = Status.FAILED, str(failure)
         reason = reason and self.runtime.mask(reason)
         self.record(
-            Kind.TASK_ENDED,
-            task.id,
-            status=status,
-            output=output,
-            reason=reason,
-            notes=notes,
-            **({"failure": kind} if kind else {}),
+            Kind.TASK_ENDED, task.id, status=status, output=output, reason=reason, notes=notes.to_json(), failure=kind
         )
         self._halt_for(task)
 
@@ -116,11 +111,11 @@ class Run:
         self.record(Kind.TASK_HELD, task.id, status=status, reason=reason)
 
     async def perform(self, task: Task, work: Work, instead: Callable[[str], Json] | None = None) -> None:
-        """Brings a task to its end, unless the journal already has. `instead` gives the output of one that fails."""
+        """Runs a task and records its end, unless it has ended. `instead` gives the output of one that fails."""
         if task.status.ended:
             return None
         async with AsyncExitStack() as held:
-            if self.runtime.moves_the_draft(task):
+            if self.runtime.changes_the_draft(task):
                 await held.enter_async_context(self.shared.worktree)
             # Transforms are quick, and agents wait on them: they must not queue behind agents.
             if not isinstance(task.node, TransformNode):
@@ -130,16 +125,16 @@ class Run:
             self.begin(task)
             try:
                 result = await self.attempt(task, work)
-            except NeedsRecovery as doubt:
-                return self.hold(task, Status.NEEDS_RECOVERY, str(doubt))
+            except NeedsRecovery as error:
+                return self.hold(task, Status.NEEDS_RECOVERY, str(error))
             except Failure as failure:
                 output = instead(self.runtime.mask(str(failure))) if instead else failure.output
                 return self.end(task, Status.FAILED, output, str(failure), failure.notes, failure.kind)
             return self.end(task, Status.COMPLETED, result.output, notes=result.notes)
 
     async def attempt(self, task: Task, work: Work) -> Result:
-        """With the retries that are allowed."""
-        self.shared.at_work.add(task)
+        """Does the work, and retries it as often as the limits allow."""
+        self.shared.running.add(task)
         try:
             for _ in range(min(each.limits.max_retries_per_node for each in self.limit_tracker.chain)):
                 try:
@@ -150,7 +145,7 @@ class Run:
                     self.record(Kind.TASK_RETRIED, task.id, reason=self.runtime.mask(str(failure)))
             return await self._once(task, work)
         finally:
-            self.shared.at_work.discard(task)
+            self.shared.running.discard(task)
 
     async def _once(self, task: Task, work: Work) -> Result:
         node, (deadline, too_late) = task.node, self.limit_tracker.deadline
@@ -191,6 +186,6 @@ def _survives_failure(node: Node) -> bool:
 
 
 def _is_observed(task: Task) -> bool:
-    """Commands and writers have a workspace of their own, and their files are looked for there."""
+    """Says whether `produces` is checked here. Commands and writers check it in their own workspace."""
     node = task.node
     return bool(node.produces) and task.parent is None and not (isinstance(node, CommandNode) or writes(node))

@@ -1,4 +1,4 @@
-"""What the engine is handed: the agent, the command runner, transforms and schemas."""
+"""What the engine is given: the agent, the command runner, transforms and schemas."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -9,19 +9,17 @@ from typing import Protocol
 from bot.data import Json
 from bot.engine.budget import SharedCap, TaskBudget
 from bot.engine.events import Outcome, Status
+from bot.engine.notes import NO_NOTES, Notes, Patch
 from bot.engine.state import RunState, Task
 from bot.errors import Failure
 from bot.spec.model import Edits, Prompted, TransformNode, writes
 from bot.spec.setting import Vocabulary
 
-LASTING = "lasting"
-"""A note on a failure that another pass of a loop would only repeat."""
-
 
 @dataclass(frozen=True)
 class Result:
     output: Json
-    notes: dict[str, Json] = field(default_factory=dict)
+    notes: Notes = NO_NOTES
 
 
 @dataclass(frozen=True)
@@ -34,18 +32,18 @@ class Prompt:
 
 @dataclass(frozen=True)
 class WriteGrant:
-    """Leave to write: where, and how to account for it."""
+    """Permission to write: where, and how to record each write."""
 
     write_set: Sequence[str]
     edits: Edits
     receipts: Sequence[dict[str, Json]]
-    """Of an earlier attempt that was cut short."""
+    """The writes of an earlier attempt that was interrupted."""
     receipt: Callable[..., None]
     """Journals one write. It must be called on the event loop."""
 
 
 class NeedsRecovery(Exception):
-    """A writer was cut short, and its receipts do not settle how to go on."""
+    """A writer was interrupted, and its receipts do not show how to go on."""
 
 
 @dataclass(frozen=True)
@@ -93,9 +91,9 @@ class Artifact:
 
 @dataclass(frozen=True)
 class WholeTransform:
-    """A function of its dependencies' outputs, by node id."""
+    """A function of one upstream output: that of a transform which `Vocabulary.input_from` names, or else None."""
 
-    apply: Callable[[Mapping[str, Json]], Json]
+    apply: Callable[[Json], Json]
 
 
 @dataclass(frozen=True)
@@ -141,7 +139,7 @@ def plain_conclusion(state: RunState) -> tuple[Outcome, Json]:
     statuses = {task.status for task in state.nodes if not (task.status is Status.FAILED and task.node.may_fail)}
     outcome = next((outcome for status, outcome in _OUTCOMES.items() if status in statuses), Outcome.PASSED)
     # The run goes on past a plan that was refused, but that work was not done.
-    if outcome is Outcome.PASSED and any("defError" in task.notes for task in state.tasks.values()):
+    if outcome is Outcome.PASSED and any(task.notes.plan_error for task in state.tasks.values()):
         outcome = Outcome.INCOMPLETE
     return outcome, state.root.final.output
 
@@ -153,7 +151,7 @@ class Runtime:
     """Where a command runs, given the draft."""
     directory: Path | None = None
     """Where files that commands write are kept, if they are."""
-    show_draft: Callable[[str], dict[str, Json]] = lambda draft: {}
+    show_draft: Callable[[str], Patch] = lambda draft: Patch(draft=draft)
     transforms: Mapping[str, Transform] = field(default_factory=dict)
     schemas: Mapping[str, dict[str, Json]] = field(default_factory=dict)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
@@ -163,11 +161,11 @@ class Runtime:
     conclude: Callable[[RunState], tuple[Outcome, Json]] = plain_conclusion
     shared_cap: SharedCap | None = None
     decision_on: Callable[[Task], dict[str, Json] | None] = lambda gate: None
-    """What a person has already said to this gate, for hosts that keep decisions outside the journal."""
+    """Returns a person's decision on this gate, for callers that keep decisions outside the journal."""
     mask: Callable[[str], str] = str
     """Hides credentials in the text of an error before it is recorded."""
 
-    def moves_the_draft(self, task: Task) -> bool:
+    def changes_the_draft(self, task: Task) -> bool:
         if isinstance(task.node, TransformNode):
             return isinstance(self.transforms.get(task.node.transform), DraftTransform)
         return task.parent is None and writes(task.node)

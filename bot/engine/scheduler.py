@@ -9,7 +9,7 @@ from bot.engine.events import Kind, Status
 from bot.engine.fanout import obstacle, streamed_from
 from bot.engine.journal import Journal
 from bot.engine.limits import LimitTracker
-from bot.engine.nodes import HANDLERS
+from bot.engine.nodes import RUN_NODE
 from bot.engine.run import Run, Shared
 from bot.engine.runtime import Runtime
 from bot.engine.state import RunState, Task
@@ -20,7 +20,7 @@ from bot.spec.references import nodes_read
 from bot.spec.selectors import predicate
 
 _GRACE_SECONDS = 1
-_LOOKS_FOR_STALLS_EVERY = 0.5
+_STALL_CHECK_SECONDS = 0.5
 
 
 async def advance(state: RunState, journal: Journal, runtime: Runtime) -> None:
@@ -49,10 +49,10 @@ def _remaining_budget(state: RunState, runtime: Runtime) -> Budget:
 
 async def _notice_stalls(shared: Shared) -> None:
     while True:
-        await asyncio.sleep(_LOOKS_FOR_STALLS_EVERY)
-        for task in list(shared.at_work):
-            own = (each.node.stall_after_sec for each in (task, *task.owners))
-            limit = next(filter(None, own), task.frame.workflow.limits.stall_after_sec)
+        await asyncio.sleep(_STALL_CHECK_SECONDS)
+        for task in list(shared.running):
+            settings = (each.node.stall_after_sec for each in (task, *task.owners))
+            limit = next(filter(None, settings), task.frame.workflow.limits.stall_after_sec)
             if task.status is Status.RUNNING and time.time() - task.heard_at > limit:
                 shared.record(Kind.TASK_HELD, task.id, status=Status.STALLED, reason=f"no progress for {limit:g} s")
 
@@ -64,7 +64,7 @@ async def _play(run: Run) -> None:
 
 
 async def _abandon_optional(run: Run, drivers: dict[Task, asyncio.Task[None]]) -> None:
-    """Once all else has ended, optional nodes get a moment more."""
+    """Cancels the optional nodes a moment after all the others have ended."""
     optional = {task: driver for task, driver in drivers.items() if task.node.optional}
     if not optional or len(optional) == len(drivers):
         return
@@ -106,15 +106,15 @@ async def _handle(run: Run, task: Task) -> None:
         run.end(task, Status.BLOCKED, reason=run.halted)
     else:
         run.feeds[node.id].begin()
-        await HANDLERS[node.type](run, node)
+        await RUN_NODE[node.type](run, node)
 
 
 _NEVER_QUEUED = ("human_gate", "condition", "loop_until", "subworkflow")
-"""The others learn of a halt when their turn comes."""
+"""The other types of node notice a halt when they leave the queue."""
 
 
 async def _dependencies_allow(run: Run, task: Task) -> bool:
-    """Waits for them. A node behind an open gate stays pending; one behind a failure is blocked."""
+    """Waits, then says whether the task may run. After an open gate it stays pending; after a failure it is blocked."""
     node = task.node
     streamed = streamed_from(run, node)
     read = nodes_read(node, apart_from="itemsFrom" if streamed else "")

@@ -1,11 +1,13 @@
-"""A run's state: its events, folded. Nothing else is stored, so the two cannot disagree."""
+"""A run's state, rebuilt from its events. Nothing else is stored, so the two cannot disagree."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 
 from bot.data import Json
 from bot.engine.events import Event, Kind, Outcome, Status, Usage
+from bot.engine.notes import NO_NOTES, Notes
 from bot.errors import FailureKind
+from bot.spec.graph import Graph
 from bot.spec.model import GateNode, LoopNode, Node, SubworkflowNode, VerifyNode, Workflow
 from bot.spec.references import is_heeded
 
@@ -38,8 +40,7 @@ class Task:
     """Why it failed, was blocked or waits, for a person to read."""
     failure: FailureKind | None = None
     """Why it failed, for code to read."""
-    notes: dict[str, Json] = field(default_factory=dict)
-    """What the engine or the host observed. Unlike the output, no model can write here."""
+    notes: Notes = NO_NOTES
     decision: dict[str, Json] | None = None
     receipts: Sequence[dict[str, Json]] = ()
     started_at: float = 0
@@ -56,17 +57,24 @@ class Task:
 
     @property
     def below(self) -> Iterator["Task"]:
-        """Its children and the tasks of its frames, at any depth."""
+        """Yields its children and the tasks of its frames, at any depth."""
         for task in (*self.children, *(task for frame in self.frames for task in frame.tasks.values())):
             yield task
             yield from task.below
 
     @property
     def owners(self) -> Iterator["Task"]:
-        """The loops and subworkflows around it, innermost first."""
+        """Yields the loops and subworkflows around it, innermost first."""
         if owner := self.frame.owner:
             yield owner
             yield from owner.owners
+
+    @property
+    def upstream(self) -> Iterator["Task"]:
+        """Yields the tasks that it depends on, directly or not. In a loop, the loop's own come last."""
+        yield from (self.frame.find(node.id) for node in Graph(self.frame.nodes).upstream(self.node.id))
+        if self.frame.outer and self.frame.owner:
+            yield from self.frame.owner.upstream
 
     @property
     def is_optional(self) -> bool:
@@ -80,23 +88,13 @@ class Task:
 
     @property
     def passes_at(self) -> float | None:
-        """For an open gate that the clock may pass."""
+        """Returns when an open gate is approved automatically, if it has `autoAfterSec`."""
         delay = self.node.auto_after_sec if isinstance(self.node, GateNode) else None
         return None if delay is None else self.started_at + delay
 
 
-_KEPT_ON_RESET = {
-    "id",
-    "node",
-    "frame",
-    "parent",
-    "item",
-    "order",
-    "expansions",
-    "frames",
-    "committed_usd",
-    "within_usd",
-}
+_IDENTITY = {"id", "node", "frame", "parent", "item", "order"}
+_KEPT_ON_RESET = {*_IDENTITY, "expansions", "frames", "committed_usd", "within_usd"}
 
 
 class Frame:
@@ -117,7 +115,7 @@ class Frame:
 
     @property
     def trouble(self) -> Task | None:
-        """The task that keeps it from having completed, if it has stopped."""
+        """Returns the task that kept a stopped frame from completing, if any."""
         tasks = [task for task in self.tasks.values() if not (task.status is Status.FAILED and task.node.may_fail)]
         ranked = (Status.NEEDS_RECOVERY, Status.WAITING, Status.FAILED, Status.REJECTED, Status.BLOCKED)
         return next((task for status in ranked for task in tasks if task.status is status), None)
@@ -129,19 +127,19 @@ class RunState:
         self.workflow = Workflow.model_validate(started.data["workflow"])
         self.inputs: dict[str, Json] = started.data["inputs"]
         self.context: dict[str, Json] = started.data["context"]
-        """What the host needs to set the run up again."""
+        """What the caller needs to set the run up again."""
         self.root = Frame(self.workflow, self.inputs)
         self.tasks = dict(self.root.tasks)
         """At any depth, by path."""
         self.drafts: list[Task] = []
-        """The tasks that moved the run's edits on, in the order in which they ended."""
+        """The tasks that changed the run's edits, in the order in which they ended."""
         self.usage = Usage()
         self.committed_usd = self.verifying_usd = 0.0
         self.outcome: Outcome | None = None
         self.output: Json = None
         self.active_seconds = 0.0
         self.afresh_since = 0.0
-        """Work that was remembered before this moment is to be done again."""
+        """Results that were cached before this time must not be reused."""
         self.last = started
 
     def apply(self, event: Event) -> None:
@@ -164,7 +162,7 @@ class RunState:
         match event.kind:
             case Kind.TASK_STARTED:
                 task.status, task.reason, task.started_at = Status.RUNNING, None, event.at
-                task.notes = task.notes or data
+                task.notes = Notes.model_validate(data) if data and task.notes is NO_NOTES else task.notes
                 if task.clock_at_start is None:
                     task.clock_at_start = self.active_seconds
             case Kind.TASK_ENDED | Kind.TASK_HELD:
@@ -175,7 +173,7 @@ class RunState:
                 task.receipts = [*task.receipts, data]
             case Kind.GATE_OPENED:
                 task.status, task.reason, task.started_at = Status.WAITING, data["reason"], event.at
-                task.notes = {name: data[name] for name in ("patch", "question") if data.get(name) is not None}
+                task.notes = Notes(patch=data.get("patch"), question=data.get("question"))
             case Kind.GATE_DECIDED:
                 task.decision = data
                 self.outcome = self.output = None
@@ -185,9 +183,9 @@ class RunState:
     def _stop(self, task: Task, event: Event) -> None:
         task.status, task.reason = Status(event.data["status"]), event.data["reason"]
         if event.kind is Kind.TASK_ENDED:
-            task.output, task.notes, task.ended_at = event.data["output"], event.data["notes"], event.at
-            task.failure = event.failure
-            if task.status is Status.COMPLETED and "draft" in task.notes:
+            task.output, task.failure, task.ended_at = event.data["output"], event.failure, event.at
+            task.notes = Notes.model_validate(event.data["notes"]) if event.data["notes"] else NO_NOTES
+            if task.status is Status.COMPLETED and task.notes.draft:
                 self.drafts.append(task)
 
     def _expand(self, task: Task, event: Event) -> None:
@@ -217,7 +215,7 @@ class RunState:
             owner.within_usd += usd
 
     def _reopen(self, event: Event) -> None:
-        """What was spent stays spent, and the events of the earlier attempt stay in the journal."""
+        """Resets the tasks that run again. What they spent still counts, and their events stay in the journal."""
         self.afresh_since = event.at if event.data["afresh"] else self.afresh_since
         for name, kept in event.data["tasks"].items():
             if not (task := self.tasks.get(name)):
@@ -228,8 +226,8 @@ class RunState:
             for dropped in before.difference(task.below):
                 del self.tasks[dropped.id]
             fresh = Task(task.id, task.node, task.frame)
-            for each in (each.name for each in fields(Task) if each.name not in _KEPT_ON_RESET):
-                setattr(task, each, getattr(fresh, each))
+            for attribute in {each.name for each in fields(Task)} - _KEPT_ON_RESET:
+                setattr(task, attribute, getattr(fresh, attribute))
         self.drafts = [task for task in self.drafts if task.status.ended and task.id in self.tasks]
 
     @property
@@ -238,8 +236,8 @@ class RunState:
 
     @property
     def draft(self) -> str | None:
-        """The host's name for the files as the run's writers have left them. None before the first edit."""
-        return self.drafts[-1].notes["draft"] if self.drafts else None
+        """Returns the runtime's name for the files as the run's writers left them, or None before the first edit."""
+        return self.drafts[-1].notes.draft if self.drafts else None
 
     @property
     def open_gates(self) -> list[Task]:

@@ -1,7 +1,7 @@
 """What the engine knows of findings: each has an id, may have a severity, and gets a verdict."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from bot.data import Json, digest
 from bot.engine.state import Task
@@ -12,12 +12,20 @@ Finding: TypeAlias = dict[str, Json]
 
 VERDICTS = ("verified", "uncertain", "refuted")
 SEVERITIES = ("low", "medium", "high", "critical")
-UNCHECKED = "No verifier checked this."
-_UNCHECKED = {"status": "uncertain", "reason": UNCHECKED}
+_UNCHECKED = {"status": "uncertain", "reason": "No verifier checked this."}
+_ENGINE = "dagflow"
+
+
+class Judged(NamedTuple):
+    finding: Finding
+    """With its verdict."""
+    origin: Task
+    is_checked: bool
+    """False if it never reached a verifier, and is uncertain for that reason."""
 
 
 def as_finding(item: Json) -> Finding:
-    """Any item as an object with an id."""
+    """Returns any item as an object with an id."""
     finding = item if isinstance(item, dict) else {"claim": item}
     return finding if "id" in finding else {"id": digest(finding)[:8], **finding}
 
@@ -29,48 +37,55 @@ def findings_in(output: Json) -> Iterator[Json]:
 
 
 def gather_findings(tasks: Iterable[Task]) -> list[Finding]:
-    """The findings of these nodes, each once and with a verdict: by verdict, then proof, then worst first."""
+    return [each.finding for each in judge_findings(tasks)]
+
+
+def judge_findings(tasks: Iterable[Task]) -> list[Judged]:
+    """Returns these nodes' findings, each once and with a verdict. They are sorted by verdict, proof and severity."""
     sources = [source for task in tasks for source in _sources(task)]
-    judged: dict[str, tuple[Finding, Task]] = {}
+    by_original: dict[str, Judged] = {}
     for task in sorted(sources, key=lambda task: not isinstance(task.node, VerifyNode)):
-        for original, finding in _judged_by(task):
-            judged.setdefault(digest(original), (finding, task))
+        for original, judged in _judged_by(task):
+            by_original.setdefault(digest(original), judged)
     # A second opinion is given a finding with the first verdict on it, and takes its place.
-    for key, (finding, _) in list(judged.items()):
-        if (again := digest(finding)) != key and again in judged:
-            del judged[key]
-    merged: dict[str, Finding] = {}
-    for key, (finding, origin) in sorted(judged.items(), key=lambda entry: _rank(entry[1][0])):
+    for key, judged in list(by_original.items()):
+        if (again := digest(judged.finding)) != key and again in by_original:
+            del by_original[key]
+    merged: dict[str, Judged] = {}
+    for key, judged in sorted(by_original.items(), key=lambda entry: _rank(entry[1].finding)):
         # Equal ids mean one finding only where code gave them: two models may each call theirs "1".
-        merged.setdefault(finding["id"] if _ids_come_from_code(origin) else key, finding)
+        merged.setdefault(judged.finding["id"] if _ids_come_from_code(judged.origin) else key, judged)
     return list(merged.values())
 
 
 def _sources(task: Task) -> list[Task]:
-    """A loop or a subworkflow stands for the last node of each of its frames."""
+    """Returns the task itself, or for a loop or a subworkflow, the last node of each of its frames."""
     return [source for frame in task.frames for source in _sources(frame.final)] or [task]
 
 
-def _judged_by(task: Task) -> Iterator[tuple[Finding, Finding]]:
+def _judged_by(task: Task) -> Iterator[tuple[Finding, Judged]]:
+    """Yields each of a task's findings as the task received it, and with its verdict."""
     node = task.node
     if isinstance(node, VerifyNode):
         for child in task.children:
             verdict = {key: value for key, value in (child.output or _UNCHECKED).items() if key != "reproduced"}
-            observed = {"reproduced": child.notes["reproduced"]} if "reproduced" in child.notes else {}
-            yield child.item, _with_verdict(child.item, verdict | observed, child.notes.get("by", node.id))
+            observed = {"reproduced": child.notes.reproduced} if child.notes.reproduced else {}
+            finding = _with_verdict(child.item, verdict | observed, child.notes.by or node.id)
+            yield child.item, Judged(finding, task, is_checked=bool(child.output))
         return
     # A model's word that its own finding is verified counts for nothing.
     trusted = not isinstance(node, Prompted) or isinstance(node, ReduceNode)
     for finding in map(as_finding, findings_in(task.output)):
         match finding.get("verification"):
             case {"status": status} if trusted and status in VERDICTS:
-                yield finding, finding
+                is_unchecked = status == "uncertain" and finding["verification"].get("by") == _ENGINE
+                yield finding, Judged(finding, task, is_checked=not is_unchecked)
             case _:
-                yield finding, _with_verdict(finding, _UNCHECKED, "dagflow")
+                yield finding, Judged(_with_verdict(finding, _UNCHECKED, _ENGINE), task, is_checked=False)
 
 
 def _with_verdict(finding: Finding, verdict: dict[str, Json], by: str) -> Finding:
-    """A verifier has the last word on the severity of what it confirms. If it is unsure, it can only raise it."""
+    """Adds the verdict. A verifier sets the severity of what it verifies; if it is unsure, it can only raise it."""
     verification = {"reason": "", "evidence": [], **verdict, "by": by}
     severity = verification.pop("severity", None)
     is_raised = verdict["status"] == "uncertain" and _grade(severity) > _grade(finding.get("severity"))

@@ -10,9 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 from bot.config.repository import Config
 from bot.credentials import Masker
 from bot.data import Json, clip, digest
-from bot.engine.budget import OUT_OF_MONEY
 from bot.engine.state import RunState
-from bot.errors import Failure, UsageError
+from bot.errors import Failure, FailureKind, UsageError
 from bot.evaluation.cases import NO_VERIFIERS, SINGLE_CALL, Case, Label, Results, Trial, label_key
 from bot.evaluation.mining import range_of
 from bot.git.change import Change
@@ -183,7 +182,7 @@ class Evaluation:
         was_short = self.left < usual
         self.left = max(self.left - run.committed_usd, 0)
         # A review that our own budget cut short would count against its arm unfairly.
-        if was_short and any(OUT_OF_MONEY in str(task.reason) for task in run.tasks.values()):
+        if was_short and any(task.failure is FailureKind.OUT_OF_MONEY for task in run.tasks.values()):
             raise OutOfMoney
         return prepared, run
 

@@ -13,7 +13,7 @@ MAX_FINDINGS = 20
 
 
 def findings_to_fix(verified: Sequence[Finding], ids: Sequence[str]) -> dict[str, Json]:
-    """As the workflow's inputs. With no ids: the worst of all that are verified."""
+    """Returns the workflow's inputs: the findings with these ids, or with no ids, the worst that are verified."""
     by_id = {finding.id: finding for finding in verified}
     for name in (name for name in ids if name not in by_id):
         raise UsageError(f"There is no open, verified finding '{name}'. {suggestion(name, by_id)}")

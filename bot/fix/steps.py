@@ -4,11 +4,13 @@ import asyncio
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from bot.code.languages import is_test
 from bot.credentials import MASK
-from bot.data import Json, clip, count
+from bot.data import clip, count
 from bot.engine.events import Status
+from bot.engine.notes import CheckResult, Notes, Patch
 from bot.engine.runtime import Drafting, DraftTransform, Result
 from bot.errors import Failure
 from bot.git import drafts
@@ -25,19 +27,24 @@ _TEST_SET_UP = re.compile(
 )
 
 
+class MergeNotes(Notes):
+    left_out: list[str] | None = None
+    """The shards that were not merged, each with the reason."""
+
+
 @dataclass(frozen=True)
 class Editing:
     change: Change
     prover: Prover | None
     deliver: Callable[[str], Result]
-    """Lets an approved draft out: into the working tree, or onto a branch."""
+    """Applies an approved draft to the working tree, or pushes it to a branch."""
     notes_on: Callable[[str], list[str]]
 
     @property
     def transforms(self) -> dict[str, DraftTransform]:
         return dict(zip(NAMES, map(DraftTransform, (self._merge, self._prove, self._apply)), strict=True))
 
-    def show(self, draft: str) -> dict[str, Json]:
+    def show(self, draft: str) -> Patch:
         git, start = self.change.git, self.change.commits.head
         changed = drafts.changes(git, start, draft)
         tests = [
@@ -51,27 +58,24 @@ class Editing:
         hides = (
             ["It adds a value that looks like a credential, which is shown masked."] if _hides_an_addition(diff) else []
         )
-        return {
-            "diff": diff,
-            "files": [file.path for file in changed],
-            "warnings": [*tests, *hides, *self.notes_on(draft)],
-        }
+        warnings = [*tests, *hides, *self.notes_on(draft)]
+        return Patch(diff=diff, files=[file.path for file in changed], warnings=warnings, draft=draft)
 
     async def _merge(self, drafting: Drafting) -> Result:
         return await asyncio.to_thread(self._merged, drafting)
 
     def _merged(self, drafting: Drafting) -> Result:
-        """A shard that failed, or that conflicts with an earlier one, is left out and named."""
+        """Merges the shards. One that failed, or that conflicts with an earlier one, is left out and named."""
         git, start = self.change.git, self.change.commits.head
         draft, merged, left_out = drafting.draft or start, [], []
         for shard in drafting.shards:
-            if shard.status is not Status.COMPLETED:
+            if shard.status is not Status.COMPLETED or not shard.notes.commit:
                 left_out.append(f"{shard.id}: {shard.reason}")
-            elif joined := drafts.merged(git, draft, shard.notes["commit"]):
+            elif joined := drafts.merged(git, draft, shard.notes.commit):
                 draft = joined
                 merged.append(shard)
             else:
-                rivals = [each.id for each in merged if set(each.notes["files"]) & set(shard.notes["files"])]
+                rivals = [each.id for each in merged if set(each.notes.files or ()) & set(shard.notes.files or ())]
                 left_out.append(f"{shard.id}: it conflicts with {', '.join(rivals) or 'the other edits'}")
         files = [file.path for file in drafts.changes(git, start, draft)]
         summary = f"It has {len(merged)} of {count(len(drafting.shards), 'shard')}." if drafting.shards else ""
@@ -79,7 +83,7 @@ class Editing:
         output = {"summary": summary, "files": files, "merged": [each.id for each in merged], "leftOut": left_out}
         if not files:
             raise Failure(f"no file was edited. {summary}".strip(". "), output=output)
-        return Result(output, {"draft": draft, "leftOut": left_out})
+        return Result(output, MergeNotes(draft=draft, left_out=left_out))
 
     async def _prove(self, drafting: Drafting) -> Result:
         """Runs the tests that reproduced the findings. They are not part of the patch, so no writer can alter them."""
@@ -87,15 +91,15 @@ class Editing:
         proofs = {each.id: each.proof for each in findings if each.proof}
         if not (proofs and self.prover and drafting.draft):
             return Result({"passed": []})
-        ran = {"command": f"The test that reproduced {', '.join(proofs)}", "on": drafting.draft}
+        ran = partial(CheckResult, command=f"The test that reproduced {', '.join(proofs)}", draft=drafting.draft)
         for name, proof in proofs.items():
             if not has_passed(ended := await self.prover.run(proof, drafting.draft)):
-                said = f"{ended.stdout}\n{ended.stderr}".strip()[-3_000:]
+                printed = f"{ended.stdout}\n{ended.stderr}".strip()[-3_000:]
                 raise Failure(
-                    f"the test that reproduced {name} still fails, or no longer runs:\n{said}",
-                    notes={"ran": {**ran, "passed": False}},
+                    f"the test that reproduced {name} still fails, or no longer runs:\n{printed}",
+                    notes=Notes(ran=ran(passed=False)),
                 )
-        return Result({"passed": list(proofs)}, {"ran": {**ran, "passed": True}})
+        return Result({"passed": list(proofs)}, Notes(ran=ran(passed=True)))
 
     async def _apply(self, drafting: Drafting) -> Result:
         if not drafting.draft or not drafting.is_approved:
@@ -104,7 +108,7 @@ class Editing:
 
 
 def masked_diff(change: Change, before: str, after: str) -> str:
-    """Of masked copies. A hunk alone may lack what shows a line to be secret, such as the header of a key."""
+    """Returns the diff of masked copies. A hunk alone may lack the sign of a secret, such as a key's header."""
     git, changed = change.git, drafts.changes(change.git, before, after)
 
     def masked(commit: str, entries: list[Entry | None]) -> str:

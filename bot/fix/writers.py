@@ -1,10 +1,11 @@
-"""An agent that edits: its tools, its receipts, and how it goes on after being cut short."""
+"""An agent that edits: its tools, its receipts, and how it goes on after an interruption."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.data import Json, clip
+from bot.engine.notes import Notes
 from bot.engine.runtime import AgentRequest, NeedsRecovery, Result, WriteGrant
 from bot.errors import Failure
 from bot.fix.steps import masked_diff
@@ -20,7 +21,8 @@ _TERMS = (
 )
 
 
-async def write(change: Change, request: AgentRequest, write_grant: WriteGrant, ask: Ask) -> Result:
+async def write(change: Change, request: AgentRequest, write_grant: WriteGrant, ask: Ask) -> tuple[Result, list[Json]]:
+    """Runs a writer. Returns its result, and the tool calls from which `write_again` makes the same edits."""
     loop, is_over = asyncio.get_running_loop(), False
 
     async def journal(**receipt: Json) -> None:
@@ -30,31 +32,29 @@ async def write(change: Change, request: AgentRequest, write_grant: WriteGrant, 
 
     start = request.draft or change.commits.head
     so_far = await asyncio.to_thread(_recovered, change, start, write_grant.receipts)
-    bounds = WriteScope(write_grant.write_set, write_grant.edits)
+    scope = WriteScope(write_grant.write_set, write_grant.edits)
     editor = Editor(
         change.at(so_far),
         start,
-        bounds,
+        scope,
         lambda **given: asyncio.run_coroutine_threadsafe(journal(**given), loop).result(),
     )
-    prompt, told = request.prompt_for(request.item), [_TERMS.format(paths=", ".join(write_grant.write_set))]
+    prompt, terms = request.prompt_for(request.item), [_TERMS.format(paths=", ".join(write_grant.write_set))]
     if so_far != change.commits.head:
         diff = await asyncio.to_thread(masked_diff, change, change.commits.head, so_far)
-        told.append(
+        terms.append(
             f"These edits have been made already. Do not make them again; go on from them.\n\n{clip(diff, 30_000)}"
         )
     try:
-        answer = await ask(Question(replace(prompt, own="\n\n".join([prompt.own, *told])), editor))
+        answer = await ask(Question[Json](replace(prompt, own="\n\n".join([prompt.own, *terms])), editor))
     finally:
         is_over = True
     result = await asyncio.to_thread(_result, editor, change.mask.within(answer))
-    return replace(
-        result, notes={**result.notes, "calls": [receipt["call"] for receipt in write_grant.receipts] + editor.calls}
-    )
+    return result, [receipt["call"] for receipt in write_grant.receipts] + editor.calls
 
 
 def write_again(change: Change, request: AgentRequest, write_grant: WriteGrant, answer: Json, calls: Json) -> Result:
-    """The same edits from the same calls, with no model."""
+    """Makes the same edits again from the recorded tool calls, with no model."""
     start = request.draft or change.commits.head
     editor = Editor(
         change.at(start), start, WriteScope(write_grant.write_set, write_grant.edits), lambda **receipt: None
@@ -65,7 +65,7 @@ def write_again(change: Change, request: AgentRequest, write_grant: WriteGrant, 
 
 
 def _recovered(change: Change, start: str, receipts: Sequence[dict[str, Json]]) -> str:
-    """Where to go on from. With no receipt nothing was written, and with sound ones nothing is written twice."""
+    """Returns the commit to go on from, so that nothing is written twice. With no receipt, nothing was written."""
     if not receipts:
         return start
     last: str = receipts[-1]["commit"]
@@ -78,6 +78,7 @@ def _recovered(change: Change, start: str, receipts: Sequence[dict[str, Json]]) 
 
 
 def _result(editor: Editor, answer: Json) -> Result:
-    observed = {"files": editor.files(), "diff": masked_diff(editor.change, editor.start, editor.commit)}
+    files = editor.files()
+    observed = {"files": files, "diff": masked_diff(editor.change, editor.start, editor.commit)}
     output = {**(answer if isinstance(answer, dict) else {"answer": answer}), **observed}
-    return Result(output, {"commit": editor.commit, "files": observed["files"]})
+    return Result(output, Notes(commit=editor.commit, files=files))

@@ -1,4 +1,4 @@
-"""One streamed call to the Messages API: paid for in advance, retried with care, and settled whatever happens."""
+"""One streamed call to the Messages API. Its cost is reserved before it is sent, and recorded however it ends."""
 
 import asyncio
 import json
@@ -29,7 +29,7 @@ _FRAMING_TOKENS = 1_000
 @dataclass(frozen=True)
 class Reply:
     message: Message
-    cramped: bool
+    limited_by_budget: bool
     """The budget could not cover all the room that was asked for."""
 
 
@@ -52,7 +52,7 @@ class Client:
         await self.provider.sdk.close()
 
     async def call(self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int) -> Reply:
-        """`input_tokens` is an upper bound on the request's size."""
+        """Sends a request, and retries while the service is busy. `input_tokens` is an upper bound on its size."""
         attempt = 1
         while True:
             sent = time.monotonic()
@@ -87,7 +87,7 @@ class Client:
             raise _explain(error, model, self.provider) from error
         finally:
             task_budget.settle(meter.usage(), meter.unreported_usd())
-        return Reply(message, cramped=room < wanted)
+        return Reply(message, limited_by_budget=room < wanted)
 
     async def _stream(self, request: dict[str, Json], meter: "_Meter", began: Callable[[], None]) -> Message:
         meter.may_be_billed = True
@@ -135,13 +135,13 @@ class _Meter:
     def usage(self) -> Usage:
         if self.message is None:
             return Usage()
-        told = self.message.usage
+        reported = self.message.usage
         tokens = Usage(
             calls=1,
-            input_tokens=told.input_tokens,
-            cache_read_tokens=told.cache_read_input_tokens or 0,
-            cache_write_tokens=told.cache_creation_input_tokens or 0,
-            output_tokens=told.output_tokens,
+            input_tokens=reported.input_tokens,
+            cache_read_tokens=reported.cache_read_input_tokens or 0,
+            cache_write_tokens=reported.cache_creation_input_tokens or 0,
+            output_tokens=reported.output_tokens,
         )
         return priced(self.model, tokens, self.markup)
 
@@ -152,7 +152,7 @@ class _Meter:
 
 
 def token_bound(value: Json) -> int:
-    """A token is at least a byte."""
+    """Returns an upper bound on the number of tokens, since a token is at least one byte."""
     return len(json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace")) + _FRAMING_TOKENS
 
 
@@ -164,22 +164,23 @@ def _cached_prefix(request: dict[str, Json]) -> str:
 def _explain(error: anthropic.APIError, model: str, provider: Provider) -> Exception:
     if not isinstance(error, anthropic.APIStatusError):
         return _Busy("the model's service could not be reached")
-    said = clip(_message_of(error), 300)
+    message = clip(_message_of(error), 300)
     match error.status_code:
         case 401:
             return UsageError(f"The model's API refused the key. Check {provider.credentials}.")
         case 402 | 403:
-            return UsageError(f"The model's API refused this account: {said} Check its credit and permissions.")
+            return UsageError(f"The model's API refused this account: {message} Check its credit and permissions.")
         case 404:
             return UsageError(f"The API has no model '{model}'. Check 'models' in the config, and ANTHROPIC_BASE_URL.")
-        case 400 | 413 if error.status_code == 413 or "too long" in said or "context" in said:
+        # The API has no code of its own for a prompt that is too long.
+        case 400 | 413 if error.status_code == 413 or "too long" in message or "context" in message:
             return Unanswered("too large for the model's context", splits=20)
         case 429:
             return _Busy("the model's rate limit was reached (429)", _retry_after(error))
         # An error inside a stream arrives with the stream's own status.
         case status if status in (200, 408, 409) or status >= 500:
-            return _Busy(f"the model's service is overloaded or failing ({status}: {said})", _retry_after(error))
-    return Failure(f"the API refused the request ({error.status_code}): {said}")
+            return _Busy(f"the model's service is overloaded or failing ({status}: {message})", _retry_after(error))
+    return Failure(f"the API refused the request ({error.status_code}): {message}")
 
 
 def _message_of(error: anthropic.APIStatusError) -> str:

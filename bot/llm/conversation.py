@@ -7,7 +7,7 @@ import re
 import anthropic
 from anthropic.types import Message, ToolUseBlock
 
-from bot.data import Json, clip, from_json
+from bot.data import Data, Json, clip, from_json
 from bot.engine.runtime import AgentRequest
 from bot.errors import Failure, FailureKind, Unanswered
 from bot.llm.client import Client, token_bound
@@ -24,10 +24,10 @@ _FENCED = re.compile(r"^```(?:json)?\s*\n(.*)\n```\s*\Z", re.DOTALL | re.MULTILI
 
 
 class Conversation:
-    """Its transcript is only ever appended to: thinking blocks stay valid, and each turn reads the last from cache."""
+    """One agent's conversation. Messages are only appended, so thinking blocks and the prompt cache stay valid."""
 
-    def __init__(self, client: Client, choice: ModelChoice, request: AgentRequest, question: Question) -> None:
-        self._client, self._assignment, self._question = client, request, question
+    def __init__(self, client: Client, choice: ModelChoice, request: AgentRequest, question: Question[Json]) -> None:
+        self._client, self._agent_request, self._question = client, request, question
         schema = question.schema or request.schema
         self._request = _first_request(choice, schema, question, client.provider.structured_output)
         self._tokens = token_bound(self._request)
@@ -36,7 +36,7 @@ class Conversation:
         self._is_concluding = False
 
     async def answer(self) -> Json:
-        """The answer, after at most one correction of its form and one of its substance."""
+        """Returns the answer, after at most one correction of its form and one of its substance."""
         answer = await self._valid_answer()
         critic = self._question.critic
         if not critic or not (objection := await asyncio.to_thread(critic.objection, answer)):
@@ -47,7 +47,8 @@ class Conversation:
             return critic.amend(answer, await self._valid_answer())
         except Failure as failure:
             # The sound part of the first answer is still worth having, but the work is not done.
-            raise Failure(str(failure), kind=failure.kind, retry=failure.retry, output=answer) from failure
+            output = answer.to_json() if isinstance(answer, Data) else answer
+            raise Failure(str(failure), kind=failure.kind, retry=failure.retry, output=output) from failure
 
     async def _valid_answer(self) -> Json:
         try:
@@ -65,7 +66,7 @@ class Conversation:
         value = from_json(fenced[1] if fenced else text)
         if self._question.parse:
             return self._question.parse(value)
-        if wrong := mismatches(value, self._assignment.schema):
+        if wrong := mismatches(value, self._agent_request.schema):
             raise ValueError("; ".join(wrong))
         return value
 
@@ -83,27 +84,27 @@ class Conversation:
             self._say(await asyncio.to_thread(self._results_of, calls) if calls else [_text("Go on.")])
 
     async def _turn(self) -> Message:
-        """One usable message. A reply that is cut off is asked for once more, with twice the room."""
+        """Returns the model's next message. A reply that is cut off is asked for once more, with twice the room."""
         if self._question.tools and not self._is_concluding and (self._turns_left <= 1 or self._tool_chars_left <= 0):
             self._is_concluding = True
             self._say([_text(_CONCLUDE)])
         self._turns_left -= 1
         for room in (OUTPUT_TOKENS, 2 * OUTPUT_TOKENS):
             reply = await self._client.call(
-                {**self._request, "max_tokens": room}, self._assignment.task_budget, self._tokens
+                {**self._request, "max_tokens": room}, self._agent_request.task_budget, self._tokens
             )
             if reply.message.stop_reason != "max_tokens":
                 break
-            if reply.cramped:
+            if reply.limited_by_budget:
                 raise Failure("the budget ran out before the reply ended", kind=FailureKind.OUT_OF_MONEY)
         message = reply.message
         _check_stop(message)
         usage = message.usage
         cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
         self._tokens = usage.input_tokens + cached + usage.output_tokens
-        said = [block.to_dict() for block in message.content if block.type != "text" or block.text.strip()]
-        if said:
-            self._request["messages"].append({"role": "assistant", "content": said})
+        blocks = [block.to_dict() for block in message.content if block.type != "text" or block.text.strip()]
+        if blocks:
+            self._request["messages"].append({"role": "assistant", "content": blocks})
         return message
 
     def _say(self, blocks: list[Json]) -> None:
@@ -147,7 +148,7 @@ def _check_stop(message: Message) -> None:
 
 
 def _first_request(
-    choice: ModelChoice, schema: dict[str, Json], question: Question, structured: bool
+    choice: ModelChoice, schema: dict[str, Json], question: Question[Json], structured: bool
 ) -> dict[str, Json]:
     prompt, output_config = question.prompt, dict[str, Json]({"effort": choice.effort} if choice.effort else {})
     system = prompt.system

@@ -28,7 +28,7 @@ class Throttle:
             self._freed.set()
 
     def pushed_back(self, call_began: float) -> None:
-        """Calls that began before the last cut say nothing about the new limit."""
+        """Halves the limit, unless the call began before the last cut and so says nothing about the new limit."""
         if call_began >= self._cut_at:
             self._limit, self._cut_at = max(1, min(self._limit, self._in_flight + 1) / 2), time.monotonic()
 
@@ -37,14 +37,14 @@ class Throttle:
 
 
 class CacheWarmer:
-    """A cached prefix is readable only once a reply has begun, so calls that start together would all pay for it."""
+    """Holds calls back until the first with the same prefix has cached it. Otherwise each would pay to write it."""
 
     def __init__(self) -> None:
         self._warm: dict[str, asyncio.Event] = {}
 
     @asynccontextmanager
     async def turn(self, prefix: str) -> AsyncIterator[Callable[[], None]]:
-        """The first call for a prefix goes at once. The others wait until it calls what this yields, or ends."""
+        """Lets the first call for a prefix go at once. The others wait until it calls what this yields, or ends."""
         if warm := self._warm.get(prefix):
             await warm.wait()
         else:

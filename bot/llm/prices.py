@@ -26,5 +26,5 @@ def priced(model: str, usage: Usage, markup: float = 1) -> Usage:
 
 
 def worst_case(model: str, input_tokens: int, output_tokens: int, markup: float) -> float:
-    """The cost if nothing is read from the cache, all is written to it, and the reply uses all its room."""
+    """Returns the cost if nothing is read from the cache, all is written to it, and the reply uses all its room."""
     return priced(model, Usage(cache_write_tokens=input_tokens, output_tokens=output_tokens), markup).usd

@@ -14,7 +14,7 @@ _REGIONAL_MARKUP = 1.1
 @dataclass(frozen=True)
 class Provider:
     sdk: "anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrockMantle | anthropic.AsyncAnthropicVertex"
-    """With no retries of its own: they would obey a retry-after of days."""
+    """Its own retries are off, because they would obey a retry-after of days."""
     credentials: str = "ANTHROPIC_API_KEY"
     model_prefix: str = ""
     structured_output: bool = True
@@ -48,7 +48,7 @@ def connect(name: str, key: str | None, base_url: str | None) -> Provider:
 
 
 async def look_up(provider: Provider, models: Sequence[str]) -> dict[str, str | None]:
-    """What is wrong with each model, if anything. Only Anthropic's own API can be asked at no cost."""
+    """Returns what is wrong with each model, if anything. Only Anthropic's own API can be asked at no cost."""
     found: dict[str, str | None] = {}
     if not isinstance(provider.sdk, anthropic.AsyncAnthropic):
         return found

@@ -1,11 +1,16 @@
 """What is asked of a model, described without the SDK."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Generic, Literal, Protocol
+
+from typing_extensions import TypeVar
 
 from bot.data import Json, Written
 from bot.engine.runtime import Prompt
+
+A = TypeVar("A", default=Json)
+"""The type of an answer."""
 
 
 class ModelChoice(Written):
@@ -18,27 +23,28 @@ class Tools(Protocol):
     def definitions(self) -> Sequence[dict[str, Json]]: ...
 
     def call(self, name: str, arguments: Json) -> str:
-        """Raises Failure with a message that tells the model what to do differently."""
+        """Runs a tool. Raises Failure with a message that tells the model what to do differently."""
 
 
-class Critic(Protocol):
+class Critic(Protocol[A]):
     """Judges an answer that fits its schema, and may ask for one correction."""
 
-    def objection(self, answer: Json) -> str | None: ...
+    def objection(self, answer: A) -> str | None: ...
 
-    def amend(self, answer: Json, correction: Json) -> Json: ...
+    def amend(self, answer: A, correction: A) -> A: ...
 
 
 @dataclass(frozen=True)
-class Question:
+class Question(Generic[A]):
     prompt: Prompt
     tools: Tools | None = None
-    critic: Critic | None = None
-    parse: Callable[[Json], Json] | None = None
-    """Checks a reply in place of its JSON Schema. Raises ValueError."""
+    critic: Critic[A] | None = None
+    parse: Callable[[Json], A] | None = None
+    """Turns a reply into the answer, or raises ValueError. Without it, the answer is JSON that fits the schema."""
     schema: dict[str, Json] | None = None
-    """Goes out in place of the node's."""
+    """The schema to send in place of the node's."""
 
 
-Ask = Callable[[Question], Awaitable[Json]]
-"""Puts a question to the model that an assignment calls for, at that assignment's expense."""
+class Ask(Protocol):
+    async def __call__(self, question: Question[A], /) -> A:
+        """Asks the model that the request's node calls for, and charges the request's budget."""

@@ -225,7 +225,7 @@ def _tree_of(change: Change, commit: str) -> str:
 
 def _files_checked(change: Change | None, run: RunState) -> str | None:
     """Returns the tree that a run's last command ran on. The working tree may have been edited since."""
-    checked = [task.notes["ran"]["on"] for task in run.tasks.values() if "ran" in task.notes]
+    checked = [task.notes.ran.draft for task in run.tasks.values() if task.notes.ran]
     return _tree_of(change, checked[-1] if checked else change.commits.head) if change else None
 
 

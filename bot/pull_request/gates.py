@@ -19,7 +19,7 @@ def open_gates(state: ReviewState, run: RunState, requested: RequestedRun | None
 
     def stored(task: Task) -> Gate:
         terms = task.node.model_dump(include={"approval_schema", "auto_after_sec"})
-        patch = {"diff": patch["diff"], "notes": patch_notes(patch)} if (patch := task.notes.get("patch")) else {}
+        patch = {"diff": patch.diff, "notes": patch_notes(patch)} if (patch := task.notes.patch) else {}
         return Gate.model_validate(
             {"id": _id_of(state, task, requested), "node": task.id, "reason": task.reason, **terms, **patch}
         )
@@ -29,6 +29,6 @@ def open_gates(state: ReviewState, run: RunState, requested: RequestedRun | None
 
 def _id_of(state: ReviewState, gate: Task, requested: RequestedRun | None, question: str | None = None) -> str:
     occasion = requested.asked_in if requested else occasion_of(state, gate.id)
-    patch = [gate.notes["patch"]["draft"]] if "patch" in gate.notes else []
-    question = question or str(gate.notes.get("question", gate.reason))
+    patch = [gate.notes.patch.draft] if gate.notes.patch else []
+    question = question or str(gate.reason if gate.notes.question is None else gate.notes.question)
     return gate_id(state, gate.node.id, gate.id, question, occasion, *patch)

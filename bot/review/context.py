@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bot.code.outline import Definition
@@ -12,10 +12,9 @@ from bot.git.facts import description_of
 from bot.git.facts import one_line as one_line
 from bot.git.patch import DiffLine, patch_of
 from bot.review.analyzers.diagnostic import Analyzer
-from bot.review.files.discovery import Discovery, FactsOnly, discover
+from bot.review.files.discovery import Discovery, discover
 from bot.review.files.exemptions import Exemptions
 from bot.review.files.listing import list_files
-from bot.review.files.mentions import Mention, left_behind
 from bot.review.findings import Earlier
 from bot.review.imported.reader import Imported
 from bot.review.rules import Rulebook
@@ -43,8 +42,17 @@ class ReviewContext:
     def discovery(self) -> Discovery:
         return discover(self.change, Exemptions(self.change, self._ignore))
 
+    def limited_to(self, paths: Sequence[str]) -> "ReviewContext":
+        """Returns a context in which only these files are under review. It is this one, with its caches, if all are."""
+        reviewable = self.discovery.reviewable
+        if reviewable.keys() <= set(paths):
+            return self
+        limited = ReviewContext(self.change, self._ignore, self.external)
+        limited.discovery = replace(self.discovery, reviewable={p: reviewable[p] for p in paths if p in reviewable})
+        return limited
+
     def patch(self, path: str) -> list[DiffLine]:
-        """No rows for a file that is not under review."""
+        """Returns the lines of a file's diff, or none if the file is not under review."""
         if path not in self._patches:
             file = self.discovery.reviewable.get(path)
             self._patches[path] = patch_of(self.change, file) if file else []
@@ -52,7 +60,7 @@ class ReviewContext:
 
     @cached_property
     def description(self) -> str:
-        """Quoted line by line, so that the author's text cannot pose as part of the prompt."""
+        """Returns the author's description, quoted line by line so that it cannot pose as part of the prompt."""
         text = clip(self.change.mask(self.change.commits.description), MAX_DESCRIPTION_CHARS)
         return "\n".join(f"> {line}" for line in text.splitlines() if line.strip()) or "(The author gave none.)"
 
@@ -65,35 +73,28 @@ class ReviewContext:
         return list_files(self.change, self.discovery)
 
     def heading(self, path: str) -> str:
-        """Gives the name of a changed file with the facts about it."""
+        """Returns the name of a changed file with the facts about it."""
         if path not in self._headings:
             self._headings[path] = description_of(self.change, self.change.files[path])
         return self._headings[path]
 
     def left_behind(self, path: str) -> list[tuple[str, DiffLine]]:
-        """Gives the lines, each with its file, that seem to rely on where this file was before the change."""
-        lines = ((each, self.change.head.source(each.path).lines) for each in self._mentions.get(path, []))
-        return [
-            (each.path, DiffLine(" ", each.line, clip(text, 300), each.line))
-            for each, own in lines
-            if (text := own[each.line - 1])  # The outputs of a notebook are blank.
-        ]
-
-    @cached_property
-    def _mentions(self) -> dict[str, list[Mention]]:
-        files = ((self.change.files[path], shown) for path, shown in self.discovery.reviewable.items())
-        return left_behind(
-            self.change, [file for file, shown in files if file.is_moved or isinstance(shown, FactsOnly)]
-        )
+        """Returns the lines, each with its file, that seem to rely on where this file was before the change."""
+        rows = []
+        for mention in self.discovery.mentions.by_path.get(path, []):
+            # The outputs of a notebook are blank.
+            if text := self.change.head.source(mention.path).lines[mention.line - 1]:
+                rows.append((mention.path, DiffLine(" ", mention.line, clip(text, 300), mention.line)))
+        return rows
 
     def facts(self, path: str) -> str:
-        """Gives all that a reviewer is told of a file apart from its patch, without line numbers."""
+        """Returns all that a reviewer is told of a file apart from its patch, without line numbers."""
         mentions = (f"{holder}: {row.text}" for holder, row in self.left_behind(path))
         return "\n".join([self.heading(path).removeprefix(one_line(path)), *mentions])
 
     @cached_property
     def fingerprint(self) -> str:
-        """Differs when any patch or fact does, but not when lines only move."""
+        """Returns a hash that changes when any patch or fact does, but not when lines only move."""
         return digest([(path, self.facts(path), unnumbered(self.patch(path))) for path in self.discovery.reviewable])
 
     def functions_changed(self, path: str) -> list[Definition]:

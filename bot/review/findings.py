@@ -110,10 +110,6 @@ class Finding(Claim):
     may_repeat: str | None = Field(None, exclude_if=lambda name: name is None)
     """The id of an earlier round's finding that this may be in other words. Their verdicts decide."""
 
-    def as_item(self) -> dict[str, Json]:
-        """With no `verification` key until there is one, which is how a selector picks those that need it."""
-        return self.model_dump(mode="json", exclude=set() if self.verification else {"verification"})
-
     @property
     def proof(self) -> Proof | None:
         return self.verification.reproduced if self.verification else None
@@ -125,6 +121,15 @@ class Finding(Claim):
     @property
     def place(self) -> str:
         return f"{self.path}:{self.start_line}" + (f"-{self.end_line}" if self.end_line > self.start_line else "")
+
+
+class FindingItem(Finding):
+    """A finding as one step passes it to the next."""
+
+    verification: Verification | None = Field(None, exclude_if=lambda verification: verification is None)
+    """Left out of the JSON until there is one, which is how a selector picks the findings that need a verifier."""
+    carried: Literal["intact", "stale"] | None = Field(None, exclude_if=lambda state: state is None)
+    """For a finding of an earlier round: whether its quotes are still in the code."""
 
 
 class SourcedClaim(Claim):

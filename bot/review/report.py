@@ -1,4 +1,12 @@
-"""The result of a review, derived from its run: the findings, the account of every file, and the outcome."""
+"""The result of a review: its findings, the account of every file, and the outcome.
+
+The workflow's `final` node lists the findings and sets their order. The rest is worked out here, outside the
+workflow, so that a mistake in a team's own workflow can neither lose a finding nor let a change pass:
+
+- Each finding has the verdict that its verifier gave, whatever the final node says.
+- A finding that the final node leaves out, or never receives because the run stopped early, is added at the end.
+- The account of files comes from what reviewers recorded. Failed steps and unchecked findings are gaps.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,14 +14,15 @@ from contextlib import suppress
 
 from pydantic import Field, ValidationError
 
-from bot.data import Data, Json, count
+from bot.data import Data, count
 from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
-from bot.engine.verdicts import UNCHECKED, gather_findings
+from bot.engine.verdicts import findings_in, judge_findings
 from bot.errors import FailureKind
 from bot.review.context import ReviewContext
 from bot.review.files.discovery import FileAccount
 from bot.review.findings import Finding, Severity, at_least
+from bot.review.outputs import BundleItem, ChunkAccount, ReviewerNotes, StepMessages
 from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_transform
 
 
@@ -58,7 +67,7 @@ class Report(Data):
 
     @property
     def cap_is_too_low(self) -> bool:
-        """The money ran out before a single file was read."""
+        """Says whether the money ran out before a single file was read."""
         statuses = {file.status for file in self.files}
         return self.over_budget and "unreviewed" in statuses and "reviewed" not in statuses and self.usage.usd < 0.01
 
@@ -77,7 +86,7 @@ class Report(Data):
 
 
 def stored_report(state: RunState) -> Report | None:
-    """None if the run is not a review, or has not stopped."""
+    """Returns None if the run is not a review, or has not stopped."""
     with suppress(ValidationError):
         return Report.model_validate(state.output)
     return None
@@ -92,13 +101,14 @@ def build_report(
     notes: Sequence[str],
     gaps: Sequence[str],
 ) -> Report:
-    findings, malformed = _findings(state)
+    findings, lost = _findings(state)
+    messages = _step_messages(state)
     groups = {
         status: [finding for finding in findings if finding.verification and finding.verification.status == status]
         for status in ("verified", "uncertain", "refuted")
     }
     files = list(_account(state, context))
-    gaps = [*gaps, *_said_by_steps(state, "gaps"), *_failures(state), *_miswired(state, findings), *malformed]
+    gaps = [*gaps, *messages.gaps, *_failures(state), *_miswired(state), *lost]
     if context.external.imported and not any(is_transform(task.node, "import") for task in _nodes(state)):
         gaps.append("The SARIF results were not checked, because the workflow has no 'import' step.")
     if files and not has_key:
@@ -135,12 +145,12 @@ def build_report(
         over_budget=any(
             task.failure is FailureKind.OUT_OF_MONEY and not task.is_optional for task in state.tasks.values()
         ),
-        notes=[*gaps, *rejections, *notes, *context.rulebook.notes, *_said_by_steps(state, "notes")],
+        notes=[*gaps, *rejections, *notes, *context.rulebook.notes, *messages.notes],
     )
 
 
 def _nodes(state: RunState) -> list[Task]:
-    """At any depth."""
+    """Returns the tasks of the nodes at any depth, without their children."""
     return [task for task in state.tasks.values() if not task.parent]
 
 
@@ -149,77 +159,83 @@ def _gates(state: RunState) -> list[Task]:
 
 
 def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
-    """From the steps themselves, so that none is lost when the run stops early or its last node leaves one out."""
+    """Returns the findings in the final node's order, and a gap for any that are unchecked or cannot be shown."""
+    listed = [each.get("id") for each in findings_in(state.root.final.output) if isinstance(each, dict)]
+    position = {name: index for index, name in enumerate(listed) if isinstance(name, str)}
     steps = [
         task
         for task in _nodes(state)
         if isinstance(task.node, VerifyNode) or is_transform(task.node, "analyze", "ground")
     ]
-    listed = gather_findings(steps)
-    findings, malformed = [], 0
-    for finding in listed:
+    findings, unchecked, malformed = [], 0, 0
+    for item, _, is_checked in judge_findings(steps):
         try:
-            faulted = finding["verification"].get("suggestionOk") is False
-            findings.append(Finding.model_validate({**finding, "suggestion": None} if faulted else finding))
+            faulted = item["verification"].get("suggestionOk") is False
+            findings.append(Finding.model_validate({**item, "suggestion": None} if faulted else item))
+            unchecked += not is_checked
         except ValidationError:
             malformed += 1
-    problem = f"{count(malformed, 'finding')} cannot be shown. Pass reviewers' output through the 'ground' transform."
-    return findings, [problem] if malformed else []
+    gaps = [f"{count(unchecked, 'finding')} did not reach a verifier."] if unchecked else []
+    if malformed:
+        remedy = "Pass reviewers' output through the 'ground' transform."
+        gaps.append(f"{count(malformed, 'finding')} cannot be shown. {remedy}")
+    return sorted(findings, key=lambda finding: position.get(finding.id, len(listed))), gaps
 
 
 def _account(state: RunState, context: ReviewContext) -> Iterator[FileAccount]:
-    """A file counts as read only if every reviewer that was given part of it says so, and no row is left over."""
-    chunks: dict[str, list[Json]] = defaultdict(list)
+    """Yields each file's status. It was read only if all its lines were, by every reviewer that was given them."""
+    chunks: dict[str, list[ChunkAccount]] = defaultdict(list)
     for task in state.tasks.values():
-        for chunk in _pieces_of(task):
-            chunks[chunk["path"]].append(chunk)
-            for twin in chunk.get("also", []):
-                chunks[twin].append({**chunk, "start": 0, "stop": len(context.patch(twin))})
+        for chunk in _chunks_of(task):
+            chunks[chunk.path].append(chunk)
+            for twin in chunk.also:
+                chunks[twin].append(chunk.model_copy(update={"start": 0, "stop": len(context.patch(twin))}))
     for path in context.change.files:
         if left_out := context.discovery.left_out.get(path):
             yield left_out
             continue
-        rows = {row for chunk in chunks[path] for row in range(chunk["start"], chunk["stop"])}
-        missed = next((chunk["reason"] for chunk in chunks[path] if chunk["status"] == "unreviewed"), None)
+        rows = {row for chunk in chunks[path] for row in range(chunk.start, chunk.stop)}
+        missed = next((chunk.reason for chunk in chunks[path] if chunk.status == "unreviewed"), None)
         if missed or not chunks[path] or len(rows) < len(context.patch(path)):
             yield FileAccount(path=path, status="unreviewed", reason=missed or "no reviewer was given it")
-        elif all(chunk["status"] == "reused" for chunk in chunks[path]):
+        elif all(chunk.status == "reused" for chunk in chunks[path]):
             reasons = ("unchanged since an earlier review", context.discovery.remarks.get(path))
             yield FileAccount(path=path, status="reused", reason="; ".join(filter(None, reasons)))
         else:
-            shown = chunks[path][0]["path"]
+            shown = chunks[path][0].path
             remark = context.discovery.remarks.get(path) if shown == path else f"the same edit as in {shown}"
             yield FileAccount(path=path, status="reviewed", reason=remark)
 
 
-def _pieces_of(task: Task) -> list[Json]:
-    if "pieces" in task.notes:
-        return list(task.notes["pieces"])
-    given = task.item.get("pieces", []) if isinstance(task.item, dict) and task.status is not Status.COMPLETED else []
-    return [
-        {**chunk, "status": "unreviewed", "reason": task.reason or "its reviewer did not finish"} for chunk in given
-    ]
+def _chunks_of(task: Task) -> list[ChunkAccount]:
+    """Returns what a reviewer recorded. If it did not finish and recorded nothing, its whole bundle is unreviewed."""
+    if (recorded := ReviewerNotes.of(task.notes).chunks) is not None:
+        return recorded
+    if task.status is Status.COMPLETED or not (bundle := BundleItem.from_item(task.item)):
+        return []
+    reason = task.reason or "its reviewer did not finish"
+    return [ChunkAccount(**dict(chunk), status="unreviewed", reason=reason) for chunk in bundle.chunks]
 
 
 def _failures(state: RunState) -> Iterator[str]:
-    """Failures that the account of files does not already show."""
+    """Yields the failures that the account of files does not already show."""
     failed = Counter(
         (task.parent or task, task.reason)
         for task in state.tasks.values()
         if task.status is Status.FAILED
         and task.failure not in (FailureKind.NO_KEY, FailureKind.INNER_TASK)
         and not task.is_optional
-        and not any(chunk["status"] == "unreviewed" for chunk in _pieces_of(task))
+        and not any(chunk.status == "unreviewed" for chunk in _chunks_of(task))
     )
     for (task, reason), times in failed.items():
         who = count(times, "verifier") if isinstance(task.node, VerifyNode) else f"The step '{task.id}'"
         yield f"{who} failed: {reason}."
-    for task in (task for task in state.tasks.values() if "defError" in task.notes):
-        yield f"The step '{task.id}' did nothing, because its plan was refused: {task.notes['defError']}"
+    for task in (task for task in state.tasks.values() if task.notes.plan_error):
+        yield f"The step '{task.id}' did nothing, because its plan was refused: {task.notes.plan_error}"
 
 
-def _miswired(state: RunState, findings: Sequence[Finding]) -> Iterator[str]:
-    """A slip in a team's own workflow must not lose findings in silence."""
+def _miswired(state: RunState) -> Iterator[str]:
+    """Yields a gap for each agent whose findings no `ground` step receives."""
     grounded = {
         task.frame.find(name)
         for task in _nodes(state)
@@ -230,20 +246,19 @@ def _miswired(state: RunState, findings: Sequence[Finding]) -> Iterator[str]:
         is_passed_on = any(each in grounded for each in (task, *(o for o in task.owners if task is task.frame.final)))
         if isinstance(task.node, Prompted) and task.node.output_schema == "findings" and not is_passed_on:
             yield f"The findings of '{task.id}' go nowhere. Add it to the 'dependsOn' of the 'ground' step."
-    if unchecked := sum(1 for each in findings if each.verification and each.verification.reason == UNCHECKED):
-        yield f"{count(unchecked, 'finding')} did not reach a verifier."
 
 
 def _what_changed(state: RunState) -> str:
-    told = (task for task in _nodes(state) if getattr(task.node, "output_schema", None) == "summary")
-    return next((task.output["whatChanged"] for task in told if task.output), "")
+    summaries = (task for task in _nodes(state) if getattr(task.node, "output_schema", None) == "summary")
+    return next((task.output["whatChanged"] for task in summaries if task.output), "")
 
 
-def _said_by_steps(state: RunState, key: str) -> Iterator[str]:
-    """Gives the transforms' `notes`, or their `gaps`, which make the review incomplete."""
-    for task in _nodes(state):
-        if isinstance(task.node, TransformNode) and isinstance(task.output, dict):
-            yield from task.output.get(key, [])
+def _step_messages(state: RunState) -> StepMessages:
+    outputs = (task.output for task in _nodes(state) if isinstance(task.node, TransformNode))
+    steps = [StepMessages.model_validate(output) for output in outputs if isinstance(output, dict)]
+    return StepMessages(
+        notes=[note for step in steps for note in step.notes], gaps=[gap for step in steps for gap in step.gaps]
+    )
 
 
 def summarize(verified: int, blockers: int, uncertain: int, unread: int, has_gaps: bool) -> str:

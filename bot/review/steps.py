@@ -1,14 +1,17 @@
-"""The review's deterministic steps, as the transforms that workflows name."""
+"""The review's steps that need no model: the transforms that workflows name.
+
+`discover` says which files to review, and `bundle`, `analyze`, `import` and `carry` take its output as their input.
+No step leaves anything for another except through its output. The change map only caches what was read from git.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
-from threading import Semaphore
 
 from bot.code.languages import is_prose
-from bot.data import Json
+from bot.data import Data, Json
 from bot.engine.runtime import Artifact, ItemTransform, WholeTransform
 from bot.engine.verdicts import SEVERITIES, findings_in
 from bot.review.analyzers.credentials import find_secrets
@@ -17,11 +20,13 @@ from bot.review.claims.carry_forward import carry_forward
 from bot.review.claims.deduplicate import deduplicate
 from bot.review.claims.grounding import ground, source_of
 from bot.review.claims.identity import with_earlier_ids
+from bot.review.context import ReviewContext
 from bot.review.files.bundles import Bundle, bundle
 from bot.review.files.overview import gist, outline
 from bot.review.files.reverts import render_reverts
-from bot.review.findings import Claim, Severity
+from bot.review.findings import Claim, FindingItem, ImportOutput, Severity
 from bot.review.imported.claims import import_results
+from bot.review.outputs import AnalyzeOutput, BundleItem, BundleOutput, DiscoverOutput, FindingsOutput, Overview
 from bot.review.related.change_map import ChangeMap
 from bot.review.related.edits import edits_in
 from bot.spec.model import Node, is_transform, uses_transform, walk
@@ -29,8 +34,7 @@ from bot.spec.model import Node, is_transform, uses_transform, walk
 INVENTORY = "inventory"
 """In place of `discover`, it makes the run one over the whole tree, in which every file counts as added."""
 SETTLED = {"discover": ("base", "head"), INVENTORY: ("paths", "head")}
-"""The inputs that decide what each of these sees."""
-_TURNS = Semaphore(2)
+"""The workflow's inputs that decide what each of these sees."""
 
 
 @dataclass
@@ -40,75 +44,83 @@ class Steps:
     change_map: ChangeMap
     block_on: Severity
     nodes: Sequence[Node]
-    """The workflow's."""
+    """The workflow's nodes."""
 
-    def discover(self) -> Json:
+    def discover(self) -> DiscoverOutput:
         context = self.change_map.context
-        return {
-            "base": context.change.commits.base,
-            "head": context.change.commits.head,
-            "files": list(context.discovery.reviewable),
-            "leftOut": [account.to_json() for account in context.discovery.left_out.values()],
-            "description": context.description,
-            "rules": context.rulebook.general,
-            "fileList": context.file_list,
-            "blocking": "|".join(SEVERITIES[SEVERITIES.index(self.block_on) :]),
-        }
+        return DiscoverOutput(
+            base=context.change.commits.base,
+            head=context.change.commits.head,
+            files=list(context.discovery.reviewable),
+            left_out=list(context.discovery.left_out.values()),
+            description=context.description,
+            rules=context.rulebook.general,
+            file_list=context.file_list,
+            blocking="|".join(SEVERITIES[SEVERITIES.index(self.block_on) :]),
+        )
 
-    def bundle(self) -> Json:
-        change_map = self.change_map
-        context, bundles = change_map.context, bundle(change_map)
+    def bundle(self, discovered: DiscoverOutput) -> BundleOutput:
+        change_map, context = self.change_map, self._context_for(discovered)
+        files = context.discovery.reviewable
+        groups = ([chunk for chunk in group.chunks if chunk.path in files] for group in bundle(change_map))
+        bundles = [Bundle(chunks=chunks) for chunks in groups if chunks]
         with_code = [each for each in bundles if not all(is_prose(chunk.path) for chunk in each.chunks)]
-        overviews = [{"outline": outline(context, bundles)}] if len(with_code) > 1 else []
         for chunk in (chunk for each in bundles for chunk in each.chunks):
-            change_map.key(chunk)  # Here, off the event loop and in a fixed order.
+            change_map.key(chunk)  # Fills the caches here, off the event loop and in a fixed order.
             change_map.is_due_again(chunk)
-        return {
-            "bundles": _with_reverts(change_map, bundles),
-            "overviews": overviews,
-            "gist": gist(context),
-            "notes": change_map.symbol_index.notes,
-        }
+        return BundleOutput(
+            bundles=_with_reverts(change_map, bundles),
+            overviews=[Overview(outline=outline(context, bundles))] if len(with_code) > 1 else [],
+            gist=gist(context),
+            notes=change_map.notes,
+        )
 
-    def analyze(self) -> Json:
-        context = self.change_map.context
+    def analyze(self, discovered: DiscoverOutput) -> AnalyzeOutput:
+        context = self._context_for(discovered)
         analysis = analyze(context)
         findings = with_earlier_ids(context.change, analysis.findings, context.external.earlier)
         secrets = find_secrets(context, taken={finding.id for finding in findings})
-        return {
-            "findings": [finding.as_item() for finding in (*findings, *secrets.findings)],
-            "unchecked": sorted(analysis.unchecked),
-            "unscanned": sorted(secrets.unchecked),
-            "notes": [*analysis.notes, *secrets.notes],
-        }
+        return AnalyzeOutput(
+            findings=[FindingItem(**dict(finding)) for finding in (*findings, *secrets.findings)],
+            unchecked=sorted(analysis.unchecked),
+            unscanned=sorted(secrets.unchecked),
+            notes=[*analysis.notes, *secrets.notes],
+        )
 
-    def import_results(self) -> Json:
-        return import_results(self.change_map.context, self.block_on).to_json()
+    def import_results(self, discovered: DiscoverOutput) -> ImportOutput:
+        return import_results(self._context_for(discovered), self.block_on)
 
-    def carry(self) -> Json:
-        return {"findings": self._carried}
+    def carry(self, discovered: DiscoverOutput) -> FindingsOutput:
+        return FindingsOutput(findings=self._carry_into(self._context_for(discovered)))
 
     def ground(self, artifact: Artifact) -> Json:
-        """Findings that still need a verifier come out with no `verification`."""
+        """Turns one dependency's claims into findings. Those that still need a verifier have no `verification`."""
         # A workflow with no `carry` step would never notice a fix, so this step then brings the earlier findings in.
-        brought = [] if artifact.earlier or self._has_a_carry_step else self._carried
+        findings = [] if artifact.earlier or self._has_a_carry_step else list(self._earlier_findings)
         given, context = list(findings_in(artifact.value)), self.change_map.context
-        if not artifact.from_model and all("id" in finding for finding in given):
-            return {"findings": [*brought, *given]}
-        # The earlier findings are known whether or not the `carry` step has ended yet.
-        known = [*self._carried, *(each for each in findings_in(list(artifact.earlier)) if "carried" not in each)]
+        if not given or (not artifact.from_model and all("id" in finding for finding in given)):
+            # These are findings already. They pass through unparsed, with any keys that a team's own step gave them.
+            return {"findings": [*(finding.to_json() for finding in findings), *given]}
+        # A claim must not repeat an earlier round's finding, even if it arrives before `carry` has ended.
+        this_round = map(FindingItem.model_validate, findings_in(list(artifact.earlier)))
+        known = [*self._earlier_findings, *(finding for finding in this_round if not finding.carried)]
         reserved = {each.finding.id for each in context.external.earlier if not each.fixed}
-        admitted: list[Json] = []
-        for source, own in groupby(
-            given, key=lambda claim: artifact.source if artifact.from_model else claim["source"]
-        ):
-            claims = [ground(context.change, Claim.model_validate(claim)) for claim in own]
-            admitted += deduplicate(context.change, claims, known + admitted, source, reserved)
-        return {"findings": [*brought, *admitted]}
+        for source, group in groupby(given, lambda claim: artifact.source if artifact.from_model else claim["source"]):
+            claims = [ground(context.change, Claim.model_validate(claim)) for claim in group]
+            new = deduplicate(context.change, claims, known, source, reserved)
+            known += new
+            findings += new
+        return FindingsOutput(findings=findings).to_json()
+
+    def _context_for(self, discovered: DiscoverOutput) -> ReviewContext:
+        return self.change_map.context.limited_to(discovered.files)
+
+    def _carry_into(self, context: ReviewContext) -> list[FindingItem]:
+        return carry_forward(context, analyzers_run=uses_transform(self.nodes, "analyze"))
 
     @cached_property
-    def _carried(self) -> list[Json]:
-        return carry_forward(self.change_map.context, analyzers_run=uses_transform(self.nodes, "analyze"))
+    def _earlier_findings(self) -> list[FindingItem]:
+        return self._carry_into(self.change_map.context)
 
     @cached_property
     def _has_a_carry_step(self) -> bool:
@@ -117,7 +129,7 @@ class Steps:
         return any(is_transform(node, "carry") and node.id in grounded for node in nodes)
 
 
-def _with_reverts(change_map: ChangeMap, bundles: Sequence[Bundle]) -> list[Json]:
+def _with_reverts(change_map: ChangeMap, bundles: Sequence[Bundle]) -> list[BundleItem]:
     """Gives each revert to the bundle that has the most to do with it."""
     relations, given = change_map.relations, defaultdict(list)
     if not bundles and change_map.reverts and change_map.context.change.files:
@@ -128,32 +140,31 @@ def _with_reverts(change_map: ChangeMap, bundles: Sequence[Bundle]) -> list[Json
         shares = [sum(chunk.path in paths for chunk in each.chunks) for each in bundles]
         given[shares.index(max(shares))].append(revert)
     return [
-        each.to_json() | ({"reverts": render_reverts(given[number])} if number in given else {})
+        BundleItem(chunks=each.chunks, reverts=render_reverts(given[number]) if number in given else "")
         for number, each in enumerate(bundles)
     ]
 
 
-_WHOLE: dict[str, Callable[[Steps], Json]] = {
-    "discover": Steps.discover,
-    INVENTORY: Steps.discover,
+_Step = Callable[[Steps, DiscoverOutput], Data]
+_AFTER_DISCOVER: dict[str, _Step] = {
     "bundle": Steps.bundle,
     "analyze": Steps.analyze,
     "carry": Steps.carry,
     "import": Steps.import_results,
 }
-NAMES = (*_WHOLE, "ground")
-
-
-def _in_turn(step: Callable[[Steps], Json], steps: Steps, upstream: Mapping[str, Json]) -> Json:
-    """Under one interpreter lock more at once are no quicker, and starve the App's webhook. None waits for long."""
-    has_a_turn = _TURNS.acquire(timeout=10)
-    try:
-        return step(steps)
-    finally:
-        if has_a_turn:
-            _TURNS.release()
+_DISCOVERING = ("discover", INVENTORY)
+INPUT_FROM = dict.fromkeys(_AFTER_DISCOVER, _DISCOVERING)
+NAMES = (*_DISCOVERING, *_AFTER_DISCOVER, "ground")
 
 
 def transforms(steps: Steps) -> dict[str, WholeTransform | ItemTransform]:
-    whole = {name: WholeTransform(partial(_in_turn, step, steps)) for name, step in _WHOLE.items()}
-    return {**whole, "ground": ItemTransform(steps.ground)}
+    """Returns the steps as the engine calls them, with JSON in and JSON out."""
+
+    def apply(step: _Step, given: Json) -> Json:
+        return step(steps, DiscoverOutput.model_validate(given)).to_json()
+
+    return {
+        **dict.fromkeys(_DISCOVERING, WholeTransform(lambda _: steps.discover().to_json())),
+        **{name: WholeTransform(partial(apply, step)) for name, step in _AFTER_DISCOVER.items()},
+        "ground": ItemTransform(steps.ground),
+    }

@@ -69,7 +69,11 @@ def reconcile(
     ranked = sorted(
         state.findings.values(), key=lambda each: (not each.finding.proof, -SEVERITIES.index(each.finding.severity))
     )
-    state.findings = {each.finding.id: each for each in ranked}
+    # Among themselves, this round's verified findings keep the order that the workflow gave them.
+    verified = dict.fromkeys(finding.id for finding in report.verified)
+    in_order = iter(verified)
+    names = [next(in_order) if each.finding.id in verified else each.finding.id for each in ranked]
+    state.findings = {name: state.findings[name] for name in names}
     return [state.findings[finding.id] for finding in report.verified if finding.id not in known]
 
 

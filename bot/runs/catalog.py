@@ -16,6 +16,7 @@ from bot.errors import UsageError, suggestion
 from bot.fix import steps as fix_steps
 from bot.git.tree import Tree
 from bot.review import steps as review_steps
+from bot.review.agents import handlers
 from bot.review.findings import REPLIES
 from bot.spec.faults import Invalid
 from bot.spec.load import Loaded, UsesItself, load_workflow
@@ -133,7 +134,15 @@ class Catalog:
                 raise UsageError(f"Loops and subworkflows may stand {MAX_DEPTH} deep at most. Flatten it.")
             return self.load(entry, using).workflow
 
-        return Vocabulary((*review_steps.NAMES, *fix_steps.NAMES), tuple(REPLIES), saved, review_steps.SETTLED)
+        return Vocabulary(
+            transforms=(*review_steps.NAMES, *fix_steps.NAMES),
+            schemas=tuple(REPLIES),
+            saved=saved,
+            settled=review_steps.SETTLED,
+            input_from=review_steps.INPUT_FROM,
+            handlers=handlers.NEEDS,
+            default_handler=handlers.default_handler,
+        )
 
 
 def on_disk(folder: Path, place: Place) -> WorkflowSource:

@@ -11,6 +11,7 @@ from bot.engine.runtime import AgentRequest
 from bot.errors import Failure
 from bot.llm.question import ModelChoice, Question
 from bot.review.files.discovery import FileAccount
+from bot.review.outputs import VerifierNotes
 from bot.runs.prepared import PreparedRun
 from bot.runs.runner import RunServices, execute
 from bot.spec.model import VerifyNode
@@ -47,7 +48,7 @@ class _Estimator:
         tools = question.tools.definitions if question.tools else []
         shared = question.prompt.system + question.prompt.shared + json.dumps([tools, request.schema])
         self.questions.append((choice.model, _tokens(shared), _tokens(question.prompt.own)))
-        return {"findings": []}
+        return question.parse({"findings": []}) if question.parse else {"findings": []}
 
 
 def estimate(prepared: PreparedRun, store: Store) -> Estimate:
@@ -71,7 +72,7 @@ def estimate(prepared: PreparedRun, store: Store) -> Estimate:
         if isinstance(node := task.node, VerifyNode) and not task.parent and task.status is not Status.SKIPPED:
             is_a_second_opinion = node.role == "second-opinion" and prepared.setup.config.depth != "deep"
             count = 0 if is_a_second_opinion else findings
-            count += sum(not child.notes.get("reused") for child in task.children)
+            count += sum(not VerifierNotes.of(child.notes).reused for child in task.children)
             usage += _cost([(prepared.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
             verifiers += count
     return Estimate(

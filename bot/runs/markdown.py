@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from bot.data import Json, clip, count
+from bot.data import clip, count
 from bot.engine.events import Status
+from bot.engine.notes import Patch
 from bot.engine.state import RunState, Task
 from bot.review.render import markdown
 from bot.review.render.escaping import block, code, inline, prose
@@ -39,12 +40,12 @@ def _is_worth_listing(task: Task) -> bool:
     is_current = not task.frame.owner or task.frame is task.frame.owner.frames[-1]
     went_wrong = task.status in (Status.FAILED, Status.REJECTED, Status.NEEDS_RECOVERY, Status.STALLED)
     is_automatic = bool(task.decision and task.decision.get("automatic"))
-    return (is_current and went_wrong) or is_automatic or "defError" in task.notes
+    return (is_current and went_wrong) or is_automatic or bool(task.notes.plan_error)
 
 
-def patch_notes(patch: dict[str, Json]) -> list[str]:
+def patch_notes(patch: Patch) -> list[str]:
     """Returns what a person should know before approving a patch. None of it comes from a model."""
-    lines = Counter(line[:1] for line in patch["diff"].split("\n") if not line.startswith(("+++ ", "--- ")))
-    size = f"{count(len(patch['files']), 'file')}, +{lines['+']} −{lines['-']}: {clip(', '.join(patch['files']), 500)}"
-    checks = [f"{what} {'passed' if passed else 'FAILED'} on this patch." for what, passed in patch["checks"].items()]
-    return [size, *(checks or ["No check was run, so this patch is untested."]), *patch["warnings"]]
+    lines = Counter(line[:1] for line in patch.diff.split("\n") if not line.startswith(("+++ ", "--- ")))
+    size = f"{count(len(patch.files), 'file')}, +{lines['+']} −{lines['-']}: {clip(', '.join(patch.files), 500)}"
+    checks = [f"{what} {'passed' if passed else 'FAILED'} on this patch." for what, passed in patch.checks.items()]
+    return [size, *(checks or ["No check was run, so this patch is untested."]), *patch.warnings]

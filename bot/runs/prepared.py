@@ -9,10 +9,11 @@ from bot.config.repository import check_edits
 from bot.credentials import Masker
 from bot.data import Json, count
 from bot.engine.events import Outcome
+from bot.engine.notes import Notes
 from bot.engine.runtime import Result, Runtime, plain_conclusion
 from bot.engine.state import RunState
 from bot.errors import UsageError
-from bot.fix.steps import Editing
+from bot.fix.steps import Editing, MergeNotes
 from bot.git.applying import apply_to_working_tree, obstacles
 from bot.git.change import Change
 from bot.git.refs import checked_out
@@ -137,7 +138,7 @@ class PreparedRun:
         files = apply_to_working_tree(git, self.change.commits.head, draft)
         summary = f"Changed {count(len(files), 'file')} in the working tree. Nothing was committed."
         # What runs from here on sees the files as they now are.
-        return Result({"summary": summary}, {"draft": snapshot(git, checked_out(git), staged=False)})
+        return Result({"summary": summary}, Notes(draft=snapshot(git, checked_out(git), staged=False)))
 
     def conclude(
         self, run: RunState, report_of: Callable[[RoundResult], Report], *, has_key: bool
@@ -146,7 +147,7 @@ class PreparedRun:
         if not self.context:
             outcome, output = plain_conclusion(run)
             # A migration that left a shard out is not done, whatever was applied.
-            is_partial = outcome is Outcome.PASSED and any(task.notes.get("leftOut") for task in run.drafts)
+            is_partial = outcome is Outcome.PASSED and any(MergeNotes.of(task.notes).left_out for task in run.drafts)
             return Outcome.INCOMPLETE if is_partial else outcome, output
         notes = [*self.setup.notes, *self._notes]
         found = build_report(

@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from bot.engine.budget import DAY_IS_SPENT
 from bot.engine.events import Status
 from bot.engine.state import RunState
+from bot.errors import FailureKind
 from bot.review.claims.grounding import restated
 from bot.review.context import ReviewContext
 from bot.review.findings import SECRET_SCAN, Commits, Finding
+from bot.review.outputs import AnalyzeOutput
 from bot.review.report import Report
 from bot.review.reuse.claims import landmark_of
 from bot.rounds.results import RoundResult
@@ -17,16 +18,20 @@ from bot.spec.model import is_transform
 def round_result(context: ReviewContext, run: RunState, report: Report) -> RoundResult:
     change, tasks = context.change, list(run.tasks.values())
     verified = [restated(change, f, f.verification.evidence if f.verification else []) for f in report.verified]
-    analyses = [task.output for task in tasks if is_transform(task.node, "analyze") and task.status is Status.COMPLETED]
+    analyses = [
+        AnalyzeOutput.model_validate(task.output)
+        for task in tasks
+        if is_transform(task.node, "analyze") and task.status is Status.COMPLETED
+    ]
 
     def was_analyzed(finding: Finding) -> bool:
-        missed = "unscanned" if finding.source == SECRET_SCAN else "unchecked"
+        missed = [each.unscanned if finding.source == SECRET_SCAN else each.unchecked for each in analyses]
         # If its file is gone, the fault may have moved to any file that was missed.
         is_there = finding.path in change.head.entries
-        return any(finding.path not in each.get(missed, []) if is_there else not each.get(missed) for each in analyses)
+        return any(finding.path not in paths if is_there else not paths for paths in missed)
 
     failed = [task for task in tasks if task.status is Status.FAILED and not task.is_optional]
-    lacked_money = report.over_budget or any(DAY_IS_SPENT in str(task.reason) for task in failed)
+    lacked_money = report.over_budget or any(task.failure is FailureKind.DAILY_CAP for task in failed)
     read = Commits(base=report.base, head=report.head, uncopied=change.commits.uncopied)
     return RoundResult(
         report.model_copy(update={"verified": verified}),

@@ -36,6 +36,7 @@ nodes:
         itemsFrom: $.nodes.bundle.output.bundles
         itemName: bundle
         concurrency: 64
+        handler: reviewer
         role: reviewer
         system: auditor.md
         prompt: read-bundle.md
@@ -53,6 +54,7 @@ nodes:
         type: verify_agent
         dependsOn: [ground]
         itemsFrom: $.nodes.ground.output[*].findings[?!@.verification]
+        handler: verifier
         role: verifier
         system: verifier.md
         prompt: verify-finding.md
@@ -65,5 +67,6 @@ nodes:
   - id: report
     type: reduce_agent
     dependsOn: [sweep]
+# The report lists this node's findings, in this order. dagflow adds any that it leaves out.
 final:
   from: report

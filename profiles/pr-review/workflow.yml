@@ -57,6 +57,7 @@ nodes:
     dependsOn: [bundle]
     when: $.inputs.depth != 'fast'
     optional: true
+    handler: summarizer
     role: triage
     prompt: summarize.md
     outputSchema: summary
@@ -68,6 +69,7 @@ nodes:
     itemsFrom: $.nodes.bundle.output.bundles
     itemName: bundle
     concurrency: 64 # So reviewers, who have the longest way to go, queue ahead of verifiers.
+    handler: reviewer
     role: reviewer
     system: reviewer.md
     prompt: review-bundle.md
@@ -92,6 +94,7 @@ nodes:
     when: $.inputs.depth != 'fast'
     itemsFrom: $.nodes.bundle.output.overviews
     itemName: overview
+    handler: reviewer
     role: reviewer
     system: reviewer.md
     prompt: review-seams.md
@@ -108,6 +111,7 @@ nodes:
     type: verify_agent
     dependsOn: [ground]
     itemsFrom: $.nodes.ground.output[*].findings[?!@.verification]
+    handler: verifier
     role: verifier
     system: verifier.md
     prompt: verify-finding.md
@@ -124,6 +128,7 @@ nodes:
     itemsFrom: >-
       $.nodes.rank.output.findings[?@.verification.status == 'uncertain' && !@.verification.failed
       && ($.inputs.depth == 'deep' || match(@.severity, $.nodes.discover.output.blocking))]
+    handler: verifier
     role: second-opinion
     system: verifier.md
     prompt: verify-again.md
@@ -132,5 +137,6 @@ nodes:
   - id: report
     type: reduce_agent
     dependsOn: [rank, second-opinion]
+# The report lists this node's findings, in this order. dagflow adds any that it leaves out.
 final:
   from: report

@@ -46,7 +46,7 @@ class TestRun:
         runner.told(f'/dagflow approve {github.gates["ask"]} {{"ticket": "T-7"}}')
 
         assert '"ticket": "T-7"' in github.replies[-1]
-        assert "passed by the clock" in github.replies[-1]
+        assert "approved automatically" in github.replies[-1]
 
     def test_its_result_is_posted_when_a_later_event_passes_its_gate(self, on_base, runner, github):
         on_base("slow", gate("wait", autoAfterSec=30))
@@ -55,7 +55,7 @@ class TestRun:
         runner.pushed()
 
         assert "waiting" in github.replies[0]
-        assert "passed by the clock" in github.replies[1]
+        assert "approved automatically" in github.replies[1]
 
     def test_a_name_that_is_not_there_gets_a_hint(self, runner, github):
         runner.told("/dagflow run audti")

@@ -1,4 +1,4 @@
-"""One handler for each node type. It brings its node to an end, leaves it waiting, or raises Failure."""
+"""One function for each type of node. It brings its node to an end, leaves it waiting, or raises Failure."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from bot.engine.nodes import agent, command, condition, gate, loop, map, reduce, subworkflow, transform, verify
 from bot.engine.run import Run
 
-HANDLERS: dict[str, Callable[[Run, Any], Awaitable[None]]] = {
+RUN_NODE: dict[str, Callable[[Run, Any], Awaitable[None]]] = {
     "agent": agent.handle,
     "map_agent": map.handle,
     "verify_agent": verify.handle,

@@ -1,4 +1,4 @@
-"""`agent`: one conversation. The other agent nodes consult the host's agent through here too."""
+"""`agent`: one conversation. The other types of agent node call the runtime's agent through `consult` too."""
 
 import json
 from collections.abc import Callable
@@ -43,25 +43,15 @@ async def consult(run: Run, node: Prompted, task: Task, prompt_for: Callable[[Js
     def record(kind: Kind, **data: Json) -> None:
         run.record(kind, task.id, **data)
 
-    async def ask(write_grant: WriteGrant | None = None) -> Result:
+    async def ask(grant: WriteGrant | None = None) -> Result:
         reflects = run.scope.get("reflexion") and not is_verifier and not uses(node, "reflexion")
         may_read = node.tools and all(
             each.frame.workflow.permissions.filesystem != "none" for each in (task, *task.owners)
         )
         with run.shared.budget.task_budget(record, verifying=is_verifier, caps=run.limit_tracker.caps) as task_budget:
-            asked = with_reflexion if reflects else prompt_for
+            asked, schema = with_reflexion if reflects else prompt_for, run.schema_of(node)
             return await run.runtime.agent(
-                AgentRequest(
-                    node,
-                    task.item,
-                    asked,
-                    run.schema_of(node),
-                    task_budget,
-                    task.id,
-                    may_read,
-                    run.state.draft,
-                    write_grant,
-                )
+                AgentRequest(node, task.item, asked, schema, task_budget, task.id, may_read, run.state.draft, grant)
             )
 
     return await (write(run, node, task, ask) if isinstance(node, Writer) and node.write_set else ask())

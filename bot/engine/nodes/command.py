@@ -5,6 +5,7 @@ from contextlib import suppress
 from bot.data import Json, from_json
 from bot.engine import evidence
 from bot.engine.events import Status
+from bot.engine.notes import CheckResult, Notes
 from bot.engine.run import Run
 from bot.engine.runtime import Result, Workspace
 from bot.engine.state import Task
@@ -26,11 +27,11 @@ async def handle(run: Run, node: CommandNode) -> None:
         async with run.runtime.workspace(draft) as workspace:
             before = evidence.stamps(workspace.root, node, run.scope)
             ended = await execute(workspace, node.command, run.scope)
-            output, notes = {**_fields(ended, schema), **ended}, observed(command, ended, draft)
+            output, notes = {**_fields(ended, schema), **ended}, Notes(ran=check_result(command, ended, draft))
             try:
                 _judge(task, output, schema)
                 if node.produces:
-                    notes["produced"] = evidence.observe(workspace.root, node, run.scope, before)
+                    notes = notes.updated(produced=evidence.observe(workspace.root, node, run.scope, before))
             except Failure as failure:
                 raise Failure(str(failure), output=output, notes=notes) from failure
         return Result(output, notes)
@@ -39,24 +40,24 @@ async def handle(run: Run, node: CommandNode) -> None:
 
 
 async def execute(workspace: Workspace, command: str, scope: Json) -> dict[str, Json]:
-    """Of a check that is given by name, only the end of the output is kept: a model will be shown it."""
+    """Runs a command. For an `@NAME` check only the end of the output is kept, because a model will read it."""
     ended = await workspace.run(arguments(resolved(command, scope["inputs"]) or "", scope))
     start = -CHECK_OUTPUT_CHARS if NAMED.match(command) else 0
     streams = {"stdout": ended.stdout[start:], "stderr": ended.stderr[start:]}
     return {"status": "failed" if ended.code else "passed", "exitCode": ended.code, **streams}
 
 
-def observed(command: str, ended: dict[str, Json], draft: str | None) -> dict[str, Json]:
-    """Notes that tie a result to the edits that it was run on."""
-    return {"ran": {"command": f"`{command}`", "passed": not ended["exitCode"], "on": draft}} if draft else {}
+def check_result(command: str, ended: dict[str, Json], draft: str | None) -> CheckResult | None:
+    """Ties a command's result to the edits that it ran on, if there are any."""
+    return CheckResult(command=f"`{command}`", passed=not ended["exitCode"], draft=draft) if draft else None
 
 
 def _judge(task: Task, output: dict[str, Json], schema: dict[str, Json]) -> None:
-    own = {key: value for key, value in output.items() if key in schema.get("properties", {})}
-    wrong = mismatches(own if schema.get("additionalProperties") is False else output, schema) if schema else []
+    declared = {key: value for key, value in output.items() if key in schema.get("properties", {})}
+    wrong = mismatches(declared if schema.get("additionalProperties") is False else output, schema) if schema else []
     if output["exitCode"] and (wrong or not task.is_heeded):
-        said = (output["stderr"].strip() or output["stdout"].strip())[-300:]
-        raise Failure(f"exited with {output['exitCode']}{f': {said}' if said else ''}")
+        printed = (output["stderr"].strip() or output["stdout"].strip())[-300:]
+        raise Failure(f"exited with {output['exitCode']}{f': {printed}' if printed else ''}")
     if wrong:
         raise Failure(f"its output does not fit the schema: {'; '.join(wrong)}")
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from bot.data import Json, as_text
 from bot.engine.events import Kind, Status
+from bot.engine.notes import Patch
 from bot.engine.run import Run
 from bot.engine.state import Frame, RunState, Task
 from bot.spec.model import CommandNode, GateNode, SubworkflowNode
@@ -17,20 +18,23 @@ async def handle(run: Run, node: GateNode) -> None:
     task = run.task(node.id)
     if task.status is not Status.WAITING:
         reason = template(node.reason).fill(run.scope, _for_a_person)
-        run.record(Kind.GATE_OPENED, task.id, reason=reason, question=_question(run, node), patch=await _patch(run))
-    if not task.decision and (decision := run.runtime.decision_on(task) or _by_the_clock(task)):
+        patch = await _patch(run)
+        run.record(
+            Kind.GATE_OPENED, task.id, reason=reason, question=_question(run, node), patch=patch and patch.to_json()
+        )
+    if not task.decision and (decision := run.runtime.decision_on(task) or _automatic_decision_if_due(task)):
         run.record(Kind.GATE_DECIDED, task.id, **decision)
     if task.decision:
         output = {**task.decision.get("data", {}), **task.decision}
         if task.decision["approved"]:
-            how = "passed by the clock" if task.decision.get("automatic") else None
+            how = "approved automatically" if task.decision.get("automatic") else None
             run.end(task, Status.COMPLETED, output, how, task.notes)
         else:
             run.end(task, Status.REJECTED, output, f"rejected by {task.decision['by']}", task.notes)
 
 
 def _question(run: Run, node: GateNode) -> str | None:
-    """Gives the reason without what it quotes from commands, whose output may differ each time that they run."""
+    """Returns the reason without what it quotes from commands, whose output may differ each time that they run."""
     parts = template(node.reason).parts
     steady = tuple(part for part in parts if isinstance(part, str) or not _reads_a_command(run.frame, part))
     return None if steady == parts else Template(steady).fill(run.scope, _for_a_person)
@@ -54,7 +58,7 @@ def _comes_from_a_command(frame: Frame, root: str, name: str) -> bool:
 
 
 def _is_command(task: Task) -> bool:
-    """A loop or a subworkflow stands for its last node."""
+    """Says whether the task is a command. For a loop or a subworkflow, its last node counts."""
     return _is_command(task.frames[-1].final) if task.frames else isinstance(task.node, CommandNode)
 
 
@@ -72,22 +76,24 @@ def is_due(gate: Task) -> bool:
     return gate.passes_at is not None and time.time() >= gate.passes_at
 
 
-def _by_the_clock(gate: Task) -> dict[str, Json] | None:
+def _automatic_decision_if_due(gate: Task) -> dict[str, Json] | None:
     return automatic_decision() if is_due(gate) else None
 
 
-async def _patch(run: Run) -> dict[str, Json] | None:
-    """The edits so far, with the checks that the engine has seen run on exactly those."""
+async def _patch(run: Run) -> Patch | None:
+    """Returns the edits so far, with the checks that the engine has seen run on exactly those."""
     if not (draft := run.state.draft):
         return None
-    checks = [task.notes["ran"] for task in run.state.tasks.values() if task.notes.get("ran", {}).get("on") == draft]
-    results = {each["command"]: each["passed"] for each in checks}
-    return {**await asyncio.to_thread(run.runtime.show_draft, draft), "draft": draft, "checks": results}
+    results = (task.notes.ran for task in run.state.tasks.values())
+    checks = {result.command: result.passed for result in results if result and result.draft == draft}
+    patch = await asyncio.to_thread(run.runtime.show_draft, draft)
+    return patch.model_copy(update={"checks": checks})
 
 
 def is_approved(state: RunState, draft: str) -> bool:
-    """Whether a person was shown exactly these edits, and agreed."""
+    """Says whether a person was shown exactly these edits, and approved them."""
     gates = (
         task for task in state.tasks.values() if isinstance(task.node, GateNode) and task.status is Status.COMPLETED
     )
-    return any(gate.notes.get("patch", {}).get("draft") == draft and not gate.output.get("automatic") for gate in gates)
+    patches = (gate.notes.patch for gate in gates if not gate.output.get("automatic"))
+    return any(patch and patch.draft == draft for patch in patches)

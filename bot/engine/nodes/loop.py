@@ -64,37 +64,37 @@ def _ending(node: LoopNode, scope: dict[str, Json]) -> str | None:
 
 
 def _holds(stop: Json, scope: dict[str, Json]) -> bool:
-    """Raises Failure if that turns on a value that is not there."""
+    """Says whether `stopWhen` holds. Raises Failure if the answer depends on a value that is missing."""
     if isinstance(stop, str):
         if lacking := predicate(stop).lacking(scope):
             raise Failure(f"{lacking} has no value")
         return predicate(stop).holds(scope)
     ((mode, parts),) = stop.items()
-    doubt = None
+    undecided = None
     for part in parts:
         try:
             if _holds(part, scope) is (mode == "any"):
                 return bool(mode == "any")
         except Failure as failure:
-            doubt = failure
-    if doubt:
-        raise doubt
+            undecided = failure
+    if undecided:
+        raise undecided
     return bool(mode == "all")
 
 
 def _failures(frame: Frame) -> Iterator[tuple[Task, str]]:
     for task in frame.tasks.values():
         if isinstance(task.node, CommandNode) and task.output and task.output["exitCode"]:
-            said = f"{task.output['stdout']}\n{task.output['stderr']}".strip()[-6_000:]
-            yield task, f"'{task.node.id}' exited with {task.output['exitCode']}:\n{said}"
+            details = f"{task.output['stdout']}\n{task.output['stderr']}".strip()[-6_000:]
+            yield task, f"'{task.node.id}' exited with {task.output['exitCode']}:\n{details}"
         elif task.status is Status.FAILED:
             yield task, f"'{task.node.id}' failed: {task.reason}"
 
 
 def _reflexion(frame: Frame) -> str:
-    said = "\n\n".join(text for _, text in _failures(frame))
-    said = said or f"Its result was not enough to stop: {clip(as_text(frame.final.output), 6_000)}"
-    return f"The last attempt fell short. Do not repeat it. {said}"
+    details = "\n\n".join(text for _, text in _failures(frame))
+    details = details or f"Its result was not enough to stop: {clip(as_text(frame.final.output), 6_000)}"
+    return f"The last attempt fell short. Do not repeat it. {details}"
 
 
 def _output(frame: Frame, iterations: int, ending: str) -> dict[str, Json]:

@@ -17,10 +17,10 @@ async def handle(run: Run, node: MapNode) -> None:
     async def perform(child: Task) -> None:
         await run.perform(child, lambda: consult_on_item(run, node, child))
 
-    await FanOut(run, node, perform, lanes(run, node)).over(lambda: items(run, node))
+    await FanOut(run, node, perform, concurrency_of(run, node)).over(lambda: items(run, node))
 
 
-def lanes(run: Run, node: Mapped) -> int:
+def concurrency_of(run: Run, node: Mapped) -> int:
     return node.concurrency or run.workflow.limits.max_concurrency
 
 
@@ -33,6 +33,6 @@ async def consult_on_item(run: Run, node: Mapped, child: Task) -> Result:
 
 
 def _prompt(run: Run, node: Mapped, item: Json) -> Prompt:
-    shared, own = template(node.prompt or "").split_before(node.item_name)
-    about_item = own.fill({**run.scope, node.item_name: item}) or labelled(f"Your {node.item_name}", item)
+    shared, rest = template(node.prompt or "").split_before(node.item_name)
+    about_item = rest.fill({**run.scope, node.item_name: item}) or labelled(f"Your {node.item_name}", item)
     return Prompt(system_prompt(run, node), shared.fill(run.scope), about_item)

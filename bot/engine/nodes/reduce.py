@@ -34,7 +34,7 @@ async def handle(run: Run, node: ReduceNode) -> None:
     async def ask() -> Result:
         result = await consult(run, node, task, prompt_for)
         had_findings = findings or any(isinstance(run.task(name).node, VerifyNode) for name in node.depends_on)
-        return Result(_held_to(findings, result.output), result.notes) if had_findings else result
+        return Result(_with_real_findings(findings, result.output), result.notes) if had_findings else result
 
     if node.prompt:
         await run.perform(task, ask)
@@ -44,8 +44,8 @@ async def handle(run: Run, node: ReduceNode) -> None:
         run.end(task, Status.COMPLETED, {"summary": summary, "findings": findings})
 
 
-def _held_to(findings: list[dict[str, Json]], reply: Json) -> Json:
-    """The reply, with the real findings in the model's order in place of whatever it listed."""
+def _with_real_findings(findings: list[dict[str, Json]], reply: Json) -> Json:
+    """Returns the reply, with the real findings in the model's order in place of whatever it listed."""
     reply = reply if isinstance(reply, dict) else {"findings": reply}
     left, kept = list(findings), []
 

@@ -7,6 +7,7 @@ from bot.data import Json, clip
 from bot.engine.events import Kind, Status
 from bot.engine.limits import LimitTracker
 from bot.engine.nodes import agent
+from bot.engine.notes import Notes
 from bot.engine.run import Run
 from bot.engine.runtime import Prompt
 from bot.engine.state import Task
@@ -25,8 +26,9 @@ async def handle(run: Run, node: SubworkflowNode) -> None:
         try:
             workflow = node.saved or await _planned(run, node, run.frame.inputs | given)
         except BadPlan as bad:
-            error = {"defError": run.runtime.mask(clip(str(bad), 2_000))}
-            return run.end(task, Status.COMPLETED, error, f"its plan was refused: {error['defError']}", error)
+            error = run.runtime.mask(clip(str(bad), 2_000))
+            reason = f"its plan was refused: {error}"
+            return run.end(task, Status.COMPLETED, {"defError": error}, reason, Notes(plan_error=error))
         inputs = (
             run.runtime.with_checks(workflow.inputs | given)
             if node.saved
@@ -44,9 +46,9 @@ async def handle(run: Run, node: SubworkflowNode) -> None:
 
 
 def stop_for(run: Run, task: Task, trouble: Task) -> None:
-    """A loop or a subworkflow takes the state of the task in it that did not complete."""
-    is_own = not trouble.frames and trouble.status is not Status.BLOCKED
-    reason = f"{trouble.id}: {trouble.reason}" if is_own else trouble.reason
+    """Gives a loop or a subworkflow the status of the task in it that did not complete."""
+    is_the_cause = not trouble.frames and trouble.status is not Status.BLOCKED
+    reason = f"{trouble.id}: {trouble.reason}" if is_the_cause else trouble.reason
     if trouble.status.ended:
         kind = FailureKind.INNER_TASK if trouble.status is Status.FAILED else None
         run.end(task, trouble.status, reason=reason, kind=kind)

@@ -1,6 +1,7 @@
 """`artifact_transform`: a named function of upstream outputs, run off the event loop."""
 
 import asyncio
+from collections.abc import Sequence
 
 from bot.data import Json
 from bot.engine.events import Status
@@ -9,7 +10,8 @@ from bot.engine.nodes.gate import is_approved
 from bot.engine.run import Run
 from bot.engine.runtime import Artifact, Drafting, DraftTransform, ItemTransform, Result, WholeTransform
 from bot.engine.state import Task
-from bot.spec.model import Prompted, TransformNode, writes
+from bot.errors import Failure
+from bot.spec.model import Prompted, TransformNode, is_transform, writes
 
 
 async def handle(run: Run, node: TransformNode) -> None:
@@ -23,11 +25,21 @@ async def handle(run: Run, node: TransformNode) -> None:
 
 
 async def _whole(run: Run, node: TransformNode, transform: WholeTransform) -> None:
-    async def apply() -> Result:
-        upstream = {name: run.task(name).output for name in node.depends_on}
-        return Result(await asyncio.to_thread(transform.apply, upstream))
+    task = run.task(node.id)
 
-    await run.perform(run.task(node.id), apply)
+    async def apply() -> Result:
+        sources = run.runtime.vocabulary.input_from.get(node.transform)
+        return Result(await asyncio.to_thread(transform.apply, _output_of(sources, task) if sources else None))
+
+    await run.perform(task, apply)
+
+
+def _output_of(transforms: Sequence[str], task: Task) -> Json:
+    """Returns the output of an upstream node that ran one of these transforms."""
+    for source in task.upstream:
+        if is_transform(source.node, *transforms) and source.status is Status.COMPLETED:
+            return source.output
+    raise Failure(f"it needs the output of {' or '.join(map(repr, transforms))}, and no such step completed before it")
 
 
 async def _on_the_draft(run: Run, node: TransformNode, transform: DraftTransform) -> None:

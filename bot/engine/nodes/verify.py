@@ -2,7 +2,7 @@
 
 from bot.data import Json
 from bot.engine.fanout import FanOut, streamed_from
-from bot.engine.nodes.map import consult_on_item, items, lanes
+from bot.engine.nodes.map import concurrency_of, consult_on_item, items
 from bot.engine.run import Run
 from bot.engine.runtime import Result
 from bot.engine.state import Task
@@ -26,7 +26,7 @@ async def handle(run: Run, node: VerifyNode) -> None:
 
         await run.perform(child, lambda: verify(child), instead=uncertain)
 
-    fan_out = FanOut(run, node, perform, lanes(run, node))
+    fan_out = FanOut(run, node, perform, concurrency_of(run, node))
     if node.items_from and (producers := streamed_from(run, node)):
         chosen = selector(node.items_from)
         await fan_out.following(producers, lambda output: list(map(as_finding, chosen.items_of_child(output))))

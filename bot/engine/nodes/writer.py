@@ -6,7 +6,7 @@ from functools import partial
 from bot.data import Json
 from bot.engine import evidence
 from bot.engine.events import Kind
-from bot.engine.nodes.command import execute, observed
+from bot.engine.nodes.command import check_result, execute
 from bot.engine.run import Run
 from bot.engine.runtime import Result, WriteGrant
 from bot.engine.state import Task
@@ -18,30 +18,31 @@ from bot.spec.templates import PLACEHOLDER, filled, template
 
 
 async def write(run: Run, node: Writer, task: Task, consult: Callable[[WriteGrant], Awaitable[Result]]) -> Result:
-    """The host gives the edited files a name, as `commit` in its notes. A map's children each keep theirs apart."""
+    """Runs a writer, then its checks. The edits become the run's draft, except in a map, where they await `merge`."""
     scope = {**run.scope, node.item_name: task.item} if isinstance(node, Mapped) else run.scope
     patterns = [pattern for entry in node.write_set or () for pattern in _patterns(entry, scope)]
     receipt = partial(run.record, Kind.TASK_WROTE, task.id)
     result = await consult(WriteGrant(patterns, run.workflow.permissions.edits, task.receipts, receipt))
-    output, notes, commit = result.output, result.notes, result.notes["commit"]
+    output, notes, commit = result.output, result.notes, result.notes.commit
     if node.produces:
-        unwritten = {each.path for each in node.produces if template(each.path).fill(scope) not in notes["files"]}
+        written = notes.files or []
+        unwritten = {each.path for each in node.produces if template(each.path).fill(scope) not in written}
         async with run.runtime.workspace(commit) as workspace:
             before = {
                 path: stamp for path, stamp in evidence.stamps(workspace.root, node, scope).items() if path in unwritten
             }
-            notes["produced"] = evidence.observe(workspace.root, node, scope, before)
+            notes = notes.updated(produced=evidence.observe(workspace.root, node, scope, before))
     if node.check and (check := resolved(node.check, run.frame.inputs)):
         async with run.runtime.workspace(commit) as workspace:
             output["check"] = await execute(workspace, node.check, scope)
-        notes |= observed(check, output["check"], commit)
+        notes = notes.updated(ran=check_result(check, output["check"], commit))
         if output["check"]["exitCode"]:
             raise Failure(f"its check exited with {output['check']['exitCode']}", output=output, notes=notes)
-    return Result(output, notes if task.parent else {**notes, "draft": commit})
+    return Result(output, notes if task.parent else notes.updated(draft=commit))
 
 
 def _patterns(entry: str, scope: Json) -> list[str]:
-    """A value that is filled in names files, and is never read as a pattern."""
+    """Returns the patterns for one entry of a write set. A value that is filled in is never read as a pattern."""
     if not PLACEHOLDER.search(entry):
         return [entry]
     value = filled(entry, scope) if PLACEHOLDER.fullmatch(entry) else None

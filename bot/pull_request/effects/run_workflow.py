@@ -101,17 +101,17 @@ class _Attempt:
         if gate and (others or len(gate.diff.encode()) > MAX_PATCH_BYTES):
             cause = f"another is waiting at {code(others[0].id)}" if others else "it is too large to show"
             self._finish(f"The patch cannot be offered here, because {cause}. It can be made on your own machine.")
-        elif task and gate and not self.context.snapshot.pull.is_from_this_repository:
+        elif task and task.notes.patch and gate and not self.context.snapshot.pull.is_from_this_repository:
             patch = patch_text(gate.diff, gate.notes)
-            self._suggest(task.notes["patch"]["draft"], patch, "dagflow cannot push to a fork")
+            self._suggest(task.notes.patch.draft, patch, "dagflow cannot push to a fork")
         elif requested.gates and len(zlib.compress(requested.model_dump_json().encode())) > MAX_KEPT_BYTES:
             self._finish("Its results are too large to keep here until a decision. Run it on your own machine.")
         elif requested.gates:
             waiting = [f"{code(requested.workflow)} is waiting for a decision.", *map(gate_text, requested.gates)]
             requested_runs.reply(state, requested, "\n\n".join(waiting))
         elif requested.refusal and run.draft:
-            approved = next(task for task in reversed(run.tasks.values()) if "patch" in task.notes)
-            self._suggest(run.draft, patch_text(approved.notes["patch"]["diff"]), requested.refusal)
+            approved = next(task.notes.patch for task in reversed(run.tasks.values()) if task.notes.patch)
+            self._suggest(run.draft, patch_text(approved.diff), requested.refusal)
         else:
             self._finish(run_as_markdown(run, str(run.outcome), requested.workflow, room=8_000))
 

@@ -1,10 +1,12 @@
-"""What a reviewer or a verifier has to work with."""
+"""What a handler has to work with."""
 
 from dataclasses import dataclass
 
 from bot.engine.runtime import AgentRequest
 from bot.llm.question import Ask, ModelChoice, Tools
+from bot.review.agents.proof import Prover
 from bot.review.context import ReviewContext
+from bot.review.findings import Severity
 from bot.review.related.change_map import ChangeMap
 from bot.review.reuse.cache import ResultCache
 
@@ -17,6 +19,8 @@ class AgentContext:
     ask: Ask
     tools: Tools | None
     cache: ResultCache
+    block_on: Severity
+    prover: Prover | None
 
     @property
     def context(self) -> ReviewContext:

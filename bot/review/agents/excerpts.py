@@ -65,7 +65,7 @@ def _from_patch(context: ReviewContext, path: str, side: Side, line: int) -> tup
 
 
 def _from_file(context: ReviewContext, path: str, side: Side, line: int) -> tuple[str, list[DiffLine]]:
-    """A line of base that is in no hunk was not removed, so head shows it too."""
+    """Returns the lines around one that is in no hunk. Such a line of base was not removed, so head has it too."""
     change = context.change
     source = text_of(change, path) if side == "head" or path not in change.files else None
     numbers = source.numbers(line - NEARBY_LINES, line + NEARBY_LINES) if source else []

@@ -45,7 +45,7 @@ or if the fault cannot be shown in this way, give null: your verdict stands eith
 
 
 class Unproven(Exception):
-    """Says why. It refutes nothing."""
+    """The test does not prove the finding. That does not refute it."""
 
 
 @dataclass(frozen=True)
@@ -54,49 +54,49 @@ class Prover:
     command: str
     workspace: Callable[[str], AbstractAsyncContextManager[Workspace]]
 
-    async def prove(self, claim: Claim, trial: ProposedTest) -> Proof:
-        basis = await asyncio.to_thread(self._admit, claim, trial)
+    async def prove(self, claim: Claim, test: ProposedTest) -> Proof:
+        basis = await asyncio.to_thread(self._checked_basis, claim, test)
         commits = self.change.commits
         results = await asyncio.gather(
-            *(self.run(trial, at) for at in (commits.base, commits.head)), return_exceptions=True
+            *(self.run(test, at) for at in (commits.base, commits.head)), return_exceptions=True
         )
         before, after = map(_ended, results)
         if not has_passed(before):
             raise Unproven("the test does not pass at base")
         if not after.code:
             raise Unproven("the test passes at head")
-        output, file = _said(after), re.escape(trial.path.rpartition("/")[2])
+        output, file = _output_of(after), re.escape(test.path.rpartition("/")[2])
         if after.code not in _A_TEST_FAILED or _DID_NOT_RUN.search(output):
             raise Unproven("the test could not be imported or run at head")
         if not re.search(rf'{file}(:\d|", line \d)|^\W*FAIL.*{file}', output, re.MULTILINE):
             raise Unproven("what fails at head is not this test")
         return Proof(
-            path=trial.path, content=trial.content, basis=basis, output=output[-SHOWN_OUTPUT_CHARS:], head=commits.head
+            path=test.path, content=test.content, basis=basis, output=output[-SHOWN_OUTPUT_CHARS:], head=commits.head
         )
 
-    async def run(self, trial: ProposedTest, commit: str) -> Exit:
-        test = {trial.path: (drafts.FILE, trial.content.encode())}
+    async def run(self, test: ProposedTest, commit: str) -> Exit:
+        files = {test.path: (drafts.FILE, test.content.encode())}
         given = words(self.command)
         arguments = (
-            [word.replace("{file}", trial.path) for word in given] if "{file}" in self.command else [*given, trial.path]
+            [word.replace("{file}", test.path) for word in given] if "{file}" in self.command else [*given, test.path]
         )
         async with self.workspace(
-            await asyncio.to_thread(drafts.with_files, self.change.git, commit, test)
+            await asyncio.to_thread(drafts.with_files, self.change.git, commit, files)
         ) as workspace:
             return await workspace.run(arguments)
 
-    def _admit(self, claim: Claim, trial: ProposedTest) -> Evidence:
-        change, path = self.change, trial.path
+    def _checked_basis(self, claim: Claim, test: ProposedTest) -> Evidence:
+        change, path = self.change, test.path
         taken = any(
             path in tree.entries or any(path[:at] in tree.entries for at, sign in enumerate(path) if sign == "/")
             for tree in (change.base, change.head)
         )
         if taken or _ANYWHERE.refusal(path) or not is_test(path) or not re.fullmatch(r"\w[\w./-]*", path):
             raise Unproven(f"{path!r} is not a new test file")
-        if len(trial.content) > MAX_TEST_CHARS:
+        if len(test.content) > MAX_TEST_CHARS:
             raise Unproven(f"the test is over {MAX_TEST_CHARS:,} characters")
         (basis, _), problems = ground_evidence(
-            change, [trial.basis.model_copy(update={"side": side}) for side in ("head", "base")]
+            change, [test.basis.model_copy(update={"side": side}) for side in ("head", "base")]
         )
         if problems or (basis.path == claim.path and claim.start_line <= basis.line <= claim.end_line):
             raise Unproven("no caller, test or document that the change left alone backs what the test expects")
@@ -104,11 +104,11 @@ class Prover:
 
 
 def has_passed(ended: Exit) -> bool:
-    """A test that was skipped has not."""
-    return not ended.code and not _NOT_RUN.search(_said(ended))
+    """Says whether the test ran and passed. A skipped test does not count."""
+    return not ended.code and not _NOT_RUN.search(_output_of(ended))
 
 
-def _said(ended: Exit) -> str:
+def _output_of(ended: Exit) -> str:
     return _COLOUR.sub("", f"{ended.stdout}\n{ended.stderr}").strip()
 
 

@@ -1,4 +1,4 @@
-"""A reviewer's task: read what was not read before, in smaller parts if need be, and say exactly what was read."""
+"""The `reviewer` handler: reads what is not cached, in smaller parts if need be, and records exactly what was read."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from bot.review.claims.grounding import ground, parser
 from bot.review.files.bundles import Bundle
 from bot.review.files.chunks import DiffChunk, halves
 from bot.review.findings import Claim, Claims
+from bot.review.outputs import BundleItem, ChunkAccount, ChunkStatus, ReviewerNotes
 from bot.review.reuse.cache import question_key
 from bot.review.reuse.claims import pack, unpack
 from bot.review.reuse.lookups import Lookup, RecordingTools, Replay, without_line_numbers
@@ -23,12 +24,12 @@ _BLANK = {"diff": "", "related": "", "rules": "", "reverts": ""}
 
 async def review(agent: AgentContext) -> Result:
     item = agent.request.item
-    if not (isinstance(item, dict) and "pieces" in item):
+    if not (bundle := BundleItem.from_item(item)):
         return await _review_whole(agent)
     question = question_key(agent.context, agent.request.prompt_for({**item, **_BLANK}), agent.model)
     reading = _Reading(agent, question, Replay(agent.tools))
-    await reading.read(Bundle.model_validate(item).chunks, item.get("reverts", ""))
-    output, notes = Claims(findings=reading.claims).to_json(), {"pieces": reading.account}
+    await reading.read(bundle.chunks, bundle.reverts)
+    output, notes = Claims(findings=reading.claims).to_json(), ReviewerNotes(chunks=reading.account)
     if reading.failures:
         # Running out of money matters more to the report than whatever failed before it.
         failure = next((each for each in reading.failures if each.kind), reading.failures[0])
@@ -38,7 +39,7 @@ async def review(agent: AgentContext) -> Result:
 
 
 async def _review_whole(agent: AgentContext) -> Result:
-    """A question about the change as a whole, such as how its bundles fit together."""
+    """Asks about the change as a whole, such as how its bundles fit together."""
     context, item = agent.context, agent.request.item
     # Each patch has its own reviewer, so the pass across bundles is due again only when its outline changes.
     content = None if isinstance(item, dict) and "outline" in item else context.fingerprint
@@ -56,20 +57,20 @@ class _Reading:
     question: str
     replay: Replay
     claims: list[Claim] = field(default_factory=list)
-    account: list[dict[str, Json]] = field(default_factory=list)
+    account: list[ChunkAccount] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     was_split: bool = False
 
     async def read(self, chunks: Sequence[DiffChunk], reverts: str, splits: int = 0) -> None:
-        """Reads the pieces, and the text of what was taken back since the last round, unless they are remembered."""
+        """Reviews the chunks, and the edits that were taken back since the last round, unless they are cached."""
         unread = []
         for chunk in chunks:
-            if not self.agent.change_map.is_due_again(chunk) and await self._recall(self._key(chunk)):
+            if not self.agent.change_map.is_due_again(chunk) and await self._reuse(self._key(chunk)):
                 self._note(chunk, "reused")
             else:
                 unread.append(chunk)
         reverts_key = digest(self.question, without_line_numbers(reverts))
-        reverts = "" if not reverts or await self._recall(reverts_key) else reverts
+        reverts = "" if not reverts or await self._reuse(reverts_key) else reverts
         if not (unread or reverts):
             return
         brief = await asyncio.to_thread(self.agent.change_map.brief, unread)
@@ -84,15 +85,15 @@ class _Reading:
             return
         self.claims += claims
         owners = [self._owner(claim, unread) for claim in claims]
-        # Any piece may have been judged by what was looked up, so each is remembered with all of it.
+        # Any chunk may have been judged by what was looked up, so each is cached with all the lookups.
         for chunk in unread:
-            own = [claim for claim, owner in zip(claims, owners, strict=True) if owner is chunk]
-            await self._remember(self._key(chunk), own, lookups)
+            owned = [claim for claim, owner in zip(claims, owners, strict=True) if owner is chunk]
+            await self._store(self._key(chunk), owned, lookups)
             self._note(chunk, "reviewed")
         if reverts:
-            await self._remember(reverts_key, [] if unread else claims, lookups)
+            await self._store(reverts_key, [] if unread else claims, lookups)
 
-    async def _remember(self, key: str, claims: Sequence[Claim], lookups: Sequence[Lookup]) -> None:
+    async def _store(self, key: str, claims: Sequence[Claim], lookups: Sequence[Lookup]) -> None:
         context = self.agent.context
         self.agent.cache.put(
             key, await asyncio.to_thread(pack, context, claims, lookups) if claims else pack(context, [], lookups)
@@ -110,8 +111,8 @@ class _Reading:
             for chunk in chunks:
                 self._note(chunk, "unreviewed", str(failure))
 
-    async def _recall(self, key: str) -> bool:
-        """Takes in the claims of an earlier reading, and says whether there is one that still holds."""
+    async def _reuse(self, key: str) -> bool:
+        """Adds the cached claims, and says whether the cache had an entry that still holds."""
         packed = self.agent.cache.get(key)
         if not packed:
             return packed is not None
@@ -120,7 +121,7 @@ class _Reading:
         return claims is not None
 
     def _owner(self, claim: Claim, chunks: list[DiffChunk]) -> DiffChunk | None:
-        """The piece that a claim is remembered with: the one it points into, or else one that it quotes."""
+        """Returns the chunk that a claim is cached with: the one it points into, or else one that it quotes."""
 
         def closeness(chunk: DiffChunk) -> tuple[bool, bool, bool]:
             inside = chunk.path == claim.path and any(
@@ -133,8 +134,8 @@ class _Reading:
     def _key(self, chunk: DiffChunk) -> str:
         return digest(self.question, self.agent.change_map.key(chunk))
 
-    def _note(self, chunk: DiffChunk, status: str, reason: str | None = None) -> None:
-        self.account.append({**chunk.to_json(), "status": status, "reason": reason})
+    def _note(self, chunk: DiffChunk, status: ChunkStatus, reason: str | None = None) -> None:
+        self.account.append(ChunkAccount(**dict(chunk), status=status, reason=reason))
 
 
 async def _ask(agent: AgentContext, item: Json) -> tuple[list[Claim], list[Lookup]]:
@@ -142,10 +143,11 @@ async def _ask(agent: AgentContext, item: Json) -> tuple[list[Claim], list[Looku
     answer = await agent.ask(
         Question(agent.request.prompt_for(item), tools, _QuoteCritic(change), parser(change, Claims))
     )
-    return Claims.model_validate(answer).findings, tools.lookups if tools else []
+    return answer.findings, tools.lookups if tools else []
 
 
 def _sound_claims(agent: AgentContext, answer: Json) -> list[Claim]:
+    """Returns the claims with true quotes, from the output of a conversation that failed."""
     return [
         claim for claim in Claims.model_validate(answer).findings if not ground(agent.context.change, claim).problems
     ]
@@ -155,8 +157,8 @@ def _sound_claims(agent: AgentContext, answer: Json) -> list[Claim]:
 class _QuoteCritic:
     change: Change
 
-    def objection(self, answer: Json) -> str | None:
-        checked = [ground(self.change, claim) for claim in Claims.model_validate(answer).findings]
+    def objection(self, answer: Claims) -> str | None:
+        checked = [ground(self.change, claim) for claim in answer.findings]
         wrong = [f'- "{each.claim.title}": {"; ".join(each.problems)}' for each in checked if each.problems]
         if not wrong:
             return None
@@ -169,11 +171,9 @@ class _QuoteCritic:
             ]
         )
 
-    def amend(self, answer: Json, correction: Json) -> Json:
-        resent = {claim["title"] for claim in correction["findings"]}
+    def amend(self, answer: Claims, correction: Claims) -> Claims:
+        resent = {claim.title for claim in correction.findings}
         kept = [
-            claim
-            for claim in answer["findings"]
-            if claim["title"] not in resent or not ground(self.change, Claim.model_validate(claim)).problems
+            claim for claim in answer.findings if claim.title not in resent or not ground(self.change, claim).problems
         ]
-        return {"findings": kept + [claim for claim in correction["findings"] if claim not in kept]}
+        return Claims(findings=kept + [claim for claim in correction.findings if claim not in kept])

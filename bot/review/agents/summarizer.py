@@ -1,4 +1,4 @@
-"""The short account of what a change does. It is asked for once, with no tools, and nothing waits on it."""
+"""The `summarizer` handler: says in brief what a change does. It is asked once, with no tools."""
 
 from bot.data import digest
 from bot.engine.runtime import Result
@@ -18,6 +18,6 @@ async def summarize_change(agent: AgentContext) -> Result:
     key = digest(question_key(context, prompt, agent.model), context.fingerprint)
     if (answer := agent.cache.get(key)) is None:
         agent.cache.put(key, _NONE)  # If it fails or is too slow, it is not worth paying for again.
-        answer = await agent.ask(Question(prompt, parse=parser(context.change, Summary)))
+        answer = (await agent.ask(Question(prompt, parse=parser(context.change, Summary)))).to_json()
         agent.cache.put(key, answer)
     return Result(answer)

@@ -1,9 +1,9 @@
-"""A verifier's task: judge one finding, unless an earlier verdict still holds."""
+"""The `verifier` handler: judges one finding, unless a cached verdict still holds."""
 
 import asyncio
 from dataclasses import dataclass, replace
 
-from bot.data import Json, digest
+from bot.data import Data, digest
 from bot.engine.runtime import Prompt, Result
 from bot.errors import Failure
 from bot.git.change import Change
@@ -13,9 +13,10 @@ from bot.review.agents.excerpts import code_around
 from bot.review.agents.proof import INVITATION, Prover, Unproven
 from bot.review.claims.grounding import ground_evidence, parser, restated
 from bot.review.context import one_line
-from bot.review.findings import Claim, ProposedTest, ProvingVerdict, Severity, Verdict, at_least, schema_of
+from bot.review.findings import Claim, Proof, ProposedTest, ProvingVerdict, Verdict, at_least, schema_of
+from bot.review.outputs import VerifierNotes
 from bot.review.reuse.cache import question_key
-from bot.review.reuse.lookups import RecordingTools, Replay, without_line_numbers
+from bot.review.reuse.lookups import Lookup, RecordingTools, Replay, without_line_numbers
 
 _ONCE_MORE = (
     "This claim was made at an earlier commit, and the author has pushed since. Judge the code as it is now. "
@@ -25,86 +26,107 @@ _ONCE_MORE = (
 )
 
 
-async def verify(agent: AgentContext, block_on: Severity, prover: Prover | None) -> Result:
-    context, claim = agent.context, Claim.model_validate(agent.request.item)
-    key = await asyncio.to_thread(_key, agent, claim, prover)
-    notes: dict[str, Json] = {"by": agent.model.model}
-    entry = earlier = agent.cache.get(key)
-    if entry and (verdict := await asyncio.to_thread(_if_it_holds, agent, claim, entry, block_on)):
-        notes["reused"] = True
+class _TestResult(Data):
+    change: str
+    """The fingerprint of the change that the test ran on."""
+    reproduced: Proof | None = None
+    unproven: str | None = None
+
+
+class _CachedVerdict(Data):
+    verdict: Verdict
+    change: str
+    """The fingerprint of the change that was judged."""
+    read: list[Lookup]
+    suggestion: str | None
+    test: ProposedTest | None = None
+    tried: _TestResult | None = None
+
+
+async def verify(agent: AgentContext) -> Result:
+    context, prover, claim = agent.context, agent.prover, Claim.model_validate(agent.request.item)
+    key = await asyncio.to_thread(_key, agent, claim)
+    cached = _CachedVerdict.model_validate(stored) if (stored := agent.cache.get(key)) else None
+    if cached and (verdict := await asyncio.to_thread(_if_it_holds, agent, claim, cached)):
+        entry, notes = cached, VerifierNotes(by=agent.model.model, reused=True)
     else:
-        verdict, entry = await _judge(agent, claim, prover)
-    is_tried = entry.get("tried", {}).get("change") == context.fingerprint
-    if prover and verdict.status == "verified" and entry.get("test") and not is_tried:
-        entry = {**entry, "tried": {"change": context.fingerprint, **await _tried(prover, claim, entry["test"])}}
-    if prover and verdict.status == "verified" and not entry.get("test"):
-        notes["unproven"] = "the verifier wrote no test"
-    if entry is not earlier:
-        for same in {key, _key(agent, restated(context.change, claim, verdict.evidence), prover)}:
-            agent.cache.put(same, entry)
-    return Result(
-        verdict.to_json(), notes | {name: each for name, each in entry.get("tried", {}).items() if name != "change"}
-    )
+        entry, notes = await _judge(agent, claim), VerifierNotes(by=agent.model.model)
+        verdict = entry.verdict
+    if prover and verdict.status == "verified":
+        if not entry.test:
+            notes = notes.updated(unproven="the verifier wrote no test")
+        elif not entry.tried or entry.tried.change != context.fingerprint:
+            entry = entry.model_copy(update={"tried": await _run_test(prover, claim, entry.test, context.fingerprint)})
+    if tried := entry.tried:
+        notes = notes.updated(reproduced=tried.reproduced and tried.reproduced.to_json(), unproven=tried.unproven)
+    if entry is not cached:
+        for same in {key, _key(agent, restated(context.change, claim, verdict.evidence))}:
+            agent.cache.put(same, entry.to_json())
+    return Result(verdict.to_json(), notes)
 
 
-async def _judge(agent: AgentContext, claim: Claim, prover: Prover | None) -> tuple[Verdict, Json]:
-    """The verdict, and what to remember of it."""
+async def _judge(agent: AgentContext, claim: Claim) -> _CachedVerdict:
     context = agent.context
     described = f"{_ONCE_MORE}\n\n{_described(claim)}" if agent.request.item.get("carried") else _described(claim)
     is_gone = claim.path not in context.change.head.entries and claim.path not in context.change.files
     gone = [f"=== {one_line(claim.path)} (there is no such file any more)"] if is_gone else []
-    prompt = _prompt(agent, claim, described, "\n".join([*gone, code_around(context, claim)]), prover)
-    tools, reply = RecordingTools(agent.tools) if agent.tools else None, ProvingVerdict if prover else Verdict
-    schema = schema_of(reply) if prover else None
+    prompt = _prompt(agent, claim, described, "\n".join([*gone, code_around(context, claim)]))
+    tools = RecordingTools(agent.tools) if agent.tools else None
+    reply, schema = (ProvingVerdict, schema_of(ProvingVerdict)) if agent.prover else (Verdict, None)
     answer = await agent.ask(
         Question(prompt, tools, _EvidenceCritic(context.change), parser(context.change, reply), schema)
     )
     verdict, problems = await asyncio.to_thread(_grounded, context.change, answer)
     if problems:
         raise Failure(f"its evidence is not in the code: {problems[0]}")
-    read = tools.lookups if tools else []
-    entry = {"verdict": verdict.to_json(), "change": context.fingerprint, "read": read, "suggestion": claim.suggestion}
-    return verdict, entry | ({"test": answer["test"]} if answer.get("test") else {})
+    return _CachedVerdict(
+        verdict=verdict,
+        change=context.fingerprint,
+        read=tools.lookups if tools else [],
+        suggestion=claim.suggestion,
+        test=answer.test if isinstance(answer, ProvingVerdict) else None,
+    )
 
 
-async def _tried(prover: Prover, claim: Claim, test: Json) -> dict[str, Json]:
+async def _run_test(prover: Prover, claim: Claim, test: ProposedTest, fingerprint: str) -> _TestResult:
     try:
-        return {"reproduced": (await prover.prove(claim, ProposedTest.model_validate(test))).to_json()}
+        return _TestResult(change=fingerprint, reproduced=await prover.prove(claim, test))
     except Unproven as unproven:
-        return {"unproven": str(unproven)}
+        return _TestResult(change=fingerprint, unproven=str(unproven))
 
 
-def _key(agent: AgentContext, claim: Claim, prover: Prover | None) -> str:
-    """Covers the claim, its code and what relates to that code.
+def _key(agent: AgentContext, claim: Claim) -> str:
+    """Returns a cache key that covers the claim, its code and what relates to that code.
 
     It leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion.
     """
     described = _described(claim.model_copy(update={"severity": "low", "suggestion": None}))
     code = without_line_numbers(code_around(agent.context, claim))
-    prompt = _prompt(agent, claim, without_line_numbers(described), code, prover)
+    prompt = _prompt(agent, claim, without_line_numbers(described), code)
     return digest(question_key(agent.context, prompt, agent.model), agent.change_map.relations.digest_around(claim))
 
 
-def _prompt(agent: AgentContext, claim: Claim, described: str, code: str, prover: Prover | None) -> Prompt:
-    rules = agent.context.rulebook.scoped_to([claim.path])
+def _prompt(agent: AgentContext, claim: Claim, described: str, code: str) -> Prompt:
+    rules, prover = agent.context.rulebook.scoped_to([claim.path]), agent.prover
     prompt = agent.request.prompt_for({**agent.request.item, "claim": described, "code": code, "rules": rules})
     return replace(prompt, system=prompt.system + INVITATION.format(command=prover.command)) if prover else prompt
 
 
-def _if_it_holds(agent: AgentContext, claim: Claim, earlier: Json, block_on: Severity) -> Verdict | None:
-    verdict, problems = _grounded(agent.context.change, earlier["verdict"])
+def _if_it_holds(agent: AgentContext, claim: Claim, cached: _CachedVerdict) -> Verdict | None:
+    """Returns the cached verdict, unless something that it rests on has changed."""
+    verdict, problems = _grounded(agent.context.change, cached.verdict)
     # A blocker's fix may be anywhere, such as in a caller that its verifier never had reason to read.
-    blocks = verdict.status != "refuted" and at_least(verdict.severity or claim.severity, block_on)
-    unchecked = claim.suggestion not in (None, earlier["suggestion"])
-    if problems or unchecked or (blocks and earlier["change"] != agent.context.fingerprint):
+    blocks = verdict.status != "refuted" and at_least(verdict.severity or claim.severity, agent.block_on)
+    unchecked = claim.suggestion not in (None, cached.suggestion)
+    if problems or unchecked or (blocks and cached.change != agent.context.fingerprint):
         return None
-    return verdict if Replay(agent.tools).gives_the_same(earlier["read"]) else None
+    return verdict if Replay(agent.tools).gives_the_same(cached.read) else None
 
 
-def _grounded(change: Change, answer: Json) -> tuple[Verdict, list[str]]:
-    verdict = Verdict.model_validate(answer)
+def _grounded(change: Change, verdict: Verdict) -> tuple[Verdict, list[str]]:
+    """Returns the verdict with its quotes at their true lines and with no test, and what is wrong with the quotes."""
     evidence, problems = ground_evidence(change, verdict.evidence)
-    return verdict.model_copy(update={"evidence": evidence}), problems
+    return Verdict(**dict(verdict) | {"evidence": evidence}), problems
 
 
 def _described(claim: Claim) -> str:
@@ -126,11 +148,11 @@ def _described(claim: Claim) -> str:
 class _EvidenceCritic:
     change: Change
 
-    def objection(self, answer: Json) -> str | None:
+    def objection(self, answer: Verdict) -> str | None:
         _, problems = _grounded(self.change, answer)
         if not problems:
             return None
         return f"Your evidence cites code that is not there: {'; '.join(problems)}. Answer again, with exact quotes."
 
-    def amend(self, answer: Json, correction: Json) -> Json:
+    def amend(self, answer: Verdict, correction: Verdict) -> Verdict:
         return correction

@@ -1,26 +1,25 @@
 """Brings a finding of an earlier round into this one, so that it is checked whether or not a reviewer repeats it."""
 
-from bot.data import Json
 from bot.review.claims.grounding import side_of, source_of
 from bot.review.context import ReviewContext
-from bot.review.findings import Earlier, Evidence, Finding, Verification
+from bot.review.findings import Earlier, Evidence, Finding, FindingItem, Verification
 from bot.review.reuse.claims import put_back
 
 DISMISSAL = "dismissal"
 
 
-def carry_forward(context: ReviewContext, *, analyzers_run: bool) -> list[Json]:
-    """Gives the earlier findings that a verifier must judge again, and those that were dismissed.
+def carry_forward(context: ReviewContext, *, analyzers_run: bool) -> list[FindingItem]:
+    """Returns the earlier findings that a verifier must judge again, and those that were dismissed.
 
     An analyzer reports its own findings again, if the workflow runs it. A fixed finding is among them while
     its code is there, since the fix may be undone. Its verdict is reused until something near it changes.
     """
     chosen = [each for each in context.external.earlier if not (analyzers_run and each.finding.is_from_an_analyzer)]
     items = [(each, _carried(context, each)) for each in chosen]
-    return [item for earlier, item in items if not earlier.fixed or item["carried"] == "intact"]
+    return [item for earlier, item in items if not earlier.fixed or item.carried == "intact"]
 
 
-def _carried(context: ReviewContext, earlier: Earlier) -> Json:
+def _carried(context: ReviewContext, earlier: Earlier) -> FindingItem:
     finding = _renamed(context, _with_a_quote(context, earlier.finding))
     grounded = put_back(context, finding, earlier.landmark)
     settled = None
@@ -29,11 +28,11 @@ def _carried(context: ReviewContext, earlier: Earlier) -> Json:
     elif not context.change.files:
         settled = Verification(status="refuted", reason="The change is empty, so it brings in no fault.", by="dagflow")
     update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
-    return {**finding.model_copy(update=update).as_item(), "carried": "stale" if grounded.problems else "intact"}
+    return FindingItem(**dict(finding) | update, carried="stale" if grounded.problems else "intact")
 
 
 def _with_a_quote(context: ReviewContext, finding: Finding) -> Finding:
-    """One that is known only from its thread rests on the lines where that thread stands."""
+    """Gives a finding that is known only from its review thread a quote of the lines where that thread is."""
     source = None if finding.evidence else source_of(context.change, finding.path)
     if not source or not (text := "\n".join(source.between(finding.start_line, finding.end_line)[:5])).strip():
         return finding
@@ -42,7 +41,7 @@ def _with_a_quote(context: ReviewContext, finding: Finding) -> Finding:
 
 
 def _renamed(context: ReviewContext, finding: Finding) -> Finding:
-    """If its file is gone, the finding follows its code to another file of the change."""
+    """Moves a finding whose file is gone to the changed file that now holds its code."""
     if finding.path in context.change.head.entries:
         return finding
     quotes = [quote for quote in finding.evidence if quote.path == finding.path and quote.side == "head"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from bot.code.source import Source
 from bot.credentials import MASK
@@ -18,6 +18,7 @@ from bot.review.rules import is_rule_file
 from bot.tools.reading import path_at
 
 C = TypeVar("C", bound=Claim)
+R = TypeVar("R", bound=Data)
 
 MAX_QUOTE_LINES = 30
 MAX_SUGGESTION_CHARS = 8_000
@@ -37,22 +38,23 @@ class _Place(NamedTuple):
     exact: bool = False
 
 
-def parser(change: Change, reply: type[Data]) -> Callable[[Json], Json]:
-    """Checks a model's reply and masks it. A true quote is masked already, and must not be altered."""
+def parser(change: Change, reply: type[R]) -> Callable[[Json], R]:
+    """Returns a function that parses a model's reply and masks the credentials in it."""
 
-    def masked(value: Json) -> Json:
+    def masked(value: Any) -> Any:
         if isinstance(value, list):
             return list(map(masked, value))
-        if not isinstance(value, dict):
+        if not isinstance(value, Data):
             return change.mask.within(value)
-        is_true_quote = "quote" in value and _locate(change, Evidence.model_validate(value), value["side"])
-        return value if is_true_quote else {key: masked(inner) for key, inner in value.items()}
+        if isinstance(value, Evidence) and _locate(change, value, value.side):
+            return value  # A true quote is masked already, and must not be altered.
+        return value.model_copy(update={name: masked(field) for name, field in value})
 
-    return lambda given: masked(reply.model_validate(given).to_json())
+    return lambda given: masked(reply.model_validate(given))
 
 
 def ground_evidence(change: Change, quotes: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
-    """The quotes, each at its true line if it has one, and what is wrong with the others."""
+    """Returns the quotes, each at its true line if it has one, and what is wrong with the others."""
     located = [(quote, _locate(change, quote, quote.side)) for quote in quotes]
     problems = [_problem(change, quote) for quote, found in located if not found]
     return [found or quote.model_copy(update={"quote": clip(quote.quote, 500)}) for quote, found in located], problems
@@ -91,20 +93,20 @@ def ground(change: Change, claim: Claim) -> Grounded:
 
 
 def _present_name(change: Change, path: str) -> str:
-    """A claim about a rename may name the file by its old path."""
+    """Returns a file's path at head, since a claim about a rename may use the old path."""
     if path in change.files or path in change.head.entries:
         return path
     return next((file.path for file in change.files.values() if file.old and file.old.path == path), path)
 
 
 def side_of(change: Change, path: str) -> Side:
-    """The side that a finding's own line numbers refer to: head, unless the file was deleted."""
+    """Returns the side that a finding's own line numbers refer to: head, unless the file was deleted."""
     file = change.files.get(path)
     return "base" if file and file.old and (not file.new or (file.old.is_file and not file.new.is_file)) else "head"
 
 
 def source_of(change: Change, path: str, side: Side | None = None) -> Source | None:
-    """Gives a file's lines. For one that has none, such as a link, the facts about it stand as line 1."""
+    """Returns a file's lines. For one that has none, such as a link, the facts about it stand as line 1."""
     source = text_of(change, path, side)
     if side or (source and source.lines):
         return source
@@ -126,34 +128,36 @@ def text_of(change: Change, path: str, side: Side | None = None) -> Source | Non
         return None
 
 
-def _placed(change: Change, path: str, said: range, quotes: list[tuple[Evidence, Evidence]]) -> _Place:
-    """`quotes` pairs each as it was given with where it was found."""
+def _placed(change: Change, path: str, claimed: range, quotes: list[tuple[Evidence, Evidence]]) -> _Place:
+    """Returns the lines that a claim is about. `quotes` pairs each quote as it was given with where it was found."""
     here = [(given, found) for given, found in quotes if found.path == path and found.side == side_of(change, path)]
-    if place := _by_its_quotes(said, here):
+    if place := _by_its_quotes(claimed, here):
         return place
     file = change.files.get(path)
     hunks = change.hunks(file) if file and all(entry.is_file for entry in file.sides) else []
-    if any(hunk.added.start <= said.stop + 2 and said.start - 3 <= hunk.added.stop for hunk in hunks):
-        return _Place(said[0], said[-1])
+    if any(hunk.added.start <= claimed.stop + 2 and claimed.start - 3 <= hunk.added.stop for hunk in hunks):
+        return _Place(claimed[0], claimed[-1])
     if here:
         return _Place(here[0][1].line, _lines(here[0][1])[-1])
     # It quotes removed code only: stand where that code was.
     old_path = path_at(change, path, "base")
     removed = {found.line for _, found in quotes if (found.side, found.path) == ("base", old_path)}
-    line = next((hunk.added.start for hunk in hunks if removed.intersection(hunk.removed)), said[0])
+    line = next((hunk.added.start for hunk in hunks if removed.intersection(hunk.removed)), claimed[0])
     return _Place(line, line)
 
 
-def _by_its_quotes(said: range, quotes: list[tuple[Evidence, Evidence]]) -> _Place | None:
-    """Where a quote is within the claim's lines, it confirms them, or moves them as far as it moved itself."""
-    if any(given.line == found.line and any(line in said for line in _lines(found)) for given, found in quotes):
-        return _Place(said[0], said[-1], exact=True)
+def _by_its_quotes(claimed: range, quotes: list[tuple[Evidence, Evidence]]) -> _Place | None:
+    """Confirms the claim's lines by a quote within them, or moves them as far as that quote was off."""
+    if any(given.line == found.line and any(line in claimed for line in _lines(found)) for given, found in quotes):
+        return _Place(claimed[0], claimed[-1], exact=True)
     for given, found in quotes:
-        if given.line in said:
+        if given.line in claimed:
             shift = found.line - given.line
-            return _Place(said[0] + shift, said[-1] + shift, exact=said.stop - said.start == len(_lines(found)))
-    inside = next((found for _, found in quotes if found.line in said), None)
-    return _Place(said[0], said[-1], exact=_lines(inside) == said) if inside else None
+            return _Place(
+                claimed[0] + shift, claimed[-1] + shift, exact=claimed.stop - claimed.start == len(_lines(found))
+            )
+    inside = next((found for _, found in quotes if found.line in claimed), None)
+    return _Place(claimed[0], claimed[-1], exact=_lines(inside) == claimed) if inside else None
 
 
 def _lines(evidence: Evidence) -> range:
@@ -186,7 +190,7 @@ def _problem(change: Change, evidence: Evidence) -> str:
 
 
 def restated(change: Change, claim: C, evidence: Sequence[Evidence]) -> C:
-    """An old claim whose code was edited, now resting on what its verifier quoted."""
+    """Moves an old claim whose code was edited to the lines that its verifier quoted."""
     if not evidence or not ground(change, claim).problems:
         return claim
     first = next((quote for quote in evidence if quote.path == claim.path and quote.side == "head"), evidence[0])

@@ -1,4 +1,4 @@
-"""When two claims are one finding, and what a finding is called."""
+"""Decides when two claims are one finding, and gives findings their ids."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -19,7 +19,7 @@ _FILLER = frozenset(
 
 
 def finding_id(change: Change, claim: Claim, taken: Collection[str]) -> str:
-    """From the code that it is about and not from its wording, its line number or its file's name."""
+    """Makes an id from the code that a claim is about, not from its wording, its line number or its file's name."""
     source = source_of(change, claim.path)
     code = squeeze("".join(source.between(claim.start_line, claim.start_line))) if source else ""
     functions = [function.name for function in source.functions_at(claim.start_line)] if source else []
@@ -58,12 +58,12 @@ def with_earlier_ids(change: Change, findings: Sequence[Finding], earlier: Seque
 
 
 def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
-    """Leans towards no: a finding said twice is noise, but two faults joined would hide one."""
+    """Says whether both describe one fault. In doubt, no: a duplicate is noise, but a wrong merge hides a fault."""
     if not _overlap(known, claim):
         return not same_author and _seen_from_two_ends(known, claim)
-    title, said = _words(known.title), _words(f"{claim.title} {claim.explanation}")
+    title, text = _words(known.title), _words(f"{claim.title} {claim.explanation}")
     if known.is_from_an_analyzer:
-        return not same_author and len(title & said) >= 0.6 * len(title)
+        return not same_author and len(title & text) >= 0.6 * len(title)
     titles, explanations = _likeness(known.title, claim.title), _likeness(known.explanation, claim.explanation)
     if same_author:
         return titles == 1 and explanations >= 0.8
@@ -76,7 +76,7 @@ def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
 
 
 def may_be_reworded(known: Claim, claim: Claim) -> bool:
-    """Leans towards yes. Across rounds, a like claim at the same place is far more often the old one than a new one."""
+    """Says whether a claim may restate an earlier round's. In doubt, yes: at the same place, it usually does."""
     return _overlap(known, claim) and (known.category == claim.category or _likeness(known.title, claim.title) >= 0.3)
 
 
@@ -92,7 +92,7 @@ def is_within(claim: Claim, known: Claim) -> bool:
 
 
 def _seen_from_two_ends(one: Claim, other: Claim) -> bool:
-    """As from a caller and from its callee. One mistake made in two places is not: neither quotes the other."""
+    """Says whether two alike claims quote each other, as from a caller and its callee. Two copies of a bug do not."""
     if not (_quotes(one, other) and _quotes(other, one)):
         return False
     return min(_likeness(one.title, other.title), _likeness(one.explanation, other.explanation)) >= 0.7
@@ -112,5 +112,5 @@ def _likeness(one: str, other: str) -> float:
 
 
 def _words(text: str) -> set[str]:
-    """Cut to five letters, so that "returns" and "returned" agree."""
+    """Returns the words, cut to five letters so that "returns" and "returned" agree."""
     return {word[:5] for word in map(str.lower, _WORD.findall(text)) if word not in _FILLER}

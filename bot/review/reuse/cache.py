@@ -1,4 +1,4 @@
-"""Work that was paid for once, and the keys under which it may be used again."""
+"""The cache of agents' results, and its keys."""
 
 from typing import Protocol
 
@@ -8,7 +8,7 @@ from bot.llm.question import ModelChoice
 from bot.review.context import ReviewContext
 
 _VERSION = 2
-"""Raise it when remembered values change shape or meaning. Older ones are then simply not found."""
+"""Raise it when cached values change shape or meaning. Older ones are then simply not found."""
 
 
 class ResultCache(Protocol):
@@ -18,7 +18,7 @@ class ResultCache(Protocol):
 
 
 def question_key(context: ReviewContext, prompt: Prompt, model: ModelChoice) -> str:
-    """Covers the instructions, the rules and the model.
+    """Returns a key that covers the instructions, the rules and the model.
 
     The description and the list of files are left out: each commit changes them, and nothing could ever be reused.
     """

@@ -12,7 +12,7 @@ from bot.review.reuse.lookups import Lookup, Replay
 
 
 def pack(context: ReviewContext, claims: Sequence[Claim], lookups: Sequence[Lookup]) -> dict[str, Json]:
-    """Gives what is remembered of a reading. It is empty if nothing was found and nothing was looked up."""
+    """Returns a reviewer's result for the cache. It is empty if nothing was found and nothing was looked up."""
     checked = [ground(context.change, claim) for claim in claims]
     found = [
         {"claim": each.claim.to_json(), "grounded": not each.problems, "landmark": landmark_of(context, each.claim)}
@@ -22,7 +22,7 @@ def pack(context: ReviewContext, claims: Sequence[Claim], lookups: Sequence[Look
 
 
 def landmark_of(context: ReviewContext, claim: Claim) -> Json:
-    """The changed row that is nearest to the claim: which one it is, and where it stands now."""
+    """Returns the changed line nearest to the claim: its hash, which of the equal lines it is, and its number."""
     rows = [row for row in context.patch(claim.path) if row.changed]
     if not (nearest := min(rows, key=lambda row: abs(row.at - claim.start_line), default=None)):
         return None
@@ -35,7 +35,7 @@ def put_back(context: ReviewContext, claim: Claim, landmark: Json) -> Grounded:
 
 
 def unpack(context: ReviewContext, packed: dict[str, Json] | None, replay: Replay) -> list[Claim] | None:
-    """Gives None if nothing was stored, or if code that was looked up or quoted has changed: it must be read again."""
+    """Returns the stored claims, or None if there is no entry or if code that was looked up or quoted has changed."""
     if packed is None or not replay.gives_the_same(packed.get("read", [])):
         return None
     claims = []

@@ -1,0 +1,46 @@
+"""The handlers that an agent node can name. To add one, write its file and add a line to `HANDLERS`."""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from bot.engine.runtime import Result
+from bot.review.agents.context import AgentContext
+from bot.review.agents.reviewer import review
+from bot.review.agents.summarizer import summarize_change
+from bot.review.agents.verifier import verify
+from bot.spec.model import Prompted, writes
+from bot.spec.setting import HandlerNeeds
+
+
+class Handler(NamedTuple):
+    run: Callable[[AgentContext], Awaitable[Result]]
+    needs: HandlerNeeds
+
+
+HANDLERS = {
+    "reviewer": Handler(review, HandlerNeeds(("map_agent", "agent"), "findings")),
+    "verifier": Handler(verify, HandlerNeeds(("verify_agent",), "verdict")),
+    "summarizer": Handler(summarize_change, HandlerNeeds(("agent",), "summary")),
+}
+PLAIN = "plain"
+"""Sends the prompt as it is written, and returns the reply."""
+NEEDS = {PLAIN: None} | {name: handler.needs for name, handler in HANDLERS.items()}
+
+_DEFAULTS = {
+    ("map_agent", "findings"): "reviewer",
+    ("verify_agent", "verdict"): "verifier",
+    ("agent", "summary"): "summarizer",
+}
+"""By node type and schema. Saved workflows and stored runs rely on exactly these, so add no more."""
+
+
+def default_handler(node: Prompted) -> str:
+    """Returns the handler of a node that names none."""
+    if writes(node) or not isinstance(node.output_schema, str):
+        return PLAIN
+    return _DEFAULTS.get((node.type, node.output_schema), PLAIN)
+
+
+def handler_of(node: Prompted) -> Handler | None:
+    """Returns None for a plain agent."""
+    return HANDLERS.get(node.handler or default_handler(node))
