@@ -41,16 +41,20 @@ class Worker:
 
     def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
         """Runs jobs until `stop` is set, and then drains."""
+        threading.Thread(target=self._limit_exit_time, args=[stop], daemon=True).start()
         with self._store.exclusively(f"worker-{self._id}", ALREADY_SERVING, wait=5):
             self._start()
             on_ready()
             stop.wait()
             log.info("draining")
-            # Python waits at exit for a thread that is stuck in git or in the database. The alarm ends that wait.
-            signal.alarm(math.ceil(self._settings.drain_seconds) + _EXIT_SECONDS)
             self._jobs.drain()
             self._stopped.set()
             self._queue.stop()
+
+    def _limit_exit_time(self, stop: threading.Event) -> None:
+        """Sets an alarm that ends the process, because Python would wait for a thread stuck in git or the database."""
+        stop.wait()
+        signal.alarm(math.ceil(self._settings.drain_seconds) + _EXIT_SECONDS)
 
     def _start(self) -> None:
         self._send_heartbeat()
