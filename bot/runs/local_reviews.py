@@ -18,7 +18,8 @@ from bot.rounds import findings
 from bot.rounds.compaction import compact_local
 from bot.rounds.results import RoundResult, record_unscheduled
 from bot.rounds.state import ReviewState, TrackedFinding, UserAction
-from bot.storage.database import REVIEWS, Store, flush, insert_into
+from bot.storage.database import Store, flush, insert_into
+from bot.storage.tables import REVIEWS
 
 MAX_STATES_SEARCHED = 100
 MAX_FIXED_KEPT = 50

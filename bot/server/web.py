@@ -1,20 +1,18 @@
 """Serves the webhook, health, metrics and the run pages."""
 
-import base64
 import hashlib
 import hmac
 import json
 import re
 from contextlib import suppress
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect
 
-from bot.engine.journal import Journal
 from bot.server.deliveries import Deliveries, Delivery
 from bot.server.intake import Intake, read_delivery
 from bot.server.settings import ServerSettings
@@ -22,7 +20,6 @@ from bot.server.spending import spent_today
 from bot.server.telemetry import Metrics, fields, log
 
 MAX_BODY_BYTES = 25 * 1024 * 1024
-RUNS_ON_A_PAGE = 50
 _STATUSES = {
     "accepted": 202,
     "repeated": 200,
@@ -32,11 +29,6 @@ _STATUSES = {
     "owner not allowed": 403,
     "too large": 413,
     "database unavailable": 503,
-}
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "X-Content-Type-Options": "nosniff",
 }
 
 
@@ -72,7 +64,9 @@ def web_app(settings: ServerSettings, database: Engine, metrics: Metrics) -> Fas
         return JSONResponse({"status": "database unavailable"}, 503)
 
     if settings.pages_token:
-        app.include_router(_pages(settings.pages_token.get_secret_value(), Journal(database)))
+        from bot.server.pages import run_pages  # It imports the reports' code, which the webhook does not need.
+
+        app.include_router(run_pages(settings.pages_token.get_secret_value(), database))
     return app
 
 
@@ -101,33 +95,3 @@ async def _receive(settings: ServerSettings, intake: Intake, request: Request) -
     except (ValueError, RecursionError):
         return "malformed"
     return await intake.store(parsed) if isinstance(parsed, Delivery) else parsed
-
-
-def _pages(token: str, journal: Journal) -> APIRouter:
-    from bot.runs.pages import list_page, run_page  # It imports the reports' code, which the webhook does not need.
-
-    def require_token(request: Request) -> None:
-        """Accepts the token as a bearer token, or as the password that a browser asks for."""
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        offered = given.encode()
-        if scheme.lower() == "basic":
-            with suppress(ValueError):
-                offered = base64.b64decode(given).partition(b":")[2]
-        if not hmac.compare_digest(offered, token.encode()):
-            raise HTTPException(401, headers={"WWW-Authenticate": 'Basic realm="dagflow"'})
-
-    pages = APIRouter(dependencies=[Depends(require_token)])
-
-    @pages.get("/runs")
-    def runs() -> Response:
-        return HTMLResponse(
-            list_page(filter(None, map(journal.load, journal.recent(RUNS_ON_A_PAGE)))), headers=_PAGE_HEADERS
-        )
-
-    @pages.get("/runs/{name}")
-    def run(name: str) -> Response:
-        if not (re.fullmatch(r"[\w-]+", name) and (state := journal.load(name))):
-            raise HTTPException(404)
-        return HTMLResponse(run_page(state), headers=_PAGE_HEADERS)
-
-    return pages

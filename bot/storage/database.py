@@ -20,7 +20,6 @@ from bot.engine import journal
 from bot.errors import UsageError, suggestion
 from bot.storage import migrations
 from bot.storage.tables import MEMORY, OBJECTIVES
-from bot.storage.tables import REVIEWS as REVIEWS
 
 _CACHED_VALUE = select(MEMORY.c.value).where(
     MEMORY.c.repository == bindparam("repository"),

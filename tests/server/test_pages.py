@@ -56,3 +56,21 @@ def test_a_local_run_is_written_as_the_same_page(buggy, dagflow, model, browse, 
     run = dagflow.review().json["runId"]
     (tmp_path / "run.html").write_text(dagflow("run", "report", run, "--format", "html").out)
     assert_shows_the_run(browse((tmp_path / "run.html").as_uri()))
+
+
+def test_the_pages_agree_with_github_after_findings_are_accepted(app, hub, pull):
+    server = app.serve(DAGFLOW_PAGES_TOKEN=TOKEN)
+
+    def outcomes_shown():
+        listed = server.get("/runs", auth=("", TOKEN)).text
+        (link,) = re.findall(r'href="(runs/[\w-]+)"', listed)
+        pages = (listed, server.get(f"/{link}", auth=("", TOKEN)).text)
+        return [set(re.findall(r">\s*(blocked|passed)\b", page, re.IGNORECASE)) for page in pages]
+
+    hub.pushed(pull)
+    server.wait_until_idle()
+    assert outcomes_shown() == [{"blocked"}, {"blocked"}]
+
+    hub.clicked(pull, "Accept findings")
+    server.wait_until_idle()
+    assert outcomes_shown() == [{"passed"}, {"passed"}]
