@@ -57,10 +57,6 @@ class _OldPath:
         return is_relative or bool(self.family and (self._qualified.search(line) or _IMPORT.match(line)))
 
 
-def left_behind(change: Change, files: Sequence[ChangedFile]) -> dict[str, list[Mention]]:
-    return find_mentions(change, files).by_path
-
-
 def find_mentions(change: Change, files: Sequence[ChangedFile]) -> Mentions:
     """Searches head for the old paths of these moved or deleted files."""
     before, now = _Names(change.base), _Names(change.head)

@@ -122,11 +122,12 @@ def test_a_search_for_an_old_path_says_when_it_stops_early(repo, dagflow, model,
     if is_cut_short:
         monkeypatch.setattr("bot.git.index.MAX_BYTES", 500)
 
-    dagflow.review()
+    ran = dagflow.review()
 
     (call,) = model.calls
     assert mentioned(call) == ([] if is_cut_short else [("page.html", "1")])
     assert ("The search for its old path stopped early" in call.own) == is_cut_short
+    assert ("moved or deleted file stopped after 40 MB" in " ".join(ran.json["notes"])) == is_cut_short
 
 
 def test_line_endings_are_a_fact_beside_an_edit_too(repo, dagflow, model):
