@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import MetaData, Table, bindparam, create_engine, event, select
+from sqlalchemy import Table, bindparam, create_engine, event, select
 from sqlalchemy.engine import URL, Engine, make_url
 from sqlalchemy.exc import DatabaseError
 
@@ -140,7 +140,7 @@ def insert_into(database: Engine, table: Table) -> Any:
 
 
 @contextmanager
-def open_store(settings: Settings, *more_tables: MetaData) -> Iterator[Store]:
+def open_store(settings: Settings) -> Iterator[Store]:
     home, file = settings.home, settings.home / "dagflow.db"
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -156,8 +156,6 @@ def open_store(settings: Settings, *more_tables: MetaData) -> Iterator[Store]:
     try:
         with FileLock(home / "locks" / "setup"):
             migrations.upgrade(database)
-            for tables in more_tables:
-                tables.create_all(database)
             if not settings.database_url:
                 with database.begin() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
