@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Answerer(Protocol):
-    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question, /) -> Json: ...
+    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question[Json], /) -> Json: ...
 
 
 @cache
@@ -37,7 +37,7 @@ class Claude:
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
 
-    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question) -> Json:
+    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question[Json]) -> Json:
         async with self._connecting:
             self._client = self._client or await asyncio.to_thread(self._connect)
         from bot.llm.conversation import Conversation

@@ -34,5 +34,5 @@ def test_a_command_does_not_admit_a_change_whose_base_was_changed_after_it(pull)
     comment = trigger_of("issue_comment", {"issue": {"number": 1, "pull_request": {}}, "comment": {"id": 5}})
     retarget = trigger_of("pull_request", event(pull, "edited") | {"changes": {"base": {}}})
 
-    assert ProcessOptions(triggers=[retarget, comment]).prompts == {5}
-    assert ProcessOptions(triggers=[comment, retarget]).prompts == set()
+    assert ProcessOptions(triggers=[retarget, comment]).messages == {5}
+    assert ProcessOptions(triggers=[comment, retarget]).messages == set()
