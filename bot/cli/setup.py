@@ -39,11 +39,11 @@ def doctor(form: AsData = DataFormat.TEXT) -> None:
     from bot.cli.output import print_json
     from bot.config.environment import read_settings
     from bot.git.repository import Git
-    from bot.onboarding.doctor import examine
+    from bot.onboarding.doctor import run_checks
     from bot.review.render.escaping import printable
 
     with tempfile.TemporaryDirectory() as scratch:
-        checks = examine(read_settings(), Git(Path.cwd(), Path(scratch)))
+        checks = run_checks(read_settings(), Git(Path.cwd(), Path(scratch)))
     healthy = all(check.status != "failed" for check in checks)
     if form is DataFormat.JSON:
         print_json({"ok": healthy, "checks": [check.to_json() for check in checks]})

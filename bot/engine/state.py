@@ -9,7 +9,7 @@ from bot.engine.notes import NO_NOTES, Notes
 from bot.errors import FailureKind
 from bot.spec.graph import Graph
 from bot.spec.model import GateNode, LoopNode, Node, SubworkflowNode, VerifyNode, Workflow
-from bot.spec.references import is_heeded
+from bot.spec.references import is_output_read
 
 
 @dataclass(eq=False, slots=True)
@@ -81,8 +81,8 @@ class Task:
         return any(task.node.optional for task in (self, *self.owners))
 
     @property
-    def is_heeded(self) -> bool:
-        return is_heeded(
+    def is_output_read(self) -> bool:
+        return is_output_read(
             self.node, self.frame.nodes, self.frame.owner.node if self.frame.outer and self.frame.owner else None
         )
 
@@ -114,7 +114,7 @@ class Frame:
         return self.outer.find(name) if self.outer and name not in self.tasks else self.tasks[name]
 
     @property
-    def trouble(self) -> Task | None:
+    def blocking_task(self) -> Task | None:
         """Returns the task that kept a stopped frame from completing, if any."""
         tasks = [task for task in self.tasks.values() if not (task.status is Status.FAILED and task.node.may_fail)]
         ranked = (Status.NEEDS_RECOVERY, Status.WAITING, Status.FAILED, Status.REJECTED, Status.BLOCKED)

@@ -25,7 +25,7 @@ class Case(Data):
     defect: str | None = None
 
 
-class Trial(Data):
+class CaseResult(Data):
     """The result of reviewing one case in one way."""
 
     case: str
@@ -41,7 +41,7 @@ class Results(Record):
     cases: list[Case]
     arms: dict[str, str] = Field(default_factory=dict)
     """A hash of each arm's settings. It keeps results from different settings apart."""
-    trials: list[Trial] = Field(default_factory=list)
+    trials: list[CaseResult] = Field(default_factory=list)
     labels: dict[str, Label] = Field(default_factory=dict)
     """The judge model's label for each finding, by `label_key`."""
     judge: str | None = None

@@ -12,7 +12,7 @@ from bot.credentials import Masker
 from bot.data import Json, clip, digest
 from bot.engine.state import RunState
 from bot.errors import Failure, FailureKind, UsageError
-from bot.evaluation.cases import NO_VERIFIERS, SINGLE_CALL, Case, Label, Results, Trial, label_key
+from bot.evaluation.cases import NO_VERIFIERS, SINGLE_CALL, Case, CaseResult, Label, Results, label_key
 from bot.evaluation.mining import range_of
 from bot.git.change import Change
 from bot.git.patch import plain
@@ -117,12 +117,12 @@ class Evaluation:
             )
         ]
 
-    def _review(self, case: Case, name: str, config: Config) -> list[Trial]:
+    def _review(self, case: Case, name: str, config: Config) -> list[CaseResult]:
         """Reviews a case, and returns two trials: the whole run, and the same run without its verifiers."""
         prepared, run = self._run(case, catalog.of_working_tree(self.git.root).find(config.workflow), config, None)
         report = prepared.report_of(run)
         assert report
-        whole = Trial(
+        whole = CaseResult(
             case=case.id,
             arm=name,
             findings=report.verified,
@@ -144,7 +144,7 @@ class Evaluation:
         }
         return [whole, whole.model_copy(update={**before, "arm": f"{name} {NO_VERIFIERS}"})]
 
-    def _single_call(self, case: Case, config: Config) -> Trial:
+    def _single_call(self, case: Case, config: Config) -> CaseResult:
         context = ReviewContext(self._change(case), config.ignore)
         diff = "\n".join(
             f"=== {path}\n" + "\n".join(map(str, plain(context.patch(path)))) for path in context.discovery.reviewable
@@ -160,7 +160,7 @@ class Evaluation:
             Finding.model_validate({**claim, "id": str(number), "source": SINGLE_CALL}) for number, claim in claims
         ]
         complete = run.output is not None
-        return Trial(
+        return CaseResult(
             case=case.id,
             arm=SINGLE_CALL,
             findings=findings,

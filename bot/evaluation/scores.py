@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Sequence
 
 from bot.data import Data
-from bot.evaluation.cases import Results, Trial, label_key
+from bot.evaluation.cases import CaseResult, Results, label_key
 
 _Z = 1.96
 _RESAMPLES = 1_000
@@ -54,7 +54,7 @@ def score(results: Results) -> Scores:
     return Scores(judge=results.judge, cases=len(shared), left_out=len(results.cases) - len(shared), arms=rows)
 
 
-def _score(results: Results, arm: str, trials: Sequence[Trial]) -> Score:
+def _score(results: Results, arm: str, trials: Sequence[CaseResult]) -> Score:
     buggy = {case.id for case in results.cases if case.defect}
     labels = {trial.case: [results.labels[label_key(trial.case, each)] for each in trial.findings] for trial in trials}
     return Score(

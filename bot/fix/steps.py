@@ -15,7 +15,7 @@ from bot.engine.runtime import Drafting, DraftTransform, Result
 from bot.errors import Failure
 from bot.git import drafts
 from bot.git.change import Change
-from bot.git.tree import Entry
+from bot.git.tree import TreeEntry
 from bot.review.agents.proof import Prover, has_passed
 from bot.review.findings import Finding
 from bot.spec.governance import APPLY
@@ -111,7 +111,7 @@ def masked_diff(change: Change, before: str, after: str) -> str:
     """Returns the diff of masked copies. A hunk alone may lack the sign of a secret, such as a key's header."""
     git, changed = change.git, drafts.changes(change.git, before, after)
 
-    def masked(commit: str, entries: list[Entry | None]) -> str:
+    def masked(commit: str, entries: list[TreeEntry | None]) -> str:
         texts = {e: git.blob(e.sha).decode(errors="replace") for e in entries if e and e.is_file}
         shown = {
             e: f"{MASK}\n" if change.head.is_secret(e.path) else change.mask.in_file(e.path, text)

@@ -15,7 +15,7 @@ from bot.errors import UsageError
 from bot.git import drafts
 from bot.git.change import ChangedFile
 from bot.git.repository import Git, GitError
-from bot.git.tree import EXECUTABLE, Entry
+from bot.git.tree import EXECUTABLE, TreeEntry
 from bot.git.uncopied import PLACEHOLDER
 
 RECEIPTS = "applied"
@@ -30,7 +30,7 @@ class _Obstacle(Exception):
 @dataclass(frozen=True)
 class _Write:
     target: Path
-    entry: Entry | None
+    entry: TreeEntry | None
     """None deletes the file."""
     before: bytes | None
     after: bytes
@@ -82,7 +82,7 @@ def _plan(git: Git, changed: list[ChangedFile]) -> tuple[list[_Write], list[str]
         except OSError as error:
             problems.append(f"{file.path} cannot be read: {error.strerror}")
         except GitError as error:
-            problems.append(f"{file.path} cannot be converted by git: {error.said}")
+            problems.append(f"{file.path} cannot be converted by git: {error.stderr}")
     return writes, problems[:_MOST_PROBLEMS]
 
 
@@ -123,23 +123,23 @@ def _require_it_to_be_replaceable(target: Path) -> None:
         raise _Obstacle("is in a folder that you may not write to")
 
 
-_Form = Callable[[Git, Entry], bytes]
+_Form = Callable[[Git, TreeEntry], bytes]
 """Converts a blob to one of the forms that it may have on disk when nobody has edited it."""
 
 
-def _checked_out(git: Git, entry: Entry) -> bytes:
+def _checked_out(git: Git, entry: TreeEntry) -> bytes:
     return git.run("cat-file", "--filters", f"--path={entry.path}", entry.sha)
 
 
-def _as_stored(git: Git, entry: Entry) -> bytes:
+def _as_stored(git: Git, entry: TreeEntry) -> bytes:
     return git.blob(entry.sha)
 
 
-def _with_crlf(git: Git, entry: Entry) -> bytes:
+def _with_crlf(git: Git, entry: TreeEntry) -> bytes:
     return git.blob(entry.sha).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
 
 
-def _form_of(git: Git, entry: Entry | None, content: bytes | None) -> _Form | None:
+def _form_of(git: Git, entry: TreeEntry | None, content: bytes | None) -> _Form | None:
     """Returns the form in which the disk holds this version, or None if it holds something else.
 
     An editor may have saved a file with other line endings than a checkout gives it.
@@ -149,7 +149,7 @@ def _form_of(git: Git, entry: Entry | None, content: bytes | None) -> _Form | No
     return next((form for form in (_checked_out, _as_stored, _with_crlf) if form(git, entry) == content), None)
 
 
-def _difference(git: Git, seen: Entry | None, now: bytes | None) -> str:
+def _difference(git: Git, seen: TreeEntry | None, now: bytes | None) -> str:
     """Says how the disk differs from the version that the run saw."""
     if not seen:
         return "is new in the patch, but an ignored or untracked file is there. Move that file away"
@@ -163,13 +163,13 @@ def _difference(git: Git, seen: Entry | None, now: bytes | None) -> str:
     return "has changed since the patch was made. Put it back, or start again"
 
 
-def _is_kept(git: Git, entry: Entry) -> bool:
+def _is_kept(git: Git, entry: TreeEntry) -> bool:
     """Says whether this version is committed, staged, or written by dagflow."""
     kept = (git.maybe("rev-parse", "--verify", "--quiet", f"{where}:{entry.path}") for where in ("HEAD", ":0"))
     return (git.store / RECEIPTS / entry.sha).exists() or entry.sha in kept
 
 
-def _is_stored_as(git: Git, entry: Entry, content: bytes) -> bool:
+def _is_stored_as(git: Git, entry: TreeEntry, content: bytes) -> bool:
     """Says whether `git add` would turn the content into this blob, ignoring line endings."""
     stored = git.text("hash-object", "--stdin", f"--path={entry.path}", feed=content)
     if stored == entry.sha:

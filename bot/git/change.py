@@ -13,7 +13,7 @@ from bot.code.packages import vendor_folders
 from bot.credentials import Masker, is_credentials_file, is_private_file
 from bot.git.refs import CommitRange
 from bot.git.repository import Git, path_name
-from bot.git.tree import Entry, Tree
+from bot.git.tree import Tree, TreeEntry
 
 Side: TypeAlias = Literal["head", "base"]
 _Version: TypeAlias = str | bytes | None
@@ -30,11 +30,11 @@ _EXACT_DIFF = (
 
 @dataclass(frozen=True)
 class ChangedFile:
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
     @property
-    def sides(self) -> list[Entry]:
+    def sides(self) -> list[TreeEntry]:
         return [entry for entry in (self.old, self.new) if entry]
 
     @property
@@ -117,7 +117,7 @@ class Change:
         """Returns the folders that a package manager had filled before this change."""
         return tuple(folder for tree in {self.base, self.tip} for folder in vendor_folders(tree.entries))
 
-    def content(self, entry: Entry) -> bytes:
+    def content(self, entry: TreeEntry) -> bytes:
         """Returns the unmasked bytes of one side of a changed file. They are for checks, never for a model.
 
         Raises Unreadable for a file that the snapshot did not copy, if it has changed since.
@@ -146,7 +146,7 @@ class Change:
         pairs = [(self._real(file.old), self._real(file.new)) for file in files]
         return dict(zip((file.path for file in files), _hunks(self.git, pairs, options), strict=True))
 
-    def _real(self, entry: Entry | None) -> _Version:
+    def _real(self, entry: TreeEntry | None) -> _Version:
         if not entry:
             return None
         return self.content(entry) if self.head.uncopied(entry) else entry.sha
@@ -204,6 +204,6 @@ def changed_files(git: Git, before: str, after: str, *options: str) -> list[Chan
         old_mode, new_mode, old_sha, new_sha, status = record.removeprefix(":").split()
         old_path = next(fields)
         new_path = next(fields) if status.startswith("R") else old_path
-        old, new = Entry(old_path, old_mode, old_sha), Entry(new_path, new_mode, new_sha)
+        old, new = TreeEntry(old_path, old_mode, old_sha), TreeEntry(new_path, new_mode, new_sha)
         files.append(ChangedFile(None if status == "A" else old, None if status == "D" else new))
     return files

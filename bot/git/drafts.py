@@ -48,7 +48,7 @@ def merged(git: Git, ours: str, theirs: str) -> str | None:
     return commit_of(git, tree, [ours, theirs], "Draft")
 
 
-def finished(git: Git, draft: str, parent: str, message: str, when: datetime) -> str:
+def squash(git: Git, draft: str, parent: str, message: str, when: datetime) -> str:
     """Squashes a draft into one commit. The same arguments give the same commit, so a push can be retried."""
     return commit_of(git, f"{draft}^{{tree}}", [parent], message, when.timestamp())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bot.code.source import Source
 from bot.data import count
 from bot.git.change import Change, ChangedFile
-from bot.git.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
+from bot.git.tree import EXECUTABLE, LINK, SUBMODULE, Tree, TreeEntry
 
 
 def facts_of(change: Change, file: ChangedFile) -> list[str]:
@@ -40,7 +40,7 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n").replace("\r", "\\r")
 
 
-def _kind(tree: Tree, entry: Entry) -> str | None:
+def _kind(tree: Tree, entry: TreeEntry) -> str | None:
     """Describes a file that has no lines to show, or returns None for an ordinary text file."""
     if entry.mode == SUBMODULE:
         return f"a submodule at commit {entry.sha}"
@@ -55,7 +55,7 @@ def _kind(tree: Tree, entry: Entry) -> str | None:
     return None if tree.is_text(entry) else f"a file of {count(tree.size(entry), 'byte')} that cannot be shown"
 
 
-def _mode(old: Entry, new: Entry) -> Iterator[str]:
+def _mode(old: TreeEntry, new: TreeEntry) -> Iterator[str]:
     if old.mode != new.mode:
         meaning = "now executable" if new.mode == EXECUTABLE else "no longer executable"
         yield f"mode {old.mode[3:]} became {new.mode[3:]}, so it is {meaning}"

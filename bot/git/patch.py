@@ -10,7 +10,7 @@ from bot.code.outline import Definition, Outline
 from bot.code.source import Source
 from bot.data import clip
 from bot.git.change import Change, ChangedFile, Hunk
-from bot.git.tree import Entry, Tree
+from bot.git.tree import Tree, TreeEntry
 
 CONTEXT_LINES = 3
 WHOLE_FUNCTION_LINES = 50
@@ -59,7 +59,7 @@ def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source)
     ]
 
 
-def _cell_text(tree: Tree, entry: Entry | None) -> str:
+def _cell_text(tree: Tree, entry: TreeEntry | None) -> str:
     """Returns the text of a notebook's cells. It is unmasked, so that an edit inside a masked value counts."""
     if not entry:
         return ""

@@ -161,5 +161,5 @@ def _fetch_behind(git: Git, edges: list[str], deepening: str, env: dict[str, str
     except GitError as error:
         raise Unreachable(
             "This clone is too shallow to find the merge base, and more history could not be fetched from 'origin'. "
-            f"Run 'git fetch --unshallow'. git said: {error.said}"
+            f"Run 'git fetch --unshallow'. git said: {error.stderr}"
         ) from error

@@ -32,9 +32,9 @@ _ENVIRONMENT = {
 
 
 class GitError(UsageError):
-    def __init__(self, command: str, status: int | None, said: str) -> None:
-        super().__init__(f"git {command} failed: {clip(said.strip(), 500)}")
-        self.status, self.said = status, said.strip()
+    def __init__(self, command: str, status: int | None, stderr: str) -> None:
+        super().__init__(f"git {command} failed: {clip(stderr.strip(), 500)}")
+        self.status, self.stderr = status, stderr.strip()
 
 
 class NotARepository(UsageError):
@@ -58,8 +58,8 @@ class Git:
             common, self.git_dir, up = self._locate()
         except GitError as error:
             cause = "is not in a git repository. Run dagflow inside one, or try 'dagflow demo'."
-            if "not a git repository" not in error.said:
-                cause = f"cannot be read by git: {error.said}"
+            if "not a git repository" not in error.stderr:
+                cause = f"cannot be read by git: {error.stderr}"
             raise NotARepository(f"{inside} {cause}") from error
         self.root = (inside / up).resolve()
         self.common_dir = common

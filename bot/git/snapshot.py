@@ -73,7 +73,7 @@ class _Index:
         try:
             return self._git.text("write-tree", env=self._env)
         except GitError as error:
-            if "unmerged" not in error.said:
+            if "unmerged" not in error.stderr:
                 raise
             raise UsageError("The index has unresolved conflicts. Resolve them, or leave out --staged.") from error
 

@@ -23,7 +23,7 @@ LINK, SUBMODULE, EXECUTABLE = "120000", "160000", "100755"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TreeEntry:
     path: str
     mode: str
     sha: str
@@ -49,45 +49,45 @@ class Tree:
     """The files that exist on both sides of the change. They have a higher size limit."""
 
     def __post_init__(self) -> None:
-        self._is_text: dict[Entry, bool] = {}
+        self._is_text: dict[TreeEntry, bool] = {}
         self._cells: dict[str, list[CellLine] | None] = {}
         self._sources: dict[str, Source] = {}
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, TreeEntry]:
         found = {}
         for record in self.git.records("ls-tree", "-r", "-z", "--full-tree", self.commit):
             details, _, path = path_name(record).partition("\t")
             mode, _, sha = details.split()
-            found[path] = Entry(path, mode, sha)
+            found[path] = TreeEntry(path, mode, sha)
         return found
 
-    def measure(self, entries: list[Entry]) -> None:
+    def measure(self, entries: list[TreeEntry]) -> None:
         """Looks up the sizes of many files at once, so that `size` needs no git process for them."""
         self.git.measure(entry.sha for entry in entries if entry.mode != SUBMODULE)
 
-    def uncopied(self, entry: Entry) -> Uncopied | None:
+    def uncopied(self, entry: TreeEntry) -> Uncopied | None:
         """Returns the record of the real file if the entry is a placeholder, or else None."""
         record = self.uncopied_files.get(entry.path)
         return record if record and record.placeholder == entry.sha else None
 
-    def content(self, entry: Entry) -> bytes:
+    def content(self, entry: TreeEntry) -> bytes:
         """Returns the real bytes of a file, unmasked. Raises Unreadable if they were not copied and have changed."""
         if not (record := self.uncopied(entry)):
             return self.git.blob(entry.sha)
         return _unless_changed(entry, record.read(self.git.root))
 
-    def sample(self, entry: Entry) -> bytes:
+    def sample(self, entry: TreeEntry) -> bytes:
         """Returns the first bytes of a file, unmasked, which are enough to tell what kind of file it is."""
         if record := self.uncopied(entry):
             return _unless_changed(entry, record.start(self.git.root, SAMPLE_BYTES))
         return self.git.blob(entry.sha)[:SAMPLE_BYTES]
 
-    def is_pointer(self, entry: Entry) -> bool:
+    def is_pointer(self, entry: TreeEntry) -> bool:
         is_small = entry.is_file and self.size(entry) < _MAX_POINTER_BYTES and not self.uncopied(entry)
         return is_small and lfs_object_id(self.content(entry)) is not None
 
-    def is_text(self, entry: Entry) -> bool:
+    def is_text(self, entry: TreeEntry) -> bool:
         """Says whether a file has lines that may be shown, and that are its real content."""
         if entry not in self._is_text:
             try:
@@ -97,7 +97,7 @@ class Tree:
                 self._is_text[entry] = False
         return self._is_text[entry]
 
-    def size(self, entry: Entry) -> int:
+    def size(self, entry: TreeEntry) -> int:
         if record := self.uncopied(entry):
             return record.size
         self.measure([entry])
@@ -139,7 +139,7 @@ class Tree:
             self._cells[path] = cell_lines(_decoded(self.content(self.entries[path])))
         return self._cells.get(path)
 
-    def _shown(self, entry: Entry) -> bytes:
+    def _shown(self, entry: TreeEntry) -> bytes:
         path = entry.path
         if self.is_secret(path):
             raise Unreadable(f"{path!r} is a credentials file, which is never read")
@@ -163,7 +163,7 @@ def _decoded(content: bytes) -> str:
     return content.decode("utf-8-sig", "backslashreplace")
 
 
-def _unless_changed(entry: Entry, content: bytes | None) -> bytes:
+def _unless_changed(entry: TreeEntry, content: bytes | None) -> bytes:
     if content is None:
         raise Unreadable(f"{entry.path!r} has changed since this run began; start a new one")
     return content

@@ -15,7 +15,7 @@ from bot.github.models import Comment
 from bot.review.claims.grounding import side_of, text_of
 from bot.review.findings import Finding, Severity
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import folded, language_of, proof_of, when_of
+from bot.review.render.markdown import collapsed, language_of, proof_of, when_of
 from bot.rounds.state import Anchor, FindingStatus, TrackedFinding
 
 MAX_COMMENTS = 30
@@ -112,7 +112,7 @@ def _paragraphs(finding: Finding, at: Anchor, address: Address) -> Iterator[str]
         where = link(address, at.sha, each.path, each.line) if each.side == "head" else code(each.path)
         where += when_of(each)
         evidence += [where, block(each.quote[:1_500], language_of(each.path))]
-    yield from folded("Evidence", "\n\n".join(evidence))
+    yield from collapsed("Evidence", "\n\n".join(evidence))
     yield f"<sub>{code(finding.id)} · Not a problem? Reply `/dagflow dismiss` and say why.</sub>"
 
 

@@ -10,7 +10,7 @@ from bot.github.api import Address
 from bot.github.inline import headline, link
 from bot.review.findings import Finding
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import HEADINGS, file_list, folded, language_of, reproduced
+from bot.review.render.markdown import HEADINGS, collapsed, file_list, language_of, reproduced
 from bot.review.report import Report
 from bot.rounds.gates import ACCEPT, OVERRIDE
 from bot.rounds.outcome import outcome_of, override_in_force, report_of, why_waiting
@@ -30,7 +30,7 @@ class _Detail:
 
     findings: int
     explained: int
-    in_a_fold: int
+    collapsed_items: int
 
 
 _EVER_LESS = [_Detail(500, 500, 300), _Detail(500, 500, 20), _Detail(100, 15, 5), _Detail(40, 3, 0), _Detail(5, 0, 0)]
@@ -163,7 +163,7 @@ class SummaryComment:
             yield f"**Uncertain, and would block if true**\n\n{_cut(would_block, detail.explained)}"
         if report.unread:
             yield f"**Not reviewed**\n\n{_cut(file_list(report.unread).splitlines(), min(detail.findings, 20))}"
-        folds = {
+        sections = {
             "uncertain": judged(report.doubtful),
             "fixed": [
                 f"{self._line(t.finding, t.sha)}, in {self._commit(t.fixed_in or '')}"
@@ -179,12 +179,12 @@ class SummaryComment:
                 for d in reversed(state.decisions)
             ],
         }
-        for label, lines in folds.items():
-            yield from folded(f"{len(lines)} {label}", _cut(lines, detail.in_a_fold))
+        for label, lines in sections.items():
+            yield from collapsed(f"{len(lines)} {label}", _cut(lines, detail.collapsed_items))
         if state.current and state.current.result:
-            files = _cut(file_list(report.files).splitlines(), detail.in_a_fold)
-            yield from folded(state.current.file_counts, files or "The list is in the job's report.")
-            yield from folded("What changed", prose(report.what_changed))
+            files = _cut(file_list(report.files).splitlines(), detail.collapsed_items)
+            yield from collapsed(state.current.file_counts, files or "The list is in the job's report.")
+            yield from collapsed("What changed", prose(report.what_changed))
 
     def _footer(self) -> str:
         state, parts = self.state, []

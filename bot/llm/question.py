@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, Protocol
-
-from typing_extensions import TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
 from bot.data import Json, Written
 from bot.engine.runtime import Prompt
 
-A = TypeVar("A", default=Json)
+A = TypeVar("A")
 """The type of an answer."""
 
 

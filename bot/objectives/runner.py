@@ -232,5 +232,5 @@ def _files_checked(change: Change | None, run: RunState) -> str | None:
 def _summary(run: RunState) -> str:
     if isinstance(run.output, dict) and isinstance(run.output.get("summary"), str):
         return clip(run.output["summary"], 500)
-    trouble = next(iter([*run.open_gates, *reopening.unfinished(run)]), run.root.trouble)
-    return clip(f"{trouble.id}: {trouble.reason}" if trouble else as_text(run.output or ""), 500)
+    blocking_task = next(iter([*run.open_gates, *reopening.unfinished(run)]), run.root.blocking_task)
+    return clip(f"{blocking_task.id}: {blocking_task.reason}" if blocking_task else as_text(run.output or ""), 500)

@@ -34,7 +34,7 @@ class Check(Data):
     detail: str
 
 
-def examine(settings: Settings, git: Git) -> list[Check]:
+def run_checks(settings: Settings, git: Git) -> list[Check]:
     config, models = Config(), set[str]()
     try:
         config = read_config(next((git.root / path for path in CONFIG_PATHS if (git.root / path).exists()), None), None)

@@ -112,10 +112,10 @@ class PullRequestRepository:
         except GitError as error:
             if self._branch_head(branch) == commit:  # Only the answer was lost.
                 return None
-            said = self.mask(error.said.strip().splitlines()[0] if error.said else "")
+            said = self.mask(error.stderr.strip().splitlines()[0] if error.stderr else "")
             return (
                 "the token may not push; it needs 'contents: write'"
-                if "403" in error.said
+                if "403" in error.stderr
                 else f"GitHub refused the push ({said})"
             )
         return None
@@ -149,5 +149,5 @@ class PullRequestRepository:
             git.run("fetch", *options, "origin", *refspecs, env=git.credentials(), timeout=900)
         except GitError as error:
             raise Unreachable(
-                f"Cannot fetch the pull request. Does the token have 'contents: read'?\ngit said: {error.said}"
+                f"Cannot fetch the pull request. Does the token have 'contents: read'?\ngit said: {error.stderr}"
             ) from error

@@ -1,4 +1,4 @@
-"""The result of a review: its findings, the account of every file, and the outcome.
+"""The result of a review: its findings, and the account of every file.
 
 The workflow's `final` node lists the findings and sets their order. The rest is worked out here, outside the
 workflow, so that a mistake in a team's own workflow can neither lose a finding nor let a change pass:
@@ -27,7 +27,8 @@ from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_tra
 
 
 class Report(Data):
-    outcome: Outcome
+    outcome: Outcome = Outcome.INCOMPLETE
+    """`bot.rounds.outcome` sets this, since earlier rounds and people's decisions count too."""
     run_id: str
     base: str
     head: str
@@ -114,21 +115,11 @@ def build_report(
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
     blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
-    is_unsettled = any(at_least(finding.severity, block_on) for finding in groups["uncertain"])
     unread = sum(file.status == "unreviewed" for file in files)
     rejections = [
         f"The gate '{task.id}' was {task.reason}." for task in _gates(state) if task.status is Status.REJECTED
     ]
-    if blockers:
-        outcome = Outcome.BLOCKED
-    elif state.open_gates or any(task.status is Status.NEEDS_RECOVERY for task in state.nodes):
-        outcome = Outcome.WAITING
-    elif rejections:
-        outcome = Outcome.BLOCKED
-    else:
-        outcome = Outcome.INCOMPLETE if unread or gaps or is_unsettled else Outcome.PASSED
     return Report(
-        outcome=outcome,
         run_id=state.id,
         base=context.change.commits.base,
         head=context.change.commits.head,

@@ -14,8 +14,8 @@ from bot.code.languages import is_prose
 from bot.data import Data, Json
 from bot.engine.runtime import Artifact, ItemTransform, WholeTransform
 from bot.engine.verdicts import SEVERITIES, findings_in
-from bot.review.analyzers.credentials import find_secrets
 from bot.review.analyzers.registry import analyze
+from bot.review.analyzers.secret_scan import find_secrets
 from bot.review.claims.carry_forward import carry_forward
 from bot.review.claims.deduplicate import deduplicate
 from bot.review.claims.grounding import ground, source_of

@@ -42,7 +42,7 @@ class _Estimator:
     questions: list[tuple[str, int, int]] = field(default_factory=list)
     """For each: the model, and the tokens of the prompt's shared and own parts."""
 
-    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question) -> Json:
+    async def ask(self, choice: ModelChoice, request: AgentRequest, question: Question[Json]) -> Json:
         if request.node.output_schema != "findings":
             raise Failure("only reviewers are measured")
         tools = question.tools.definitions if question.tools else []

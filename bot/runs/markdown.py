@@ -33,7 +33,7 @@ def _sections(state: RunState, status: str, name: str, room: int) -> Iterator[st
         case output:
             yield block(clip(json.dumps(output, indent=2, ensure_ascii=False), room), "json")
     nodes = [f"- {code(task.id)}: {task.status}" for task in state.nodes[:_LISTED]]
-    yield from markdown.folded(f"{len(state.nodes)} nodes · ${state.usage.usd:.2f}", "\n".join(nodes))
+    yield from markdown.collapsed(f"{len(state.nodes)} nodes · ${state.usage.usd:.2f}", "\n".join(nodes))
 
 
 def _is_worth_listing(task: Task) -> bool:

@@ -10,7 +10,7 @@ from bot.runs.builder import inputs_for
 from bot.spec.comparing import to_run_again
 
 
-class Replay(Data):
+class ReplayPlan(Data):
     run_id: str
     reused: list[str]
     rerun: dict[str, str]
@@ -18,7 +18,7 @@ class Replay(Data):
     removed: list[str]
 
 
-def what_would_run(state: RunState, directory: Path, name: str | None, args: dict[str, Json]) -> Replay:
+def what_would_run(state: RunState, directory: Path, name: str | None, args: dict[str, Json]) -> ReplayPlan:
     old = state.workflow
     new = catalog.of_working_tree(directory).find(name) if name else old
     given = {key: value for key, value in state.inputs.items() if key in new.inputs and value != old.inputs.get(key)}
@@ -31,4 +31,4 @@ def what_would_run(state: RunState, directory: Path, name: str | None, args: dic
         [each for each in new.by_id if each not in rerun],
         [each for each in old.by_id if each not in new.by_id],
     )
-    return Replay(run_id=state.id, reused=reused, rerun=rerun, removed=removed)
+    return ReplayPlan(run_id=state.id, reused=reused, rerun=rerun, removed=removed)

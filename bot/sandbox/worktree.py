@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from bot.credentials import is_private_file
 from bot.git.repository import Git, path_name
-from bot.git.tree import Entry, Tree, Unreadable
+from bot.git.tree import Tree, TreeEntry, Unreadable
 
 WORKTREES = "worktrees"
 """The name of the worktrees' folder in `DAGFLOW_HOME`."""
@@ -98,7 +98,7 @@ def _fill(worktree: Worktree, tree: Tree, withheld: frozenset[str]) -> frozenset
     return frozenset(os.fsdecode(path.partition(b"/")[0]) for path in paths)
 
 
-def _replace_placeholder(file: Path, tree: Tree, entry: Entry) -> None:
+def _replace_placeholder(file: Path, tree: Tree, entry: TreeEntry) -> None:
     """Writes the real content, or removes the file if the user has changed it since the snapshot."""
     try:
         file.write_bytes(tree.content(entry))

@@ -12,7 +12,7 @@ _SHELL_OPERATORS = {"|", ";", "||", "&&", ">", ">>", "<", "2>&1"}
 NAMED = re.compile(r"@([\w-]+)(?!\S)")
 
 
-def words(command: str) -> list[str]:
+def split_command(command: str) -> list[str]:
     """Splits a command into arguments and keeps its placeholders. Raises ValueError for an unclosed quote."""
     placeholders = (found[0] for found in PLACEHOLDER.finditer(command))
     split = shlex.split(PLACEHOLDER.sub("\0", command).replace("\\{{", "\1"))
@@ -20,8 +20,8 @@ def words(command: str) -> list[str]:
 
 
 def is_allowed(command: str, shell: Shell) -> bool:
-    given = words(command)
-    allowed = [words(entry) for entry in shell.commands] if shell.mode == "allowlist" else []
+    given = split_command(command)
+    allowed = [split_command(entry) for entry in shell.commands] if shell.mode == "allowlist" else []
     return bool(given) and "{{" not in given[0] and any(start and given[: len(start)] == start for start in allowed)
 
 
@@ -39,7 +39,7 @@ def resolved(command: str, inputs: dict[str, Json]) -> str | None:
 def fault_in(command: str) -> str | None:
     """Says why a command cannot run without a shell. Returns None if it can."""
     try:
-        given = words(command)
+        given = split_command(command)
     except ValueError as error:
         return f"It cannot be split into words: {error}."
     if "\xa0" in command:
@@ -53,7 +53,7 @@ def fault_in(command: str) -> str | None:
 
 def arguments(command: str, scope: Json) -> list[str]:
     filled = []
-    for word in words(command):
+    for word in split_command(command):
         argument = template(word).fill(scope)
         if argument.startswith("-") and not re.match(r"-+[^-{]", word) and PLACEHOLDER.search(word):
             raise Failure(f"the value for {word} would be read as an option: {argument!r}")

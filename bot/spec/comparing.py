@@ -7,7 +7,7 @@ from bot.data import Data, Json
 from bot.spec.compiled import flattened, own_keys
 from bot.spec.graph import Graph
 from bot.spec.model import CommandNode, LoopNode, Node, Prompted, TransformNode, Workflow, is_planned, walk, writes
-from bot.spec.references import is_heeded, reads
+from bot.spec.references import is_output_read, reads
 
 _KEYS_WITHOUT_EFFECT = {"description", "concurrency", "timeoutSeconds", "stallAfterSec", "saved.meta.description"}
 _RUNTIME_INPUTS = {"base", "head", "paths", "findings"}
@@ -77,7 +77,12 @@ def _indirect_reason(node: Node, old: Workflow, new: Workflow, changed_inputs: s
     if names := changed_inputs & read:
         return f"the input '{min(names)}' differs"
     old_node = old.by_id.get(node.id)
-    if isinstance(node, CommandNode) and old_node and is_heeded(old_node, old.nodes) and not is_heeded(node, new.nodes):
+    if (
+        isinstance(node, CommandNode)
+        and old_node
+        and is_output_read(old_node, old.nodes)
+        and not is_output_read(node, new.nodes)
+    ):
         return "nothing reads its output any more, so a non-zero exit code would fail it"
     calls_a_model = any(isinstance(each, Prompted) and each.prompt for each in walk([node]))
     if calls_a_model and old.permissions.filesystem != new.permissions.filesystem:

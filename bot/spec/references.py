@@ -95,7 +95,7 @@ def uses(node: Node, name: str) -> bool:
     return any(root == name for root, _ in reads(node))
 
 
-def is_heeded(node: Node, siblings: Sequence[Node], loop: Node | None = None) -> bool:
+def is_output_read(node: Node, siblings: Sequence[Node], loop: Node | None = None) -> bool:
     """Says whether another node reads this node's output. If none does, a non-zero exit code must fail the node."""
     for reading in (each for each in readings(loop) if each.place[0] == "stopWhen") if loop else ():
         read_through_last = node is siblings[-1] and any(root in ("last", "stagnation") for root, _ in reading.reads)

@@ -66,7 +66,7 @@ class Selector:
         # A filter is tried on each member of the root, and one is enough.
         return next(iter(self.query.finditer(scope)), None) is not None
 
-    def lacking(self, scope: Json) -> str | None:
+    def missing_value(self, scope: Json) -> str | None:
         """Returns a value that the predicate compares but `scope` lacks. JSONPath would treat it as "not equal"."""
         for part in self._expressions():
             for side in (part.left, part.right) if isinstance(part, expressions.InfixExpression) else ():

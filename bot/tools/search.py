@@ -80,6 +80,6 @@ def _grep(git: Git, *arguments: str, feed: bytes = b"") -> bytes:
     except GitError as error:
         if error.status == 1:
             return b""
-        raise Failure(f"The search failed: {error.said}") from error
+        raise Failure(f"The search failed: {error.stderr}") from error
     except ValueError as error:
         raise Failure(f"The search failed: {error}") from error

@@ -185,7 +185,7 @@ def test_any_edit_of_any_node_loads_or_gives_faults(data):
 @given(texts("echo", "{{inputs.x}}", "-", "--x="), texts("-", "{{inputs.x}}"))
 def test_a_value_never_adds_an_argument(line, value):
     with suppress(ValueError, Failure):
-        assert len(commands.arguments(line, {"inputs": {"x": value}})) == len(commands.words(line))
+        assert len(commands.arguments(line, {"inputs": {"x": value}})) == len(commands.split_command(line))
 
 
 @fuzz

@@ -55,7 +55,7 @@ def check_result(command: str, ended: dict[str, Json], draft: str | None) -> Che
 def _judge(task: Task, output: dict[str, Json], schema: dict[str, Json]) -> None:
     declared = {key: value for key, value in output.items() if key in schema.get("properties", {})}
     wrong = mismatches(declared if schema.get("additionalProperties") is False else output, schema) if schema else []
-    if output["exitCode"] and (wrong or not task.is_heeded):
+    if output["exitCode"] and (wrong or not task.is_output_read):
         printed = (output["stderr"].strip() or output["stdout"].strip())[-300:]
         raise Failure(f"exited with {output['exitCode']}{f': {printed}' if printed else ''}")
     if wrong:

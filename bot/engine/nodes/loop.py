@@ -32,12 +32,12 @@ async def handle(run: Run, node: LoopNode) -> None:
             run.record(Kind.TASK_ENTERED, task.id, iteration=number)
         frame = task.frames[number - 1]
         inner = await run.enter(frame, limit_tracker, iteration=number, reflexion=reflexion, **_seen(history, stagnant))
-        if (trouble := frame.trouble) and not (node.reflexion and _may_pass_next_time(trouble)):
-            return stop_for(run, task, trouble)
+        if (blocking_task := frame.blocking_task) and not (node.reflexion and _may_pass_next_time(blocking_task)):
+            return stop_for(run, task, blocking_task)
         stagnant = stagnant + 1 if digest(frame.final.output) in map(digest, history) else 0
         history.append(frame.final.output)
         try:
-            ending = None if trouble else _ending(node, {**inner.scope, **_seen(history, stagnant)})
+            ending = None if blocking_task else _ending(node, {**inner.scope, **_seen(history, stagnant)})
         except Failure as failure:
             output = _output(frame, number, "error")
             raise Failure(f"its 'stopWhen' cannot be evaluated: {failure}", output=output) from failure
@@ -47,8 +47,8 @@ async def handle(run: Run, node: LoopNode) -> None:
     return _end(run, task, ending or "maxIterations")
 
 
-def _may_pass_next_time(trouble: Task) -> bool:
-    return trouble.status is Status.FAILED and trouble.failure is not FailureKind.MISSING_PROGRAM
+def _may_pass_next_time(blocking_task: Task) -> bool:
+    return blocking_task.status is Status.FAILED and blocking_task.failure is not FailureKind.MISSING_PROGRAM
 
 
 def _seen(history: list[Json], stagnant: int) -> dict[str, Json]:
@@ -66,7 +66,7 @@ def _ending(node: LoopNode, scope: dict[str, Json]) -> str | None:
 def _holds(stop: Json, scope: dict[str, Json]) -> bool:
     """Says whether `stopWhen` holds. Raises Failure if the answer depends on a value that is missing."""
     if isinstance(stop, str):
-        if lacking := predicate(stop).lacking(scope):
+        if lacking := predicate(stop).missing_value(scope):
             raise Failure(f"{lacking} has no value")
         return predicate(stop).holds(scope)
     ((mode, parts),) = stop.items()
@@ -107,7 +107,7 @@ def _end(run: Run, task: Task, ending: str) -> None:
     reason = f"{_ENDINGS[ending]}, after {count(passes, 'iteration')}"
     failed = next((each for each, _ in _failures(frame) if not each.node.may_fail), None)
     # A check that still fails must not pass in silence.
-    if frame.trouble or (failed and ending != "stopWhen" and not task.is_heeded):
+    if frame.blocking_task or (failed and ending != "stopWhen" and not task.is_output_read):
         raise Failure(
             f"{reason}, and '{failed.node.id if failed else ''}' still fails", output=_output(frame, passes, ending)
         )

@@ -40,20 +40,20 @@ async def handle(run: Run, node: SubworkflowNode) -> None:
         run.record(Kind.TASK_ENTERED, task.id, inputs=inputs, **({} if node.saved else {"plan": workflow.to_json()}))
     (frame,) = task.frames
     await run.enter(frame, LimitTracker(run.state, frame.workflow.limits, task, run.limit_tracker))
-    if trouble := frame.trouble:
-        return stop_for(run, task, trouble)
+    if blocking_task := frame.blocking_task:
+        return stop_for(run, task, blocking_task)
     return run.end(task, Status.COMPLETED, frame.final.output)
 
 
-def stop_for(run: Run, task: Task, trouble: Task) -> None:
+def stop_for(run: Run, task: Task, blocking_task: Task) -> None:
     """Gives a loop or a subworkflow the status of the task in it that did not complete."""
-    is_the_cause = not trouble.frames and trouble.status is not Status.BLOCKED
-    reason = f"{trouble.id}: {trouble.reason}" if is_the_cause else trouble.reason
-    if trouble.status.ended:
-        kind = FailureKind.INNER_TASK if trouble.status is Status.FAILED else None
-        run.end(task, trouble.status, reason=reason, kind=kind)
+    is_the_cause = not blocking_task.frames and blocking_task.status is not Status.BLOCKED
+    reason = f"{blocking_task.id}: {blocking_task.reason}" if is_the_cause else blocking_task.reason
+    if blocking_task.status.ended:
+        kind = FailureKind.INNER_TASK if blocking_task.status is Status.FAILED else None
+        run.end(task, blocking_task.status, reason=reason, kind=kind)
     else:
-        run.hold(task, trouble.status, reason)
+        run.hold(task, blocking_task.status, reason)
 
 
 async def _planned(run: Run, node: SubworkflowNode, inputs: dict[str, Json]) -> Workflow:

@@ -27,7 +27,7 @@ def _open_pull_request(context: JobContext, issued: IssuedCommand) -> str:
         return f"That is a rule already: {code(path)}."
     title = f"Add a review rule: {clip(text, 50)}"
     draft = drafts.with_files(change.git, change.commits.tip, {path: (drafts.FILE, f"{text}\n".encode())})
-    commit = drafts.finished(change.git, draft, change.commits.tip, f"{title}\n\nRequested-by: {issued.by}", issued.at)
+    commit = drafts.squash(change.git, draft, change.commits.tip, f"{title}\n\nRequested-by: {issued.by}", issued.at)
     body = f"{code(issued.by)} asked for this rule in #{api.address.number}.\n\n{block(text)}"
     try:
         if not (number := api.open_pull_from(branch)):

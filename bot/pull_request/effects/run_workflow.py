@@ -123,7 +123,7 @@ class _Attempt:
         is_fix = requested.workflow == selection.PROFILE
         subject = f"Fix {', '.join(requested.findings[:5])}" if is_fix else f"Apply {requested.workflow}"
         message = "\n\n".join(filter(None, [subject, "\n".join(titles), f"Approved-by: {approval.by}"]))
-        commit = drafts.finished(context.repository.change.git, draft, requested.sha, message, approval.at)
+        commit = drafts.squash(context.repository.change.git, draft, requested.sha, message, approval.at)
         requested_runs.record_push(requested, commit)
         if not context.publisher.save(state):
             raise Failure("nothing was pushed, because dagflow could not save its state")

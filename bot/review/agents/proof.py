@@ -14,7 +14,7 @@ from bot.git.change import Change
 from bot.git.repository import GitError
 from bot.review.claims.grounding import ground_evidence
 from bot.review.findings import Claim, Evidence, Proof, ProposedTest
-from bot.spec.commands import words
+from bot.spec.commands import split_command
 from bot.spec.model import Edits
 from bot.tools.editing import WriteScope
 
@@ -76,7 +76,7 @@ class Prover:
 
     async def run(self, test: ProposedTest, commit: str) -> Exit:
         files = {test.path: (drafts.FILE, test.content.encode())}
-        given = words(self.command)
+        given = split_command(self.command)
         arguments = (
             [word.replace("{file}", test.path) for word in given] if "{file}" in self.command else [*given, test.path]
         )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from bot.code.languages import suffix_of
-from bot.git.tree import Entry
+from bot.git.tree import TreeEntry
 from bot.review.analyzers.diagnostic import Analyzer, Diagnostic
 from bot.review.analyzers.inspection import Inspection, doubt_from_history, doubt_from_path
 
@@ -110,7 +110,7 @@ class _Base:
 
     def _relatives(self, key: Callable[[str], object]) -> dict[str, list[str]]:
         """Returns, for each failing file, some other files at base that have the same key. It also checks them."""
-        groups: dict[object, list[Entry]] = {key(path): [] for path in self._paths}
+        groups: dict[object, list[TreeEntry]] = {key(path): [] for path in self._paths}
         for path, entry in self._inspection.change.base.entries.items():
             if (group := groups.get(key(path))) is not None and len(group) < MAX_SIBLINGS:
                 group.append(entry)
@@ -118,7 +118,7 @@ class _Base:
         checked = {name: [entry.path for entry in group if entry.path in self._read] for name, group in groups.items()}
         return {path: [other for other in checked[key(path)] if other != path] for path in self._paths}
 
-    def _examine(self, entries: Iterable[Entry | None]) -> None:
+    def _examine(self, entries: Iterable[TreeEntry | None]) -> None:
         unread = (entry for entry in entries if entry and entry.path not in self._read)
         texts = self._inspection.texts(self._inspection.change.base, unread)
         self._read.update(texts)

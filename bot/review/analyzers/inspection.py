@@ -8,7 +8,7 @@ from bot.code.content import is_binary, lfs_object_id
 from bot.code.languages import is_test
 from bot.data import clip, count
 from bot.git.change import ChangedFile
-from bot.git.tree import MAX_FILE_BYTES, Entry, Tree, Unreadable
+from bot.git.tree import MAX_FILE_BYTES, Tree, TreeEntry, Unreadable
 from bot.review.context import ReviewContext, one_line
 
 _TEST_INPUT = re.compile(r"(?i)(^|[/_.-])(fixtures?|test[_-]?(data|cases|suite)|snapshots?|golden)([/_.-]|$)")
@@ -31,7 +31,7 @@ class Inspection:
         self.unchecked.update(entry.path for entry in entries if entry.path not in texts)
         return texts
 
-    def text(self, tree: Tree, entry: Entry | None, largest: int = MAX_FILE_BYTES) -> bytes | None:
+    def text(self, tree: Tree, entry: TreeEntry | None, largest: int = MAX_FILE_BYTES) -> bytes | None:
         """Returns a file's unmasked bytes, or None if it is missing, binary, in Git LFS, too large or unreadable."""
         if not entry or not entry.is_file or tree.size(entry) > largest:
             return None
@@ -41,7 +41,7 @@ class Inspection:
             return None
         return None if is_binary(entry.path, content) or lfs_object_id(content) else content
 
-    def texts(self, tree: Tree, entries: Iterable[Entry | None]) -> Mapping[str, bytes]:
+    def texts(self, tree: Tree, entries: Iterable[TreeEntry | None]) -> Mapping[str, bytes]:
         present = [entry for entry in entries if entry]
         tree.measure(present)
         return {entry.path: text for entry in present if (text := self.text(tree, entry)) is not None}

@@ -11,7 +11,7 @@ from bot.credentials import is_credentials_file
 from bot.data import Data
 from bot.git.change import Change, ChangedFile
 from bot.git.patch import patch_of
-from bot.git.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Entry, Tree, Unreadable
+from bot.git.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Tree, TreeEntry, Unreadable
 from bot.review.files.exemptions import GENERATED, LOCK, Exemptions, is_source
 from bot.review.files.mentions import Mentions, find_mentions
 
@@ -36,7 +36,7 @@ class FactsOnly(ChangedFile):
     whole: ChangedFile
 
     @property
-    def sides(self) -> list[Entry]:
+    def sides(self) -> list[TreeEntry]:
         return self.whole.sides
 
     @property
@@ -133,19 +133,19 @@ class _Classifier:
         new = file.new
         return bool(new and new.is_file and self.change.head.is_text(new))
 
-    def _is_worth_reading(self, deleted: ChangedFile, old: Entry) -> bool:
+    def _is_worth_reading(self, deleted: ChangedFile, old: TreeEntry) -> bool:
         base = self.change.base
         if not base.is_text(old) or self.exemptions.reason_by_origin(deleted):
             return False
         return 0 < base.size(old) <= BULK_CHARS or (base.size(old) > 0 and is_source(old))
 
-    def _is_renamed_to_text(self, old: Entry, new: Entry) -> bool:
+    def _is_renamed_to_text(self, old: TreeEntry, new: TreeEntry) -> bool:
         """Says whether a rename gives a text file's name to content that could not be read under the old name."""
         if suffix_of(old.path) == suffix_of(new.path) or not is_named_as_text(new.path):
             return False
         return is_notebook(old.path) or not self.change.head.is_text(new)
 
-    def _reason_to_skip(self, file: ChangedFile, new: Entry) -> str | None:
+    def _reason_to_skip(self, file: ChangedFile, new: TreeEntry) -> str | None:
         head = self.change.head
         if head.is_secret(new.path):
             if is_named_as_text(new.path) and not is_credentials_file(new.path):
@@ -155,7 +155,7 @@ class _Classifier:
             return reason
         return None if head.is_text(new) else self._reason_in_the_content(file, new)
 
-    def _reason_in_the_content(self, file: ChangedFile, new: Entry) -> str:
+    def _reason_in_the_content(self, file: ChangedFile, new: TreeEntry) -> str:
         """Returns why a file with no lines to show is skipped. Raises an error if it should have been readable."""
         head = self.change.head
         was_text = file.old is not None and _was_text(self.change.base, file.old)
@@ -175,11 +175,11 @@ class _Classifier:
             raise _Unreviewable(f"has NUL bytes; save it as UTF-8 text, or, {_EXEMPT_IT}")
         return BINARY
 
-    def _only_moved_to_lfs(self, old: Entry, new: Entry) -> bool:
+    def _only_moved_to_lfs(self, old: TreeEntry, new: TreeEntry) -> bool:
         stored = lfs_object_id(self.change.content(new))
         return not is_source(new) and hashlib.sha256(self.change.content(old)).hexdigest() == stored
 
-    def _text_sides(self, old: Entry | None, new: Entry) -> ChangedFile:
+    def _text_sides(self, old: TreeEntry | None, new: TreeEntry) -> ChangedFile:
         """Returns the sides to compare. A file that replaces a link, a binary or another kind counts as new."""
         base, head = self.change.base, self.change.head
         if not old or not base.is_text(old):
@@ -189,7 +189,7 @@ class _Classifier:
             return ChangedFile(old if both_or_neither else None, new)
         return ChangedFile(old, new)
 
-    def _reason_in_the_edit(self, text: ChangedFile, new: Entry) -> str | None:
+    def _reason_in_the_edit(self, text: ChangedFile, new: TreeEntry) -> str | None:
         """Returns why an edit is skipped, judging by its size. Most files are too small for that to matter."""
         if is_notebook(new.path) and self.change.head.source(new.path).cells is not None:
             lengths = [len(row.text) for row in patch_of(self.change, text) if row.changed]
@@ -216,7 +216,7 @@ class _Classifier:
             for line in lines[numbers.start - 1 : numbers.stop - 1]
         ]
 
-    def _as_bulk(self, file: ChangedFile, new: Entry) -> str | None:
+    def _as_bulk(self, file: ChangedFile, new: TreeEntry) -> str | None:
         """Returns why a large table or image is skipped. Padding a small or different file does not get it skipped."""
         base, head, old = self.change.base, self.change.head, file.old
         if new.mode == EXECUTABLE or is_source(new):
@@ -228,7 +228,7 @@ class _Classifier:
         return "image" if is_image else None
 
 
-def _was_text(base: Tree, old: Entry) -> bool:
+def _was_text(base: Tree, old: TreeEntry) -> bool:
     """Says whether a file was text of any size."""
     if not old.is_file or base.size(old) == 0 or base.is_pointer(old):
         return False

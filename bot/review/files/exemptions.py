@@ -10,7 +10,7 @@ from bot.code.languages import is_code, is_notebook, is_prose
 from bot.code.packages import has_its_manifest, looks_like_a_lock_file
 from bot.git.attributes import attributes_of
 from bot.git.change import Change, ChangedFile
-from bot.git.tree import EXECUTABLE, Entry, Tree
+from bot.git.tree import EXECUTABLE, Tree, TreeEntry
 
 IGNORED, VENDORED, GENERATED, LOCK = "ignored by config", "vendored", "generated", "lock file"
 
@@ -59,7 +59,7 @@ class Exemptions:
             return GENERATED if not file.new or _has_header(change.head, file.new) else None
         return None
 
-    def _is_first_lock(self, entry: Entry) -> bool:
+    def _is_first_lock(self, entry: TreeEntry) -> bool:
         head = self._change.head
         return (
             entry.path not in self._change.base.entries
@@ -85,7 +85,7 @@ class Exemptions:
         return attributes_of(self._change.tip, list(paths), list(_ATTRIBUTES.values()))
 
 
-def _has_header(tree: Tree, entry: Entry) -> bool:
+def _has_header(tree: Tree, entry: TreeEntry) -> bool:
     """Says whether the comments at the very top of a file say that a generator wrote it."""
     if not entry.is_file or tree.is_secret(entry.path):
         return False
@@ -97,6 +97,6 @@ def _has_header(tree: Tree, entry: Entry) -> bool:
     return any(found["sure"] or _DO_NOT_EDIT.search(comments) for found in _GENERATED.finditer(comments))
 
 
-def is_source(entry: Entry) -> bool:
+def is_source(entry: TreeEntry) -> bool:
     """Says whether a file's name marks it as a program, or as a file that controls a build."""
     return is_code(entry.path) or is_notebook(entry.path) or _BUILD_FILES.match_file(entry.path)

@@ -34,12 +34,12 @@ def _sections(report: Report) -> Iterator[str]:
     if report.unread:
         yield "### Not reviewed"
         yield file_list(report.unread)
-    yield from folded(f"{len(report.doubtful)} uncertain", _listed(report.doubtful))
-    yield from folded(f"{len(report.fixed)} fixed", "\n".join(map(_one_line, report.fixed)))
-    yield from folded(f"{len(report.dismissed)} dismissed", "\n".join(map(_one_line, report.dismissed)))
-    yield from folded(f"{len(report.refuted)} refuted", _listed(report.refuted))
-    yield from folded(report.file_counts, file_list(report.files))
-    yield from folded("What changed", prose(report.what_changed))
+    yield from collapsed(f"{len(report.doubtful)} uncertain", _listed(report.doubtful))
+    yield from collapsed(f"{len(report.fixed)} fixed", "\n".join(map(_one_line, report.fixed)))
+    yield from collapsed(f"{len(report.dismissed)} dismissed", "\n".join(map(_one_line, report.dismissed)))
+    yield from collapsed(f"{len(report.refuted)} refuted", _listed(report.refuted))
+    yield from collapsed(report.file_counts, file_list(report.files))
+    yield from collapsed("What changed", prose(report.what_changed))
     yield f"<sub>{report.base[:7]}..{report.head[:7]} · {report.cost}</sub>"
 
 
@@ -71,7 +71,7 @@ def proof_of(finding: Finding) -> Iterator[str]:
             block(proof.content.rstrip(), language_of(proof.path)),
         ]
         label = f"Reproduced: this test passes before the change, and fails at {proof.head[:7]}"
-        yield from folded(label, "\n\n".join([*parts, block(proof.output)]))
+        yield from collapsed(label, "\n\n".join([*parts, block(proof.output)]))
 
 
 def when_of(quote: Evidence) -> str:
@@ -99,6 +99,6 @@ def file_list(files: Sequence[FileAccount]) -> str:
     )
 
 
-def folded(label: str, body: str) -> Iterator[str]:
+def collapsed(label: str, body: str) -> Iterator[str]:
     if body:
         yield f"<details>\n<summary>{label}</summary>\n\n{body}\n\n</details>"

@@ -11,8 +11,8 @@ from bot.credentials import Masker, scanning
 from bot.git.change import Change
 from bot.git.refs import resolve_range
 from bot.git.repository import Git
-from bot.review.analyzers import credentials
-from bot.review.analyzers.credentials import find_secrets
+from bot.review.analyzers import secret_scan
+from bot.review.analyzers.secret_scan import find_secrets
 from bot.review.context import ExternalInputs, ReviewContext
 from bot.review.findings import Earlier, Finding
 
@@ -33,7 +33,7 @@ def private_key(seed):
 
 
 def secrets_of(ran):
-    return [each for each in ran.json["verified"] if each["source"] == credentials.SOURCE]
+    return [each for each in ran.json["verified"] if each["source"] == secret_scan.SOURCE]
 
 
 def places(ran):
@@ -192,7 +192,7 @@ def test_a_stored_id_goes_to_no_secret_when_it_cannot_be_told_which(repo, scan):
 
 
 def test_secrets_past_the_cap_share_a_finding_whose_dismissal_covers_no_other(repo, scan, monkeypatch):
-    monkeypatch.setattr(credentials, "MAX_LISTED", 2)
+    monkeypatch.setattr(secret_scan, "MAX_LISTED", 2)
     repo.commit({"docs/a.txt": token(0), "z.txt": "\n".join(map(token, range(1, 5)))})
     *listed, rest = scan().findings
     repo.commit({"z.txt": "\n".join(map(token, range(1, 6)))})
@@ -203,7 +203,7 @@ def test_secrets_past_the_cap_share_a_finding_whose_dismissal_covers_no_other(re
 
 
 def test_a_file_that_is_not_scanned_is_named(repo, scan, monkeypatch):
-    monkeypatch.setattr(credentials, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(secret_scan, "MAX_FILE_BYTES", 100)
     repo.commit({"large.txt": "a" * 101, "release.jks": b"\0"})
 
     analysis = scan()

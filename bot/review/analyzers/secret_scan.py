@@ -10,7 +10,7 @@ from bot.credentials.scanning import Secret, secrets_in
 from bot.data import count, digest
 from bot.git.change import Change
 from bot.git.repository import GitError
-from bot.git.tree import Entry, Unreadable
+from bot.git.tree import TreeEntry, Unreadable
 from bot.review.context import ReviewContext
 from bot.review.findings import Analysis, Earlier, Evidence, Finding, Verification
 
@@ -70,7 +70,9 @@ def _added_secrets(change: Change, analysis: Analysis) -> dict[str, list[_Place]
     return {value: sorted(places, key=lambda place: not place.secret.is_sure) for value, places in found.items()}
 
 
-def _scanned(change: Change, entries: Sequence[Entry], analysis: Analysis) -> Iterator[tuple[str, Iterator[Secret]]]:
+def _scanned(
+    change: Change, entries: Sequence[TreeEntry], analysis: Analysis
+) -> Iterator[tuple[str, Iterator[Secret]]]:
     """Scans the smallest files first, and records in `analysis` those that it cannot scan."""
     total = 0
     for entry in sorted((entry for entry in entries if entry.is_file), key=change.head.size):
