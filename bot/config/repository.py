@@ -99,6 +99,10 @@ class Config(Written):
     sandbox: SandboxLimits = Field(default_factory=SandboxLimits)
     ignore: list[Annotated[str, AfterValidator(_check_pattern)]] = Field(default_factory=list)
     block_on: Severity = "high"
+    comment_on: Severity = "medium"
+    language: Annotated[str, Field(pattern=r"^[^\r\n]{1,40}$")] | None = None
+    """The language of findings and answers, such as Japanese."""
+    rules: list[Annotated[str, AfterValidator(_check_pattern)]] = Field(default_factory=list)
     depth: Depth = "standard"
     max_usd: float | None = Field(None, ge=0)
     max_pull_request_usd: float = Field(25, ge=0)

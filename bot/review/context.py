@@ -29,6 +29,8 @@ class ExternalInputs:
     earlier: Sequence[Earlier] = ()
     imported: Sequence[Imported] = ()
     analyzers: Mapping[str, Analyzer] = field(default_factory=dict)
+    rules: Sequence[str] = ()
+    """The config's patterns for more rule files."""
 
 
 class ReviewContext:
@@ -66,7 +68,7 @@ class ReviewContext:
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return Rulebook(self.change.tip, list(self.change.files))
+        return Rulebook(self.change.tip, list(self.change.files), self.external.rules)
 
     @cached_property
     def file_list(self) -> str:

@@ -57,6 +57,9 @@ class Claims(_Reply):
     findings: list[Claim]
 
 
+Worth: TypeAlias = Literal["fix", "trade-off", "unused", "far-fetched", "slight"]
+
+
 class Verdict(_Reply):
     status: Annotated[VerdictStatus, _ANY_CASE]
     reason: Prose = Field(description="What you checked and what settled it. One to three sentences.")
@@ -91,8 +94,14 @@ class Edited(_Reply):
     summary: Prose = Field(description="What you changed and why, and what you left undone. A few sentences.")
 
 
+class Pointer(_Reply):
+    path: str
+    why: Title = Field(description="What to look at there, in one short line.")
+
+
 class Summary(_Reply):
     what_changed: Annotated[str, AfterValidator(lambda text: clip(text.strip(), 800))]
+    look_first: Annotated[list[Pointer], AfterValidator(lambda pointers: pointers[:3])] = Field(default_factory=list)
 
 
 class Verification(Data):
@@ -101,6 +110,20 @@ class Verification(Data):
     by: str
     evidence: list[Evidence] = Field(default_factory=list)
     reproduced: Proof | None = Field(None, exclude_if=lambda proof: proof is None)
+    worth: Worth | None = Field(None, exclude_if=lambda worth: worth is None)
+    """Whether the maintainers would fix it before merging, or else why not."""
+    preexisting: bool = Field(False, exclude_if=lambda flag: not flag)
+    """Whether the code misbehaved in the same way at base."""
+
+
+class Joined(Data):
+    """Another claim about the same fault, which is shown under the finding and not by itself."""
+
+    path: str
+    line: int
+    title: str
+    is_symptom: bool = False
+    """Whether it is an effect of the finding's fault. Otherwise it is the same fault in other words."""
 
 
 class Finding(Claim):
@@ -109,6 +132,7 @@ class Finding(Claim):
     verification: Verification | None = None
     may_repeat: str | None = Field(None, exclude_if=lambda name: name is None)
     """The id of an earlier round's finding that this may be in other words. Their verdicts decide."""
+    joined: list[Joined] = Field(default_factory=list, exclude_if=lambda claims: not claims)
 
     @property
     def proof(self) -> Proof | None:

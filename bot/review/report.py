@@ -14,14 +14,14 @@ from contextlib import suppress
 
 from pydantic import Field, ValidationError
 
-from bot.data import Data, count
+from bot.data import Data, Json, count
 from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
 from bot.engine.verdicts import findings_in, judge_findings
 from bot.errors import FailureKind
 from bot.review.context import ReviewContext
 from bot.review.files.discovery import FileAccount
-from bot.review.findings import Finding, Severity, at_least
+from bot.review.findings import Finding, Pointer, Severity, Summary, at_least
 from bot.review.outputs import BundleItem, ChunkAccount, ReviewerNotes, StepMessages
 from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_transform
 
@@ -35,9 +35,13 @@ class Report(Data):
     round: int = 1
     summary: str
     what_changed: str = ""
+    look_first: list[Pointer] = Field(default_factory=list, exclude_if=lambda pointers: not pointers)
+    """For a large change, the files that a person should read first."""
     verified: list[Finding]
     uncertain: list[Finding]
     refuted: list[Finding]
+    preexisting: list[Finding] = Field(default_factory=list, exclude_if=lambda findings: not findings)
+    """Verified faults that were there at base too. They never block."""
     fixed: list[Finding] = Field(default_factory=list, exclude_if=lambda findings: not findings)
     """The findings of earlier rounds that this commit was found to fix."""
     dismissed: list[Finding] = Field(default_factory=list, exclude_if=lambda findings: not findings)
@@ -45,6 +49,10 @@ class Report(Data):
     usage: Usage
     seconds: float
     block_on: Severity
+    comment_on: Severity = "low"
+    """The lowest severity that is shown in full. A blocker always is. Reports without this key showed everything."""
+    rule_files: list[str] = Field(default_factory=list, exclude_if=lambda paths: not paths)
+    """The files whose rules were given to agents."""
     complete: bool
     """Every file was read and every step finished."""
     over_budget: bool
@@ -53,6 +61,10 @@ class Report(Data):
 
     def blocks(self, finding: Finding) -> bool:
         return at_least(finding.severity, self.block_on)
+
+    def is_minor(self, finding: Finding) -> bool:
+        """Says whether a finding gets one line in the summary or the terminal, and no inline comment."""
+        return not (at_least(finding.severity, self.comment_on) or self.blocks(finding))
 
     @property
     def would_block(self) -> list[Finding]:
@@ -97,6 +109,7 @@ def build_report(
     state: RunState,
     context: ReviewContext,
     block_on: Severity,
+    comment_on: Severity,
     *,
     has_key: bool,
     notes: Sequence[str],
@@ -104,10 +117,12 @@ def build_report(
 ) -> Report:
     findings, lost = _findings(state)
     messages = _step_messages(state)
-    groups = {
-        status: [finding for finding in findings if finding.verification and finding.verification.status == status]
-        for status in ("verified", "uncertain", "refuted")
-    }
+    summary = _summary(state)
+    groups: dict[str, Json] = {"verified": [], "uncertain": [], "refuted": [], "preexisting": []}
+    for finding in findings:
+        if verification := finding.verification:
+            is_preexisting = verification.status == "verified" and verification.preexisting
+            groups["preexisting" if is_preexisting else verification.status].append(finding)
     files = list(_account(state, context))
     gaps = [*gaps, *messages.gaps, *_failures(state), *_miswired(state), *lost]
     if context.external.imported and not any(is_transform(task.node, "import") for task in _nodes(state)):
@@ -126,12 +141,15 @@ def build_report(
         summary=summarize(len(groups["verified"]), len(blockers), len(groups["uncertain"]), unread, bool(gaps))
         if files
         else _nothing(context),
-        what_changed=_what_changed(state),
+        what_changed=summary.what_changed,
+        look_first=summary.look_first,
         **groups,
         files=files,
         usage=state.usage,
         seconds=round(state.active_seconds, 2),
         block_on=block_on,
+        comment_on=comment_on,
+        rule_files=context.rulebook.used,
         complete=not (unread or gaps),
         over_budget=any(
             task.failure is FailureKind.OUT_OF_MONEY and not task.is_optional for task in state.tasks.values()
@@ -239,9 +257,9 @@ def _miswired(state: RunState) -> Iterator[str]:
             yield f"The findings of '{task.id}' go nowhere. Add it to the 'dependsOn' of the 'ground' step."
 
 
-def _what_changed(state: RunState) -> str:
+def _summary(state: RunState) -> Summary:
     summaries = (task for task in _nodes(state) if getattr(task.node, "output_schema", None) == "summary")
-    return next((task.output["whatChanged"] for task in summaries if task.output), "")
+    return next((Summary.model_validate(task.output) for task in summaries if task.output), Summary(what_changed=""))
 
 
 def _step_messages(state: RunState) -> StepMessages:

@@ -33,7 +33,7 @@ class _Rule:
 
 
 class Rulebook:
-    def __init__(self, tip: Tree, changed: Sequence[str]) -> None:
+    def __init__(self, tip: Tree, changed: Sequence[str], configured: Sequence[str]) -> None:
         self.notes: list[str] = []
         folders = {path[: at + 1] for path in changed for at, character in enumerate(path) if character == "/"}
         vendored = vendor_folders(tip.entries)
@@ -41,7 +41,9 @@ class Rulebook:
         paths = [p for p in paths if p.startswith(FOLDER) or "/" not in p or f"{posixpath.dirname(p)}/" in folders]
         # Files that were written for reviews come first, so that they are the last to be cut.
         paths.sort(key=lambda path: (-1 if path.startswith(FOLDER) else GUIDES.index(posixpath.basename(path)), path))
+        paths += sorted(set(GitIgnoreSpec.from_lines(configured).match_files(tip.entries)) - set(paths))
         self._rules = [rule for path in paths if (rule := self._read(tip, path))]
+        self.used = [rule.path for rule in self._rules if not rule.scope or any(map(rule.scope.match_file, changed))]
         general = self._joined(rule for rule in self._rules if rule.scope is None)
         self.general = general or "(The team has written none.)"
 

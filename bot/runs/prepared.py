@@ -68,7 +68,7 @@ class PreparedRun:
 
     def __post_init__(self) -> None:
         setup, is_a_review = self.setup, is_review(self.workflow)
-        external = ExternalInputs(setup.earlier, setup.imported, {"config": check_edits})
+        external = ExternalInputs(setup.earlier, setup.imported, {"config": check_edits}, setup.config.rules)
         self.context = (
             ReviewContext(self.change, setup.config.ignore, external) if self.change and is_a_review else None
         )
@@ -149,9 +149,9 @@ class PreparedRun:
             # A migration that left a shard out is not done, whatever was applied.
             is_partial = outcome is Outcome.PASSED and any(MergeNotes.of(task.notes).left_out for task in run.drafts)
             return Outcome.INCOMPLETE if is_partial else outcome, output
-        notes = [*self.setup.notes, *self._notes]
+        config, notes = self.setup.config, [*self.setup.notes, *self._notes]
         found = build_report(
-            run, self.context, self.setup.config.block_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
+            run, self.context, config.block_on, config.comment_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
         )
         report = report_of(round_result(self.context, run, found))
         advice = [] if self.setup.pull_request else _next_steps(run, report)
