@@ -14,6 +14,7 @@ from bot.git.uncopied import Uncopied
 
 _SURE_BRANCHES = ("main", "master", "trunk")
 _USUAL_BRANCHES = (*_SURE_BRANCHES, "develop")
+_SUBJECTS = 10
 _ORIGIN = "refs/remotes/origin/"
 _REMEDY = (
     "Name it with --base, and if this checkout lacks it, fetch it first: "
@@ -35,6 +36,7 @@ class CommitRange(Data):
     base_name: str
     head_name: str
     description: str
+    """What the author says of the whole change. It ends with the subjects of the newest commits."""
     uncopied: dict[str, Uncopied] = Field(default_factory=dict, exclude_if=lambda files: not files)
     """The files for which `head` has only a placeholder, by path."""
     nested: list[str] = Field(default_factory=list, exclude_if=lambda paths: not paths)
@@ -49,8 +51,8 @@ def resolve_range(git: Git, base: str | None, head: str | None, *, staged: bool 
     # During a merge, what is being merged in is already in the working tree, and is not the author's work.
     merging = [] if head or not (git.git_dir / "MERGE_HEAD").exists() else [_commit(git, "MERGE_HEAD")]
     start = _merge_base(git, tip, [last, *merging], base_name)
-    log = ("rev-list", "--no-merges", "--max-count=30", "--reverse", "--encoding=UTF-8", "--no-commit-header")
-    description = git.text(*log, "--format=Commit: %B", last, f"^{tip}")
+    log = ("rev-list", "--no-merges", "--reverse", "--encoding=UTF-8", "--no-commit-header")
+    description = git.text(*log, f"--max-count={_SUBJECTS}", "--format=Commit: %s", last, f"^{tip}")
     saved = Snapshot(last, {}, []) if head else take_snapshot(git, last, staged=staged)
     return CommitRange(
         base=start,

@@ -16,6 +16,8 @@ from bot.git.tree import MAX_FILE_BYTES
 from bot.git.uncopied import PLACEHOLDER, Uncopied, sha_of
 
 MAX_COPIED_BINARY_BYTES = 100_000
+EMAIL = "dagflow@localhost"
+"""The address on the commits that dagflow makes for itself."""
 
 
 class Snapshot(NamedTuple):
@@ -27,7 +29,7 @@ class Snapshot(NamedTuple):
 
 def commit_of(git: Git, tree: str, parents: Sequence[str], message: str, when: float = 946_684_800) -> str:
     """Creates a commit with a fixed author and date, so that the same files always give the same commit."""
-    identity = {"NAME": "dagflow", "EMAIL": "dagflow@localhost", "DATE": f"{when:.0f} +0000"}
+    identity = {"NAME": "dagflow", "EMAIL": EMAIL, "DATE": f"{when:.0f} +0000"}
     env = {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in identity.items()}
     options = [f"-p{parent}" for parent in parents]
     return git.text("commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=env)

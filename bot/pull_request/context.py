@@ -9,11 +9,15 @@ from bot.github.publisher import Publisher
 from bot.github.snapshot import PullRequestSnapshot
 from bot.pull_request.options import ProcessOptions
 from bot.pull_request.repository import PullRequestRepository
+from bot.review.intent import cut_at_a_word, without_boilerplate
 from bot.rounds.cache import StateCache
 from bot.rounds.state import ReviewState
 from bot.runs.builder import review_workflow
 from bot.runs.prepared import edits
 from bot.spec.model import Workflow
+
+MAX_BODY_CHARS = 3_000
+MAX_ISSUE_CHARS = 1_000
 
 
 @dataclass
@@ -37,10 +41,15 @@ class JobContext:
 
     @cached_property
     def description(self) -> str:
-        """Returns what the author says the change is for: the title, the body, linked issues and commit messages."""
-        pull = self.snapshot.pull
-        parts = [f"Title: {pull.title}", (pull.body or "")[:2_500], *self.snapshot.api.linked_issues(pull.body or "")]
-        return self.repository.mask("\n".join([*parts, self.repository.change.commits.description]))
+        """Returns what the author says the change is for: the title, the body, linked issues and commit subjects."""
+        pull, mask = self.snapshot.pull, self.repository.mask
+        body = without_boilerplate(pull.body or "")
+        issues = (
+            cut_at_a_word(mask(without_boilerplate(text)), MAX_ISSUE_CHARS)
+            for text in self.snapshot.api.linked_issues(body)
+        )
+        parts = [f"Title: {pull.title}", cut_at_a_word(mask(body), MAX_BODY_CHARS), *issues]
+        return mask("\n".join([*parts, self.repository.change.commits.description]))
 
     def cache(self) -> StateCache:
         state = self.state

@@ -1,7 +1,7 @@
 """The change under review, with what every step needs to know about it worked out once."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from bot.data import clip, digest
 from bot.git.change import Change
 from bot.git.facts import description_of
 from bot.git.facts import one_line as one_line
+from bot.git.messages import CommitMessage, messages_of
 from bot.git.patch import DiffLine, patch_of
 from bot.review.analyzers.diagnostic import Analyzer
 from bot.review.files.discovery import Discovery, discover
@@ -17,6 +18,7 @@ from bot.review.files.exemptions import Exemptions
 from bot.review.files.listing import list_files
 from bot.review.findings import Earlier
 from bot.review.imported.reader import Imported
+from bot.review.intent import cut_at_a_word, messages_about, quoted
 from bot.review.rules import Rulebook
 
 MAX_DESCRIPTION_CHARS = 6_000
@@ -63,8 +65,19 @@ class ReviewContext:
     @cached_property
     def description(self) -> str:
         """Returns the author's description, quoted line by line so that it cannot pose as part of the prompt."""
-        text = clip(self.change.mask(self.change.commits.description), MAX_DESCRIPTION_CHARS)
-        return "\n".join(f"> {line}" for line in text.splitlines() if line.strip()) or "(The author gave none.)"
+        text = cut_at_a_word(self.change.mask(self.change.commits.description), MAX_DESCRIPTION_CHARS)
+        return quoted(text) or "(The author gave none.)"
+
+    def commit_messages(self, paths: Iterable[str]) -> str:
+        """Returns the quoted messages of the commits that touch these files, or "" if there are none."""
+        files = self.change.files
+        names = {entry.path for path in paths if path in files for entry in files[path].sides}
+        return messages_about(self._messages, names, self.change.mask)
+
+    @cached_property
+    def _messages(self) -> list[CommitMessage]:
+        # An audit has no description, and its files are not the work of the branch's commits.
+        return messages_of(self.change) if self.change.commits.description else []
 
     @cached_property
     def rulebook(self) -> Rulebook:

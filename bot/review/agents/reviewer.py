@@ -19,7 +19,7 @@ from bot.review.reuse.cache import question_key
 from bot.review.reuse.claims import pack, unpack
 from bot.review.reuse.lookups import Lookup, RecordingTools, Replay, without_line_numbers
 
-_BLANK = {"diff": "", "related": "", "rules": "", "reverts": ""}
+_BLANK = {"diff": "", "related": "", "rules": "", "reverts": "", "commits": ""}
 
 
 async def review(agent: AgentContext) -> Result:

@@ -108,7 +108,7 @@ class ChangeMap:
         return self._keys[chunk]
 
     def brief(self, chunks: Sequence[DiffChunk]) -> dict[str, str]:
-        """Returns the parts of a reviewer's prompt for these chunks: the diff, related code and the team's rules."""
+        """Returns the parts of a reviewer's prompt for these chunks: the diff, related code, rules and commits."""
         context = self.context
         diff = render(context, chunks)
         shown: dict[str, set[int]] = defaultdict(set)
@@ -120,7 +120,8 @@ class ChangeMap:
         symbols = [(chunk.path, self._symbols_of(chunk)) for chunk in chunks]
         related = fit(Explorer(self.symbol_index, shown).scores(symbols), shown, room) if room > 200 else ""
         rules = context.rulebook.scoped_to([chunk.path for chunk in chunks])
-        return {"diff": diff, "related": related or "(None was found.)", "rules": rules}
+        commits = context.commit_messages(path for chunk in chunks for path in (chunk.path, *chunk.also))
+        return {"diff": diff, "related": related or "(None was found.)", "rules": rules, "commits": commits}
 
     @cached_property
     def _spare_chars(self) -> int:
