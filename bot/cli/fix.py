@@ -11,7 +11,9 @@ from bot.errors import UsageError
 
 
 def fix(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Default: all verified findings.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="ID", help="Default: the verified findings; minor ones only if alone.")
+    ] = None,
     base: Base = None,
     config: Config = None,
     max_usd: MaxUsd = None,
@@ -25,6 +27,7 @@ def fix(
     from bot.cli.reports import print_run
     from bot.cli.session import session
     from bot.fix import selection
+    from bot.review.render.wording import main_findings
     from bot.runs import catalog
     from bot.runs.local_requests import ReviewOptions
 
@@ -36,7 +39,8 @@ def fix(
         review, reviewed = runs.start(request)
         report, change = review.report_of(reviewed), review.change
         assert report and change
-        if (inputs := selection.findings_to_fix(report.verified, ids or []))["findings"]:
+        offered = report.verified if ids else main_findings(report) or report.verified
+        if (inputs := selection.findings_to_fix(offered, ids or []))["findings"]:
             left = None if max_usd is None else max(max_usd - reviewed.committed_usd, 0)
             workflow = catalog.workflow_in(change.tip, selection.PROFILE)
             fixed = runs.start(replace(request, workflow=workflow, inputs=inputs, max_usd=left))

@@ -1,6 +1,7 @@
 """Finds where GitHub will accept an inline comment, writes it, and reads it back."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal, get_args
 from urllib.parse import quote, unquote
 
@@ -15,7 +16,7 @@ from bot.github.models import Comment
 from bot.review.claims.grounding import side_of, text_of
 from bot.review.findings import Finding, Severity
 from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import collapsed, language_of, proof_of, when_of
+from bot.review.render.markdown import collapsed, joined_lines, language_of, proof_of, when_of
 from bot.rounds.state import Anchor, FindingStatus, TrackedFinding
 
 MAX_COMMENTS = 30
@@ -97,6 +98,7 @@ def _plain_text(paragraph: Token) -> str:
 def _paragraphs(finding: Finding, at: Anchor, address: Address) -> Iterator[str]:
     yield headline(finding)
     yield prose(finding.explanation)
+    yield from joined_lines(finding, partial(link, address, at.sha))
     yield from proof_of(finding)
     if finding.recommendation:
         yield f"**Fix:** {inline(finding.recommendation)}"

@@ -12,6 +12,7 @@ from bot.github.snapshot import PullRequestSnapshot
 from bot.github.summary import SummaryComment
 from bot.github.threads import Threads
 from bot.github.transport import GitHubError, unless_deleted
+from bot.review.findings import Finding
 from bot.rounds import published
 from bot.rounds.state import ReviewState
 
@@ -30,13 +31,13 @@ class Publisher:
     def summary(self, state: ReviewState) -> SummaryComment:
         return SummaryComment(state, self._api.address, self._title)
 
-    def save(self, state: ReviewState, progress: str | None = None) -> bool:
+    def save(self, state: ReviewState, progress: str | None = None, early: Sequence[Finding] = ()) -> bool:
         """Writes the summary with the state in it, and says whether that worked."""
         if self._dry_run:
             return False
         snapshot = self._snapshot
         published.mark_head_to_report(state)
-        visible = f"{snapshot.markers.write('summary')}\n{self.summary(state).render(progress)}\n\n"
+        visible = f"{snapshot.markers.write('summary')}\n{self.summary(state).render(progress, early)}\n\n"
         with self._noting_errors():
             try:
                 written = self._write(state, visible)

@@ -1,7 +1,9 @@
 """Writes the summary comment, and the text of check runs and status replies, from the state."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from textwrap import indent
 
 from bot.data import as_text, clip, count
@@ -9,8 +11,18 @@ from bot.engine.events import Outcome
 from bot.github.api import Address
 from bot.github.inline import headline, link
 from bot.review.findings import Finding
-from bot.review.render.escaping import block, code, inline, prose
-from bot.review.render.markdown import HEADINGS, collapsed, file_list, language_of, reproduced
+from bot.review.render.escaping import block, code, inline
+from bot.review.render.markdown import (
+    HEADINGS,
+    collapsed,
+    file_list,
+    joined_lines,
+    language_of,
+    overview,
+    reproduced,
+    rules_used,
+)
+from bot.review.render.wording import PREEXISTING
 from bot.review.report import Report
 from bot.rounds.gates import ACCEPT, OVERRIDE
 from bot.rounds.outcome import outcome_of, override_in_force, report_of, why_waiting
@@ -42,10 +54,13 @@ class SummaryComment:
     address: Address
     title: str
 
-    def render(self, progress: str | None = None) -> str:
-        """Returns the comment's text. If it is too long, the least important parts are left out."""
+    def render(self, progress: str | None = None, early: Sequence[Finding] = ()) -> str:
+        """Returns the comment's text. If it is too long, the least important parts are left out.
+
+        While a round runs, `progress` says how far it is, and `early` are the blockers that it has verified so far.
+        """
         for detail in _EVER_LESS:
-            if len((text := "\n\n".join(self._sections(detail, progress))).encode()) <= MAX_BYTES:
+            if len((text := "\n\n".join(self._sections(detail, progress, early))).encode()) <= MAX_BYTES:
                 break
         return text
 
@@ -68,16 +83,20 @@ class SummaryComment:
     def gates(self) -> Iterator[str]:
         return map(gate_text, self.state.gates)
 
-    def _sections(self, detail: _Detail, progress: str | None) -> Iterator[str]:
+    def _sections(self, detail: _Detail, progress: str | None, early: Sequence[Finding]) -> Iterator[str]:
         state, report = self.state, report_of(self.state)
         if progress:
             yield f"## {self.title}: ⏳ Reviewing\n\n{self._commit(state.head)}: {progress}"
+            if early:
+                lines = [self._explained(finding, state.head) for finding in early]
+                yield f"**Blocking, verified so far**\n\n{_cut(lines, min(detail.findings, 10))}"
         else:
             yield f"## {self.title}: {self.heading}"
             yield from self._closeout()
             yield self._verdict(report)
             yield from self._notices()
-        yield from self._open_findings(detail)
+            yield from overview(report, self._diff_link)
+        yield from self._open_findings(report, detail)
         if not progress:
             yield from self.gates()
             yield from self._the_rest(report, detail)
@@ -122,10 +141,12 @@ class SummaryComment:
         if override := override_in_force(state):
             yield f"> This commit was not fully checked. The incomplete review was overridden {self._by(override)}"
 
-    def _open_findings(self, detail: _Detail) -> Iterator[str]:
-        found = self.state.findings_with("open")
+    def _open_findings(self, report: Report, detail: _Detail) -> Iterator[str]:
+        found = [each for each in self.state.findings_with("open") if not report.is_minor(each.finding)]
         if found and not (self.state.current and self.state.current.result):
             yield "Still open from the last round:"
+        elif found and (report.what_changed or report.look_first):
+            yield "**Findings**"
         if found:
             lines = [
                 self._finding(each, explained=number < detail.explained, in_full=detail is _EVER_LESS[0])
@@ -140,10 +161,14 @@ class SummaryComment:
         if explained:
             fix = f" **Fix:** {inline(finding.recommendation)}" if finding.recommendation and not is_inline else ""
             lines.append(inline(clip(finding.explanation, 300 if is_inline else 3_000 if in_full else 1_000)) + fix)
+            lines += joined_lines(finding, partial(link, self.address, tracked.sha))
         item = "\\\n  ".join(filter(None, lines))
         if in_full and finding.suggestion and not is_inline:
             return f"{item}\n{indent(block(finding.suggestion, language_of(finding.path)), '  ', lambda line: True)}"
         return item
+
+    def _explained(self, finding: Finding, sha: str) -> str:
+        return "\\\n  ".join(filter(None, [self._line(finding, sha), inline(clip(finding.explanation, 300))]))
 
     def _line(self, finding: Finding, sha: str) -> str:
         where = link(self.address, sha, finding.path, finding.start_line, finding.end_line)
@@ -164,6 +189,8 @@ class SummaryComment:
         if report.unread:
             yield f"**Not reviewed**\n\n{_cut(file_list(report.unread).splitlines(), min(detail.findings, 20))}"
         sections = {
+            "minor": [self._line(t.finding, t.sha) for t in state.findings_with("open") if report.is_minor(t.finding)],
+            PREEXISTING: [self._explained(finding, report.head) for finding in report.preexisting],
             "uncertain": judged(report.doubtful),
             "fixed": [
                 f"{self._line(t.finding, t.sha)}, in {self._commit(t.fixed_in or '')}"
@@ -184,7 +211,7 @@ class SummaryComment:
         if state.current and state.current.result:
             files = _cut(file_list(report.files).splitlines(), detail.collapsed_items)
             yield from collapsed(state.current.file_counts, files or "The list is in the job's report.")
-            yield from collapsed("What changed", prose(report.what_changed))
+            yield from rules_used(report, detail.collapsed_items)
 
     def _footer(self) -> str:
         state, parts = self.state, []
@@ -200,6 +227,11 @@ class SummaryComment:
     def _by(self, act: UserAction) -> str:
         why = f": {inline(act.note)}" if act.note else ""
         return f"by {code(act.by)} on {act.at:%Y-%m-%d %H:%M} UTC, at {self._commit(act.sha)}{why}"
+
+    def _diff_link(self, path: str) -> str:
+        """Returns a link to a file in the tab "Files changed", where GitHub names each file by its path's hash."""
+        anchor = hashlib.sha256(path.encode(errors="replace")).hexdigest()
+        return f"[{code(path)}]({self.address.pull_url}/files#diff-{anchor})"
 
     def _commit(self, sha: str) -> str:
         return f"[`{sha[:7]}`]({self.address.url}/commit/{sha})"

@@ -45,7 +45,9 @@ def _shorten_prose_to(limit: int) -> Callable[[ReviewState], None]:
             tracked.finding = _shortened(tracked.finding, limit)
         if state.round and (result := state.round.result):
             uncertain = [_shortened(finding, limit) for finding in result.uncertain[:30]]
-            state.round.result = result.model_copy(update={"uncertain": uncertain, "files": result.files[:200]})
+            preexisting = [_shortened(finding, limit) for finding in result.preexisting[:30]]
+            lists = {"files": result.files[:200], "rule_files": result.rule_files[:30]}
+            state.round.result = result.model_copy(update={"uncertain": uncertain, "preexisting": preexisting, **lists})
 
     return shorten
 
@@ -64,6 +66,8 @@ def _keep_only_blockers(state: ReviewState) -> None:
     findings = (tracked.finding for tracked in state.findings_with("open", "uncertain"))
     kept = {finding.id for finding in findings if at_least(finding.severity, state.block_on)}
     state.memory, state.findings = {}, {name: tracked for name, tracked in state.findings.items() if name in kept}
+    if state.round and (result := state.round.result):
+        state.round.result = result.model_copy(update={"preexisting": [], "look_first": [], "rule_files": []})
 
 
 def _drop_quotes(state: ReviewState) -> None:
@@ -73,10 +77,12 @@ def _drop_quotes(state: ReviewState) -> None:
 
 
 def _shortened(finding: Finding, limit: int) -> Finding:
-    checked = finding.verification and Verification(status=finding.verification.status, reason="", by="")
+    verdict = finding.verification
+    checked = verdict and Verification(status=verdict.status, reason="", by="", preexisting=verdict.preexisting)
     evidence = [quote.model_copy(update={"quote": quote.quote.strip()[:80]}) for quote in finding.evidence[:1]]
+    joined = finding.joined[:3] if limit else []
     prose = {"explanation": clip(finding.explanation, limit) if limit else "", "recommendation": "", "suggestion": None}
-    return finding.model_copy(update={**prose, "evidence": evidence, "verification": checked})
+    return finding.model_copy(update={**prose, "evidence": evidence, "joined": joined, "verification": checked})
 
 
 _IN_ORDER = (

@@ -2,7 +2,8 @@
 
 from bot.data import Json
 from bot.engine.events import Outcome, Usage
-from bot.review.report import Report, summarize
+from bot.review.render.wording import counts_line
+from bot.review.report import Report
 from bot.rounds.schedule import FAILURES_TO_PAUSE
 from bot.rounds.state import Override, ReviewState
 
@@ -64,19 +65,20 @@ def report_of(state: ReviewState) -> Report:
     verified = [tracked.finding for tracked in state.findings_with("open")]
     uncertain = [tracked.finding for tracked in state.findings_with("uncertain")]
     uncertain += [each for each in result.uncertain if each not in uncertain and not state.is_dismissed(each)]
-    counts = summarize(len(verified), len(state.blockers), len(uncertain), len(result.unread), not result.complete)
-    return result.model_copy(
+    report = result.model_copy(
         update={
             "outcome": outcome_of(state),
-            "summary": _summary(state, counts),
             "verified": verified,
             "uncertain": uncertain,
+            "preexisting": [finding for finding in result.preexisting if not state.is_dismissed(finding)],
             "fixed": [tracked.finding for tracked in state.findings_with("fixed") if tracked.fixed_in == result.head],
             "dismissed": [tracked.finding for tracked in state.findings_with("dismissed")],
             "round": state.round.number if state.round else 0,
             "block_on": state.block_on,
+            "comment_on": state.comment_on,
         }
     )
+    return report.model_copy(update={"summary": _summary(state, counts_line(report, len(state.blockers)))})
 
 
 def _summary(state: ReviewState, counts: str) -> str:

@@ -1,8 +1,9 @@
 """Records what is to be posted on GitHub and what has been, so that a job that runs again posts nothing twice."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
+from bot.rounds.outcome import report_of
 from bot.rounds.state import Anchor, FindingStatus, Gate, Response, ReviewState, SeverityRise, TrackedFinding
 
 
@@ -31,15 +32,35 @@ def mark_shown(shown: Iterable[Gate | SeverityRise], at: datetime) -> None:
         each.published_at = each.published_at or at
 
 
+def withhold_minor_comments(state: ReviewState) -> None:
+    """Records that the minor findings get no inline comment. One that has a thread keeps it."""
+    report = report_of(state)
+    for tracked in state.findings.values():
+        if report.is_minor(tracked.finding) and not tracked.thread_shows:
+            tracked.anchor, tracked.is_withheld = None, True
+
+
+def due_for_a_comment(state: ReviewState, new: Collection[TrackedFinding]) -> list[TrackedFinding]:
+    """Returns the findings to post inline: those that are new, no longer minor, or left over by an earlier job."""
+    report = report_of(state)
+    return [
+        each
+        for each in state.findings_with("open")
+        if (each in new or each.anchor or each.is_withheld)
+        and each.sha == state.head
+        and not report.is_minor(each.finding)
+    ]
+
+
 def place_comments(findings: Iterable[TrackedFinding], anchors: Mapping[str, Anchor]) -> None:
     """Records where each finding's inline comment is to go. One that has no anchor is shown in the summary only."""
     for tracked in findings:
-        tracked.anchor = anchors.get(tracked.finding.id)
+        tracked.anchor, tracked.is_withheld = anchors.get(tracked.finding.id), False
 
 
 def mark_thread(tracked: TrackedFinding, shows: FindingStatus) -> None:
     """Records that a finding has a review thread, and which status that shows."""
-    tracked.anchor, tracked.thread_shows = None, shows
+    tracked.anchor, tracked.is_withheld, tracked.thread_shows = None, False, shows
 
 
 def mark_head_to_report(state: ReviewState) -> None:

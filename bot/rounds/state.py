@@ -47,6 +47,8 @@ class TrackedFinding(Record):
     """The place of its inline comment, until that is posted."""
     thread_shows: FindingStatus | None = None
     """The status that its review thread shows, or None if it has no thread."""
+    is_withheld: bool = False
+    """Whether it has no inline comment because it was minor. It gets one when it no longer is."""
 
 
 class UserAction(Data):
@@ -201,6 +203,7 @@ class ReviewState(Record):
     """Whether the state was lost, and made again from the pull request's comments."""
     focus: str = ""
     block_on: Severity = "high"
+    comment_on: Severity = "low"
 
     request: ReviewRequest | None = None
     round: Round | None = None

@@ -38,8 +38,8 @@ def run_round(context: JobContext, current: Round) -> None:
     (result,) = results
     new = record_result(state, result)
 
-    # An earlier job may have meant to post a finding on a commit that is no longer the head.
-    unposted = [each for each in state.findings_with("open") if (each in new or each.anchor) and each.sha == state.head]
+    published.withhold_minor_comments(state)
+    unposted = published.due_for_a_comment(state, new)
     published.place_comments(unposted, inline.anchors(context.repository.change, [each.finding for each in unposted]))
     assert prepared.context
     more_usd = context.settings.capped(_cost_of_the_rest(prepared.context, result.report))

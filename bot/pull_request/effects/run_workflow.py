@@ -20,8 +20,10 @@ from bot.pull_request.gates import open_gates
 from bot.pull_request.repository import HeadMoved
 from bot.pull_request.runs import ChargedRun, prepare
 from bot.review.render.escaping import block, code, inline
+from bot.review.render.wording import main_findings
 from bot.rounds import requested_runs
 from bot.rounds.cache import StateCache
+from bot.rounds.outcome import report_of
 from bot.rounds.schedule import FAILURES_TO_PAUSE
 from bot.rounds.state import RequestedRun
 from bot.runs import catalog
@@ -85,7 +87,10 @@ class _Attempt:
         if "findings" in workflow.inputs:
             # Once a patch is made, it stays as it is although one of its findings is dismissed.
             known = state.findings.values() if requested.memory else state.findings_with("open")
-            inputs = selection.findings_to_fix([tracked.finding for tracked in known], requested.findings)
+            offered = [tracked.finding for tracked in known]
+            if requested.workflow == selection.PROFILE and not requested.findings:
+                offered = main_findings(report_of(state)) or offered
+            inputs = selection.findings_to_fix(offered, requested.findings)
             requested_runs.record_findings(requested, [finding["id"] for finding in inputs["findings"]])
             if not requested.findings and "findings" in workflow.required_inputs:
                 return None

@@ -5,10 +5,13 @@ from bot.engine.runtime import Result
 from bot.llm.question import Question
 from bot.review.agents.context import AgentContext
 from bot.review.claims.grounding import parser
-from bot.review.findings import Summary
+from bot.review.context import ReviewContext
+from bot.review.findings import Pointer, Summary
 from bot.review.reuse.cache import question_key
 
 _NONE = {"whatChanged": ""}
+_LARGE = ((3, 300), (8, 100))
+"""A change is large if it has at least as many files and changed lines as one of these pairs."""
 
 
 async def summarize_change(agent: AgentContext) -> Result:
@@ -20,4 +23,14 @@ async def summarize_change(agent: AgentContext) -> Result:
         agent.cache.put(key, _NONE)  # If it fails or is too slow, it is not worth paying for again.
         answer = (await agent.ask(Question(prompt, parse=parser(context.change, Summary)))).to_json()
         agent.cache.put(key, answer)
-    return Result(answer)
+    summary = Summary.model_validate(answer)
+    return Result(summary.model_copy(update={"look_first": _worth_showing(summary.look_first, context)}).to_json())
+
+
+def _worth_showing(pointers: list[Pointer], context: ReviewContext) -> list[Pointer]:
+    """Keeps one pointer for each file that is really in the change. A small change needs none."""
+    files = context.discovery.reviewable
+    lines = sum(line.changed for path in files for line in context.patch(path))
+    if not any(len(files) >= least_files and lines >= least_lines for least_files, least_lines in _LARGE):
+        return []
+    return list({pointer.path: pointer for pointer in pointers if pointer.path in files}.values())

@@ -1,12 +1,14 @@
 """Renders a report as Markdown: first the outcome and what needs doing, then the rest in collapsed sections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from bot.code.languages import grammar_of
+from bot.data import count
 from bot.engine.events import Outcome
 from bot.review.files.discovery import FileAccount
 from bot.review.findings import Evidence, Finding
 from bot.review.render.escaping import block, code, inline, prose
+from bot.review.render.wording import PREEXISTING, main_findings, minor_findings, other_places, symptoms
 from bot.review.report import Report
 from bot.review.rules import is_rule_file
 
@@ -26,7 +28,8 @@ def _sections(report: Report) -> Iterator[str]:
     yield f"## dagflow: {HEADINGS[report.outcome]}"
     yield inline(report.summary)
     yield from (f"> {inline(note)}" for note in report.notes)
-    for finding in report.verified:
+    yield from overview(report, code)
+    for finding in main_findings(report):
         yield from _in_full(finding)
     if report.would_block:
         yield "### Uncertain, and would block if true"
@@ -34,19 +37,46 @@ def _sections(report: Report) -> Iterator[str]:
     if report.unread:
         yield "### Not reviewed"
         yield file_list(report.unread)
+    minor = minor_findings(report)
+    yield from collapsed(f"{len(minor)} minor", "\n".join(map(_one_line, minor)))
+    yield from collapsed(f"{len(report.preexisting)} {PREEXISTING}", _explained(report.preexisting))
     yield from collapsed(f"{len(report.doubtful)} uncertain", _listed(report.doubtful))
     yield from collapsed(f"{len(report.fixed)} fixed", "\n".join(map(_one_line, report.fixed)))
     yield from collapsed(f"{len(report.dismissed)} dismissed", "\n".join(map(_one_line, report.dismissed)))
     yield from collapsed(f"{len(report.refuted)} refuted", _listed(report.refuted))
     yield from collapsed(report.file_counts, file_list(report.files))
-    yield from collapsed("What changed", prose(report.what_changed))
+    yield from rules_used(report, len(report.rule_files))
     yield f"<sub>{report.base[:7]}..{report.head[:7]} · {report.cost}</sub>"
+
+
+def overview(report: Report, show_file: Callable[[str], str]) -> Iterator[str]:
+    """Yields what the change does, and where a person should look first."""
+    if report.what_changed:
+        yield f"**What changed:** {inline(report.what_changed)}"
+    if report.look_first:
+        yield "**Where to look first**"
+        yield "\n".join(f"1. {show_file(each.path)}: {inline(each.why)}" for each in report.look_first)
+
+
+def rules_used(report: Report, most: int) -> Iterator[str]:
+    more = ["…"] if len(report.rule_files) > most else []
+    names = ", ".join([*map(code, report.rule_files[:most]), *more])
+    return collapsed(f"{count(len(report.rule_files), 'rule file')} used", names)
+
+
+def joined_lines(finding: Finding, show_place: Callable[[str, int], str]) -> Iterator[str]:
+    """Yields a line for each symptom of a finding, and one for the other places where it was reported."""
+    for claim in symptoms(finding):
+        yield f"**Also causes:** {show_place(claim.path, claim.line)}, {inline(claim.title)}"
+    if places := other_places(finding):
+        yield f"**Also at:** {', '.join(show_place(claim.path, claim.line) for claim in places)}"
 
 
 def _in_full(finding: Finding) -> Iterator[str]:
     yield f"### {finding.severity.capitalize()}: {inline(finding.title)}"
     yield f"{code(finding.place)} · {inline(finding.category)} · id {code(finding.id)}{reproduced(finding)}"
     yield prose(finding.explanation)
+    yield from joined_lines(finding, lambda path, line: code(f"{path}:{line}"))
     yield from proof_of(finding)
     for quote in finding.evidence:
         yield code(f"{quote.path}:{quote.line}") + when_of(quote)
@@ -86,6 +116,10 @@ def language_of(path: str) -> str:
 def _one_line(finding: Finding) -> str:
     where = f"{code(finding.place)}, id {code(finding.id)}"
     return f"- **{finding.severity.capitalize()}:** {inline(finding.title)} ({where})."
+
+
+def _explained(findings: Sequence[Finding]) -> str:
+    return "\n".join(f"{_one_line(finding)} {inline(finding.explanation)}" for finding in findings)
 
 
 def _listed(findings: Sequence[Finding]) -> str:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from bot.engine.events import Outcome
 from bot.review.findings import Finding
+from bot.review.render.wording import other_places, symptoms
 from bot.review.report import Report
 
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
@@ -31,23 +32,28 @@ def render(report: Report) -> dict[str, object]:
             {"location": _file(file.path), "properties": {"status": file.status, "reason": file.reason}}
             for file in report.files
         ],
-        "results": [_result(finding) for finding in report.verified],
+        "results": [_result(finding, is_minor=report.is_minor(finding)) for finding in report.verified],
         "properties": report.model_dump(mode="json", exclude={"verified", "notes"}),
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> dict[str, object]:
-    related = [quote for quote in finding.evidence if quote.side == "head"]
+def _result(finding: Finding, *, is_minor: bool) -> dict[str, object]:
+    quotes = (quote for quote in finding.evidence if quote.side == "head")
+    joined = [
+        *((claim, f"Also causes: {claim.title}") for claim in symptoms(finding)),
+        *((claim, "Also here") for claim in other_places(finding)),
+    ]
+    related = [
+        *(_location(quote.path, startLine=quote.line, snippet={"text": quote.quote}) for quote in quotes),
+        *({**_location(claim.path, startLine=claim.line), "message": _message(text)} for claim, text in joined),
+    ]
     result: dict[str, object] = {
         "ruleId": finding.category,
-        "level": _LEVELS[finding.severity],
+        "level": "note" if is_minor else _LEVELS[finding.severity],
         "message": _message("\n\n".join(filter(None, [finding.title, finding.explanation, finding.recommendation]))),
         "locations": [_location(finding.path, startLine=finding.start_line, endLine=finding.end_line)],
-        "relatedLocations": [
-            {"id": number, **_location(quote.path, startLine=quote.line, snippet={"text": quote.quote})}
-            for number, quote in enumerate(related)
-        ],
+        "relatedLocations": [{"id": number, **location} for number, location in enumerate(related)],
         "partialFingerprints": {"dagflowId/v1": finding.id},
         "properties": finding.model_dump(mode="json", include={"severity", "source", "verification"}),
     }

@@ -15,6 +15,7 @@ from bot.review.claims.grounding import side_of, source_of
 from bot.review.findings import Finding
 from bot.review.render.escaping import printable
 from bot.review.render.markdown import language_of, when_of
+from bot.review.render.wording import PREEXISTING, main_findings, minor_findings, other_places, symptoms
 from bot.review.report import Report
 
 OUTCOME_STYLES = {
@@ -33,10 +34,13 @@ def render(report: Report, change: Change) -> RenderableType:
 
 
 def _parts(report: Report, change: Change) -> Iterator[RenderableType]:
-    for finding in report.verified:
+    yield from _overview(report)
+    for finding in main_findings(report):
         yield from _in_full(finding, change)
     groups = {
         "Uncertain, and would block if true": _in_brief(report.would_block, explained=True),
+        "Minor": map(_one_line, minor_findings(report)),
+        PREEXISTING.capitalize(): map(_one_line, report.preexisting),
         "Uncertain": _in_brief(report.doubtful, explained=True),
         "Fixed": map(_one_line, report.fixed),
         "Dismissed": map(_one_line, report.dismissed),
@@ -45,17 +49,35 @@ def _parts(report: Report, change: Change) -> Iterator[RenderableType]:
     for heading, group in groups.items():
         if lines := list(group):
             yield from (Text(heading, "bold"), *lines, Text())
-    if report.what_changed:
-        yield from (Text("What changed", "bold"), _indented(_prose(report.what_changed), 2), Text())
     if report.files:
         yield Text(report.file_counts, "bold")
         yield from _files(report)
+        if report.rule_files:
+            yield _indented(Text(f"rules used: {', '.join(map(_path, report.rule_files))}", "dim"), 2)
         yield Text()
     for note in report.notes:
         yield _prose(note, "yellow")
     label = (f" {report.outcome.upper()} ", f"bold reverse {OUTCOME_STYLES[report.outcome]}")
     yield Text.assemble(label, " ", (report.summary, "bold"))
     yield Text(f"{report.cost} · run {report.run_id}", "dim")
+
+
+def _overview(report: Report) -> Iterator[RenderableType]:
+    if report.what_changed:
+        yield from (Text("What changed", "bold"), _indented(_prose(report.what_changed), 2), Text())
+    if report.look_first:
+        yield Text("Where to look first", "bold")
+        for pointer in report.look_first:
+            yield _indented(Text.assemble((_path(pointer.path), "cyan"), " ", _prose(pointer.why)), 2)
+        yield Text()
+
+
+def _joined(finding: Finding) -> Iterator[Text]:
+    for claim in symptoms(finding):
+        place = (f"{_path(claim.path)}:{claim.line}", "cyan")
+        yield Text.assemble(("Also causes: ", "bold"), place, ", ", _prose(claim.title))
+    if places := [f"{_path(claim.path)}:{claim.line}" for claim in other_places(finding)]:
+        yield Text.assemble(("Also at: ", "bold"), (", ".join(places), "cyan"))
 
 
 def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
@@ -71,6 +93,7 @@ def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
     source = source_of(change, finding.path)
     around = source.between(first, lines[-1] + _CONTEXT_LINES) if source else []
     body: list[RenderableType] = [_code(around, finding.path, first, set(lines)), Text(), _prose(finding.explanation)]
+    body += _joined(finding)
     for quote in finding.evidence:
         is_same_file = quote.path == finding.path and quote.side == side_of(change, finding.path)
         if not (is_same_file and first <= quote.line < first + len(around)):
@@ -105,11 +128,15 @@ def _in_brief(findings: Sequence[Finding], *, explained: bool) -> Iterator[Rende
 def _files(report: Report) -> Iterator[RenderableType]:
     groups = defaultdict(list)
     for file in report.files:
-        groups[file.status, file.reason].append(printable(file.path).replace("\n", "\\n"))
+        groups[file.status, file.reason].append(_path(file.path))
     order = ("reviewed", "reused", "skipped", "unreviewed")
     for (status, reason), paths in sorted(groups.items(), key=lambda group: order.index(group[0][0])):
         label = f"{status} ({printable(reason)}): " if reason else f"{status}: "
         yield _indented(Text.assemble((label, "yellow" if status == "unreviewed" else "dim"), ", ".join(paths)), 2)
+
+
+def _path(path: str) -> str:
+    return printable(path).replace("\n", "\\n")
 
 
 def _code(lines: Sequence[str], path: str, first: int, marked: set[int] | None = None) -> Syntax:
