@@ -52,6 +52,8 @@ class Tree:
         self._is_text: dict[TreeEntry, bool] = {}
         self._cells: dict[str, list[CellLine] | None] = {}
         self._sources: dict[str, Source] = {}
+        self.rule_sources: dict[str, Source] = {}
+        """The files that have been read as a team's rules, each with its text as agents are given it."""
 
     @cached_property
     def entries(self) -> dict[str, TreeEntry]:

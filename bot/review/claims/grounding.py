@@ -14,7 +14,7 @@ from bot.git.change import Change, ChangedFile, Side
 from bot.git.facts import facts_as_source
 from bot.git.tree import Unreadable
 from bot.review.findings import Claim, Evidence
-from bot.review.rules import is_rule_file
+from bot.review.rules import Rulebook, is_rule_file
 from bot.tools.reading import path_at
 
 C = TypeVar("C", bound=Claim)
@@ -61,12 +61,14 @@ def ground_evidence(change: Change, quotes: Sequence[Evidence]) -> tuple[list[Ev
 
 
 def ground(change: Change, claim: Claim) -> Grounded:
+    if claim.category == "team-rule" and not any(_is_a_rule(change, quote) for quote in claim.evidence):
+        Rulebook(change.tip, list(change.files), ())  # A resumed run may not have read the imported rules yet.
     evidence, problems = ground_evidence(change, claim.evidence)
     path = _present_name(change, path_at(change, claim.path, "head"))
     source = source_of(change, path)
     if not evidence:
         problems.append("it quotes no code")
-    if claim.category == "team-rule" and not any(is_rule_file(quote.path) for quote in evidence):
+    if claim.category == "team-rule" and not any(_is_a_rule(change, quote) for quote in evidence):
         problems.append("it applies a team rule, but does not quote the rule from its file")
     if source is None:
         problems.append(f"{path} is not a file that can be read")
@@ -166,9 +168,7 @@ def _lines(evidence: Evidence) -> range:
 
 def _locate(change: Change, evidence: Evidence, side: Side) -> Evidence | None:
     sources = [(source_of(change, evidence.path, side), side)]
-    if is_rule_file(evidence.path):  # Rules are as on the default branch now, which may be later than the merge base.
-        with suppress(Unreadable):
-            sources.append((change.tip.source(evidence.path), "base"))
+    sources += [(source, "base") for source in _rule_sources(change, evidence.path)]
     for (source, found_at), quote in product(sources, (evidence.quote, _MARGIN.sub("", evidence.quote))):
         if source and (lines := source.find(quote, evidence.line)):
             real = "\n".join(source.between(lines.start, lines[:MAX_QUOTE_LINES][-1]))
@@ -181,6 +181,20 @@ def _locate(change: Change, evidence: Evidence, side: Side) -> Evidence | None:
         # The whole heading is kept, so that the quote no longer holds once any fact in it has changed.
         return Evidence(path=path, line=1, quote=facts.text.removeprefix("=== "), side=side_of(change, path))
     return None
+
+
+def _rule_sources(change: Change, path: str) -> list[Source]:
+    """Returns the texts of a rule file as the default branch has it now, which may be later than the merge base."""
+    sources = [change.tip.rule_sources[path]] if path in change.tip.rule_sources else []
+    if sources or is_rule_file(path):
+        with suppress(Unreadable):
+            sources.insert(0, change.tip.source(path))
+    return sources
+
+
+def _is_a_rule(change: Change, quote: Evidence) -> bool:
+    """Says whether a quote is of a rule that is in force. One that the change itself adds is not."""
+    return any(source.find(quote.quote, quote.line) for source in _rule_sources(change, quote.path))
 
 
 def _problem(change: Change, evidence: Evidence) -> str:
