@@ -32,7 +32,8 @@ def end_of_block(lines: Sequence[str], start: int) -> int:
     indent, end = indent_of(lines[start - 1]), start
     for number, line in enumerate(lines[start : start + MAX_BLOCK_LINES], start + 1):
         if line.strip() and indent_of(line) <= indent:
-            return number if line.strip()[0] in ")]}" or line.strip() == "end" else end
+            closes = indent_of(line) == indent and (line.strip()[0] in ")]}" or line.strip() == "end")
+            return number if closes else end
         end = number if line.strip() else end
     return end
 

@@ -64,6 +64,7 @@ _OTHER_TEXT = frozenset(
 )
 _TEST = re.compile(r"(^|/)(tests?|testing|specs?|__tests__)/|(^|/)test_|[._-](test|spec)\.|Tests?\.")
 _COMMENT = re.compile(r"\s*(#(?!\s*(define|if|include|\[))|//|/\*|\* |--\s)")
+_PROSE_NAMES = frozenset(["AUTHORS", "CHANGELOG", "CHANGES", "HISTORY", "LICENSE", "NEWS", "README"])
 _CODE_NAMES = frozenset(["Dockerfile", "Makefile", "Jenkinsfile", "Rakefile", "Gemfile"])
 
 
@@ -103,7 +104,8 @@ def is_test(path: str) -> bool:
 
 
 def is_prose(path: str) -> bool:
-    return suffix_of(path) in ("md", "rst", "adoc")
+    is_named_so = posixpath.basename(path).removesuffix(".txt") in _PROSE_NAMES
+    return is_named_so or suffix_of(path) in ("md", "mdx", "rst", "adoc")
 
 
 def is_shell(path: str) -> bool:

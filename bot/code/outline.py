@@ -18,6 +18,9 @@ from bot.code.languages import grammar_of, is_code
 MAX_PARSED_CHARS = 500_000
 _SECONDS_A_FILE = 2
 _WORTH_A_PROCESS_CHARS = 300_000
+# A method of a value, such as `items.map`, calls the function and does not wrap it.
+_WRAPPER = re.compile(r"(?:(?:React|_)\.)?\w+")
+_NAMING_KINDS = ("variable_declarator", "public_field_definition", "field_definition", "assignment_expression")
 
 
 class Definition(NamedTuple):
@@ -98,17 +101,38 @@ def outlines_of(files: Sequence[tuple[str, str]]) -> Iterator[Outline]:
 
 def _lines(node: SgNode) -> tuple[int, int]:
     parent = node.parent()
-    extent = (parent if parent and parent.kind() == "decorated_definition" else node).range()
+    extent = (parent if parent and parent.kind() == "decorated_definition" else _with_wrappers(node)).range()
     return extent.start.line + 1, extent.end.line + (extent.end.column > 0)
+
+
+def _with_wrappers(function: SgNode) -> SgNode:
+    """Returns the calls around a function if their result gets a name, as in `const f = memo(() => {})`."""
+    node = function
+    while (arguments := node.parent()) and arguments.kind() == "arguments" and (call := arguments.parent()):
+        if not (callee := call.field("function")) or not _WRAPPER.fullmatch(callee.text()):
+            break
+        node = call
+    holder = node.parent()
+    return node if holder and holder.kind() in _NAMING_KINDS else function
+
+
+def _given_name(function: SgNode) -> str:
+    """Returns the name of the variable, field or key that holds a function with no name of its own."""
+    if not (holder := _with_wrappers(function).parent()):
+        return ""
+    given = holder.field("key") or holder.field("property") or holder.field("name")
+    if holder.kind() == "assignment_expression":
+        given = holder.field("left")
+    elif holder.kind() == "expression_list" and (assignment := holder.parent()):  # As in Lua.
+        given = assignment.child(0) if assignment.kind() == "assignment_statement" else None
+    return given.text().rpartition(".")[2] if given else ""
 
 
 def _name(node: SgNode) -> str:
     if named := node.field("name") or (node.field("type") if node.kind() == "impl_item" else None):
         return re.split(r"[.:]", named.text().partition("<")[0])[-1]
-    if node.field("parameters") or node.field("parameter"):  # It has no name of its own, but may be given one.
-        parent = node.parent()
-        given = parent and (parent.field("key") or parent.field("property") or parent.field("name"))
-        return given.text() if given else ""
+    if node.field("parameters") or node.field("parameter"):
+        return _given_name(node)
     without_annotations = re.sub(r"@\w+(\(.*\))?", "", node.text()[:400])
     heading = re.search(r"\b(?:class|object|interface) (\w+)|(\w+)\s*\(", without_annotations)
     return heading[1] or heading[2] if heading else ""

@@ -9,20 +9,25 @@ from typing import Annotated, ClassVar, TypeVar
 
 from pydantic import Field, ValidationError
 
-from bot.code.definitions import lines_naming
+from bot.code.definitions import fields_named, lines_naming
+from bot.code.outline import Definition
+from bot.code.source import Source
 from bot.data import Data, Json, clip, count
 from bot.errors import Failure, suggestion
 from bot.git.change import Change, ChangedFile, Side
 from bot.git.facts import description_of
-from bot.git.patch import LEGEND, patch_of
-from bot.tools.search import defined, naming, search
+from bot.git.patch import LEGEND, DiffLine, patch_of
+from bot.tools.search import defined, defined_for, files_by_word, naming, search
 
 PAGE_LINES = 400
+DEFAULT_LINES = 200
 PAGE_CHARS = 18_000
 DEFINITIONS = 4
-MATCHES = 60
-MATCHES_IN_A_FILE = 20
-_Side = Annotated[Side, Field(description="head is after the change, base before it.")]
+MATCHES = 40
+MATCHES_IN_A_FILE = 15
+_CHARS_WITH_CONTEXT = 8_000
+_Where = Annotated[str, Field(description="Only this file, folder or glob.")]
+_Tests = Annotated[bool, Field(description="false leaves out tests.")]
 
 
 class Tool(Data):
@@ -38,19 +43,25 @@ T = TypeVar("T", bound=Tool)
 
 
 class ReadTool(Tool):
-    """Reads a file, with line numbers: at most 400 lines a call."""
+    """Reads one function or type (`symbol`) of a file, or a range of lines. `base` is before the change."""
 
     name = "read"
-    path: str = Field(description="From the root of the repository.")
+    path: str
+    symbol: str = ""
     start_line: int = 1
     end_line: int | None = None
-    side: _Side = "head"
+    side: Side = "head"
 
     def run(self, change: Change) -> str:
         source = change.tree(self.side).source(path_at(change, self.path, self.side))
+        if self.symbol:
+            if not (found := _members(source, self.symbol)):
+                raise Failure(f"{self.path!r} defines no {self.symbol!r}")
+            return _shown([(source, definition) for definition in found])
         total = len(source.lines)
         numbers = source.numbers(self.start_line, self.end_line or total)
-        output = _page(source.numbered(numbers[0], numbers[:PAGE_LINES][-1])) if numbers else []
+        page = numbers[: PAGE_LINES if self.end_line else DEFAULT_LINES]
+        output = _page(source.numbered(page[0], page[-1])) if page else []
         if not output:
             cells = "" if source.cells is None else " Only those with a cell's source are shown."
             return f"No such lines: the file has {count(total, 'line')}.{cells}"
@@ -59,38 +70,43 @@ class ReadTool(Tool):
 
 
 class SearchTool(Tool):
-    """Finds lines in the whole repository, as `git grep -E` does. Shows up to 20 a file and 60 in all, source first."""
+    """Finds up to 40 lines that match a POSIX extended regex, source first."""
 
     name = "search"
-    pattern: str = Field(description="A POSIX extended regular expression, such as `load_user\\(|UserStore`.")
-    path: str = Field("", description="Only here: a file, a folder or a glob such as `*.py`.")
-    context: int = Field(0, description="Lines to show before and after each match, up to 10.")
-    side: _Side = "head"
+    pattern: str
+    path: _Where = ""
+    tests: _Tests = True
+    context: int = Field(0, description="Lines around each match, up to 10.")
+    side: Side = "head"
 
     def run(self, change: Change) -> str:
         output: list[str] = []
         left, reach = MATCHES, min(max(self.context, 0), 10)
-        for source, lines in search(change.tree(self.side), self.pattern, _normal(self.path), MATCHES_IN_A_FILE + 1):
+        tree, where = change.tree(self.side), _normal(self.path)
+        for source, lines in search(tree, self.pattern, where, MATCHES + 1, tests=self.tests):
             if left <= 0:
                 output.append("[More files match. Narrow the search to see them.]")
                 break
-            shown = {near for hit in lines[:MATCHES_IN_A_FILE] for near in range(max(hit - reach, 1), hit + reach + 1)}
+            if reach and sum(map(len, output)) > _CHARS_WITH_CONTEXT:
+                output.append("[The other matches are shown without context.]")
+                reach = 0
+            hits = lines[: _most_in(source, where, left)]
+            shown = sorted({near for hit in hits for near in source.numbers(hit - reach, hit + reach)})
             output.append(f"=== {source.path}")
-            for line in sorted(shown):
-                output += ["…"] if reach and line - 1 not in shown and line != min(shown) else []
+            for before, line in zip([None, *shown], shown, strict=False):
+                output += ["…"] if reach and before not in (None, line - 1) else []
                 output += [clip(text, 300) for text in source.numbered(line, line)]
-            if len(lines) > MATCHES_IN_A_FILE:
-                output.append(f"[More matches after line {lines[MATCHES_IN_A_FILE - 1]}.]")
-            left -= len(lines)
+            output += ["[More in this file.]"] if len(lines) > len(hits) else []
+            left -= len(hits)
         return "\n".join(output) or f"No matches for {clip(self.pattern, 60)!r}."
 
 
 class ListTool(Tool):
-    """Lists the files and folders in one folder."""
+    """Lists a folder."""
 
     name = "list"
-    path: str = Field("", description="Empty for the root of the repository.")
-    side: _Side = "head"
+    path: str = ""
+    side: Side = "head"
 
     def run(self, change: Change) -> str:
         folder = f"{_normal(self.path)}/".removeprefix("/")
@@ -105,11 +121,14 @@ class ListTool(Tool):
 
 
 class DiffTool(Tool):
-    """Shows what the change does to one file, with each changed function whole."""
+    """Shows what the change does to a file, to one function (`symbol`) or to a range of lines at head."""
 
     name = "diff"
     path: str
-    start_row: int = Field(1, description="For the next page of a long diff.")
+    symbol: str = ""
+    start_line: int = 1
+    end_line: int | None = None
+    start_row: int = Field(1, description="Only for a next page.")
 
     def run(self, change: Change) -> str:
         if not (file := change.files.get(_normal(self.path))):
@@ -121,62 +140,116 @@ class DiffTool(Tool):
             if not file.is_moved:
                 change.head.source(file.path)  # Raises Unreadable, with the reason.
             old = None
-        patch = patch_of(change, ChangedFile(old, new))
-        output = _page([str(text) for text in patch[start : start + PAGE_LINES]])
+        whole = patch_of(change, ChangedFile(old, new))
+        patch = self._narrowed(change, ChangedFile(old, new), whole)
+        if whole and not patch:
+            return "The change does not touch those lines."
+        output = _page([str(text) for text in patch[start : start + DEFAULT_LINES]])
         more = [f"[Goes on at startRow {start + len(output) + 1}.]"] if start + len(output) < len(patch) else []
         return "\n".join([f"{description_of(change, file)}. {LEGEND}", *output, *more])
 
+    def _narrowed(self, change: Change, file: ChangedFile, patch: list[DiffLine]) -> list[DiffLine]:
+        if not self.symbol:
+            last = self.end_line or float("inf")
+            return [row for row in patch if self.start_line <= (row.at if file.new else row.number) <= last]
+        old, new = (
+            _members(tree.source(entry.path), self.symbol) if entry else []
+            for tree, entry in ((change.base, file.old), (change.head, file.new))
+        )
+        if not (old or new):
+            raise Failure(f"{self.path!r} defines no {self.symbol!r}")
+        return [
+            row
+            for row in patch
+            if any(found.start <= (row.number or row.at) <= found.end for found in (old if row.sign == "-" else new))
+        ]
 
-_Symbol = Annotated[str, Field(pattern=r"^\S*[^\s.:]$", max_length=200, description="A name, such as `load_user`.")]
+
+_Symbol = Annotated[str, Field(pattern=r"^\S*[^\s.:]$", max_length=200)]
 
 
 class DefinitionTool(Tool):
-    """Shows the whole definition of a function, type or constant, wherever it is."""
+    """Shows the definition of a function, type, constant or field: `name` or `Type.name`."""
 
     name = "definition"
     symbol: _Symbol
-    side: _Side = "head"
+    path: str = Field("", description="A file that uses or defines it, to leave out namesakes.")
+    side: Side = "head"
 
     def run(self, change: Change) -> str:
-        *_, owner, name = ["", *re.split(r"[.:]+", self.symbol)]
-        tree = change.tree(self.side)
-        members = (
-            (source, member)
-            for source, outer in (defined(tree, owner) if owner else ())
-            for member in source.by_name.get(name, [])
-            if outer.start <= member.start <= outer.end
+        owner, name = _split(self.symbol)
+        tree, path = change.tree(self.side), path_at(change, self.path, self.side)
+        user = tree.source(path) if path in tree.entries else None
+
+        def meanings(word: str) -> list[tuple[Source, Definition]]:
+            in_sight = defined_for(tree, word, user, files_by_word(tree, [word])[word]) if user else []
+            return in_sight or list(islice(defined(tree, word, "" if user else path), DEFINITIONS + 1))
+
+        owners = dict.fromkeys(source for source, _ in meanings(owner)) if owner else {}
+        members = [(source, member) for source in owners for member in _inside(source, owner, name)]
+        return (
+            _shown(members or meanings(name)) or "No definition was found. It may come from a library, or try `search`."
         )
-        found = list(islice(members, DEFINITIONS + 1)) or list(islice(defined(tree, name), DEFINITIONS + 1))
-        output = []
-        for source, definition in found[:DEFINITIONS]:
-            end = min(definition.end, definition.start + PAGE_LINES // len(found))
-            output += [f"=== {source.path}", *source.numbered(definition.start, end)]
-            output += [f"[It goes on to line {definition.end}.]"] if end < definition.end else []
-        more = ["[There are more of that name. Use `search` with a path.]"] if len(found) > DEFINITIONS else []
-        return "\n".join(output + more) or "No definition was found. It may come from a library, or try `search`."
 
 
 class ReferencesTool(Tool):
-    """Lists the lines that use a name, each with the function that it is in. Up to 60, source first."""
+    """Lists up to 40 lines that use a name, each with its function, source first."""
 
     name = "references"
     symbol: _Symbol
-    side: _Side = "head"
+    path: _Where = ""
+    tests: _Tests = True
+    side: Side = "head"
 
     def run(self, change: Change) -> str:
-        name = re.split(r"[.:]", self.symbol)[-1]
+        (_, name), where, left = _split(self.symbol), _normal(self.path), MATCHES
         output: list[str] = []
-        for source in naming(change.tree(self.side), name):
-            if len(output) > MATCHES:
-                return "\n".join([*output, "[More files use it. Use `search` with a path.]"])
-            lines = lines_naming(source, name, MATCHES_IN_A_FILE + 1)
-            output += [f"=== {source.path}"] if lines else []
-            for line in lines[:MATCHES_IN_A_FILE]:
+        for source in naming(change.tree(self.side), name, where, tests=self.tests):
+            if not (lines := lines_naming(source, name, MATCHES + 1)):
+                continue
+            if left <= 0:
+                return "\n".join([*output, "[More files use it. Give a path.]"])
+            hits = lines[: _most_in(source, where, left)]
+            output.append(f"=== {source.path}")
+            for line in hits:
                 inside = [outer.name for outer in source.definitions_at(line) if outer.name and outer.start != line]
                 place = f"    [in {'.'.join(inside)}]" if inside else ""
                 output.append(clip(source.numbered(line, line)[0], 200) + place)
-            output += ["[More in this file.]"] if len(lines) > MATCHES_IN_A_FILE else []
+            output += ["[More in this file.]"] if len(lines) > len(hits) else []
+            left -= len(hits)
         return "\n".join(output) or "Nothing uses that name."
+
+
+def _most_in(source: Source, where: str, left: int) -> int:
+    """Returns how many of a file's matches to show. A file that was asked for by name may have all the room."""
+    return left if source.path == where else min(left, MATCHES_IN_A_FILE)
+
+
+def _split(symbol: str) -> tuple[str, str]:
+    *_, owner, name = ["", *re.split(r"[.:]+", symbol)]
+    return owner, name
+
+
+def _inside(source: Source, owner: str, name: str) -> list[Definition]:
+    members = source.by_name.get(name) or (fields_named(source, name) if name else [])
+    outers = source.by_name.get(owner, [])
+    return [member for member in members if any(outer.start <= member.start <= outer.end for outer in outers)]
+
+
+def _members(source: Source, symbol: str) -> list[Definition]:
+    """Returns a file's definitions of `name` or `Type.name`."""
+    owner, name = _split(symbol)
+    return (_inside(source, owner, name) if owner else []) or source.by_name.get(name, [])
+
+
+def _shown(found: list[tuple[Source, Definition]]) -> str:
+    output = []
+    for source, definition in found[:DEFINITIONS]:
+        end = min(definition.end, definition.start + DEFAULT_LINES // len(found[:DEFINITIONS]))
+        lines = _page([clip(line, 2_000) for line in source.numbered(definition.start, end)])
+        output += [f"=== {source.path}", *lines]
+        output += [f"[It goes on to line {definition.end}.]"] if definition.start + len(lines) <= definition.end else []
+    return "\n".join(output + (["[There are more of that name. Give a path.]"] if len(found) > DEFINITIONS else []))
 
 
 _TOOLS = {tool.name: tool for tool in (ReadTool, SearchTool, DefinitionTool, ReferencesTool, ListTool, DiffTool)}
@@ -208,8 +281,17 @@ def definitions_of(*tools: type[Tool]) -> list[dict[str, Json]]:
         schema = tool.model_json_schema()
         for titled in (schema, *schema["properties"].values()):
             del titled["title"]
+        for argument in schema["properties"].values():
+            _shorten(argument)
         definitions.append({"name": tool.name, "description": schema.pop("description"), "input_schema": schema})
     return definitions
+
+
+def _shorten(argument: dict[str, Json]) -> None:
+    """Removes from an argument's schema what tells a model nothing, since it is sent with every call."""
+    argument.update(argument.pop("anyOf", [{}])[0])
+    for key in ("pattern", "maxLength", *(() if argument.get("default") == "head" else ("default",))):
+        argument.pop(key, None)
 
 
 def path_at(change: Change, path: str, side: Side) -> str:
