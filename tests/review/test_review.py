@@ -108,7 +108,7 @@ def test_a_verifier_starts_while_another_reviewer_is_still_reading(buggy, dagflo
 
 
 def test_a_large_change_is_read_whole_and_gets_one_pass_across_its_bundles(repo, dagflow, model):
-    files = {f"pkg/m{n}.py": module(f"m{n}", 150) + f"def entry_{n}(x):\n    return x\n" for n in range(40)}
+    files = {f"pkg/m{n}.py": module(f"m{n}", 150) + f"def entry_{n}(x):\n    entry_39(x)\n" for n in range(40)}
     files["huge.py"] = module("huge", 4000)
     repo.commit(files)
 
