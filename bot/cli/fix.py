@@ -12,7 +12,8 @@ from bot.errors import UsageError
 
 def fix(
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="ID", help="Default: the verified findings; minor ones only if alone.")
+        list[str] | None,
+        typer.Argument(metavar="ID", help="Default: the main findings, or else the minor ones."),
     ] = None,
     base: Base = None,
     config: Config = None,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
@@ -14,6 +14,8 @@ from rich.text import Text
 from bot.data import clip
 from bot.engine.events import Kind, Status
 from bot.engine.state import Frame, RunState, Task
+from bot.review.early import blockers_so_far, blocking_level
+from bot.review.findings import Finding
 from bot.review.render.escaping import printable
 
 MARKS = {
@@ -73,9 +75,13 @@ class _LiveTable:
     def __init__(self) -> None:
         self._state: RunState | None = None
         self._spinner = Spinner("dots", style="cyan")
+        self._blockers: list[Finding] = []
 
     def watch(self, state: RunState) -> None:
         self._state = state
+        if state.last.kind is Kind.TASK_ENDED and (block_on := blocking_level(state)):
+            # One that may repeat an earlier finding may have been dismissed, which only the end of the round shows.
+            self._blockers = [finding for finding in blockers_so_far(state, block_on) if not finding.may_repeat]
 
     def __rich__(self) -> RenderableType:
         table = Table.grid(padding=(0, 1))
@@ -87,4 +93,9 @@ class _LiveTable:
         table.add_row(
             "", Text(f"${state.usage.usd:.2f}"), Text(f"of at most ${state.workflow.limits.max_usd:.2f}", "dim")
         )
-        return table
+        return Group(table, *map(_blocker_line, self._blockers[:5]))
+
+
+def _blocker_line(finding: Finding) -> Text:
+    line = Text(no_wrap=True, overflow="ellipsis")
+    return line.append(finding.severity.upper(), "bold red").append(printable(f" {finding.place} {finding.title}"))

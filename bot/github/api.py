@@ -107,7 +107,7 @@ class PullRequestApi:
         for number in list(dict.fromkeys(numbers))[:2]:
             with suppress(GitHubError):
                 issue = self._transport.send("GET", f"{self._repo}/issues/{number}", needs="issues: read")
-                issues.append(f"It closes this issue: {issue['title']}\n{(issue.get('body') or '')[:1_000]}")
+                issues.append(f"It closes this issue: {issue['title']}\n{issue.get('body') or ''}")
         return issues
 
     def may_write(self, login: str) -> bool:

@@ -12,6 +12,7 @@ from bot.engine.journal import Journal
 from bot.engine.state import RunState
 from bot.github.transport import GitHubError
 from bot.pull_request.context import JobContext
+from bot.pull_request.early_blockers import EarlyBlockers
 from bot.pull_request.gates import stored_decision
 from bot.pull_request.repository import HeadMoved
 from bot.pull_request.spending import SpendReservation
@@ -65,12 +66,16 @@ class ChargedRun:
     save: Callable[[ReviewState, str], object]
     """Saves a copy of the state during the run, with the progress in words."""
     report_of: Callable[[RoundResult], Report] = record_unscheduled
+    early: EarlyBlockers | None = None
+    """For a round, the blockers that each save shows."""
     _saved_at: float = 0
 
     def execute(self, prepared: PreparedRun, cache: ResultCache) -> RunState:
         state, app, address = self.context.state, self.context.options.app, self.context.snapshot.api.address
 
         async def save() -> None:
+            if self.early:
+                self.early.update(run)
             await asyncio.to_thread(self.save, state.model_copy(deep=True), _progress(run))
 
         reservation = SpendReservation(
@@ -87,13 +92,13 @@ class ChargedRun:
                 reservation.charge_ahead()
                 self.announce()
                 self._saved_at = time.monotonic()
-                supervise = partial(self._supervise, reservation)
+                supervise = partial(self._supervise, run, reservation)
                 execute(prepared, run, RunServices(journal, cache, supervise, self.report_of, decision_on, reservation))
             finally:
                 reservation.charge_in_all(run.committed_usd)
         return run
 
-    async def _supervise(self, reservation: SpendReservation) -> None:
+    async def _supervise(self, run: RunState, reservation: SpendReservation) -> None:
         """Checks the head and saves, at intervals and whenever the App has received an event."""
         app = self.context.options.app
         order = app.poll() if app else None
@@ -104,6 +109,8 @@ class ChargedRun:
                 await asyncio.to_thread(self._check_head)
             await reservation.renew()
             self._saved_at = time.monotonic()
+        elif self.early and self.early.are_due(run):
+            await reservation.renew()
 
     def _check_head(self) -> None:
         state = self.context.state

@@ -5,6 +5,7 @@ import math
 from bot.data import digest
 from bot.github import inline
 from bot.pull_request.context import JobContext
+from bot.pull_request.early_blockers import EarlyBlockers
 from bot.pull_request.gates import open_gates
 from bot.pull_request.repository import HeadMoved
 from bot.pull_request.runs import ChargedRun, prepare
@@ -13,7 +14,7 @@ from bot.review.files.chunks import size_of
 from bot.review.report import Report
 from bot.rounds import published
 from bot.rounds.results import RoundResult, record_and_report, record_needs, record_result
-from bot.rounds.state import Round
+from bot.rounds.state import ReviewState, Round
 
 _USD_FOR_A_MILLION_CHARS = 5
 """A generous guess at the cost of a review, for a round that read nothing."""
@@ -30,7 +31,11 @@ def run_round(context: JobContext, current: Round) -> None:
         results.append(result)
         return record_and_report(state.model_copy(deep=True), result)
 
-    charged = ChargedRun(context, current, lambda: publisher.begin_round(state), publisher.save, report_of)
+    def save(copy: ReviewState, progress: str) -> None:
+        publisher.save(copy, progress, early.shown)
+
+    early = EarlyBlockers(state)
+    charged = ChargedRun(context, current, lambda: publisher.begin_round(state), save, report_of, early)
     run = charged.execute(prepared, cache)
     snapshot.refresh()
     if (snapshot.pull.head.sha, snapshot.pull.base.ref) != (state.head, state.target):

@@ -68,7 +68,7 @@ def _overview(report: Report) -> Iterator[RenderableType]:
     if report.look_first:
         yield Text("Where to look first", "bold")
         for pointer in report.look_first:
-            yield _indented(Text.assemble((_path(pointer.path), "cyan"), " ", _prose(pointer.why)), 2)
+            yield _indented(Text.assemble((_path(pointer.path), "cyan"), ": ", _prose(pointer.why)), 2)
         yield Text()
 
 
