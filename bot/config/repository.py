@@ -15,7 +15,7 @@ from bot.data import Json, Written, as_text
 from bot.engine.events import Usage
 from bot.errors import UsageError
 from bot.git.tree import Tree
-from bot.llm.question import ModelChoice
+from bot.llm.question import MINOR_VERIFIER, SECOND_OPINION, ModelChoice
 from bot.review.analyzers.diagnostic import Diagnostic
 from bot.review.findings import Severity
 from bot.spec import commands
@@ -32,6 +32,7 @@ _DEFAULT_MODELS = {
     "verifier": ModelChoice(model="claude-opus-5-5", effort="medium"),
     "triage": ModelChoice(model="claude-haiku-5-5", effort="low"),
 }
+_DEFAULT_MINOR_VERIFIER = ModelChoice(model="claude-sonnet-5-6", effort="medium")
 
 
 def _check_price(model: str) -> str:
@@ -113,14 +114,19 @@ class Config(Written):
     """The models for roles in a team's own workflows."""
 
     def model_for(self, node: Prompted) -> ModelChoice:
-        """Chooses a node's model. `roles` overrides `models`, which overrides the defaults."""
-        base_role = (
-            node.role if node.role in _DEFAULT_MODELS else "verifier" if isinstance(node, VerifyNode) else "reviewer"
-        )
-        choice = _DEFAULT_MODELS[base_role]
-        if node.role == "second-opinion" or (self.depth == "fast" and base_role == "reviewer"):
+        return self.model_for_role(node.role, "verifier" if isinstance(node, VerifyNode) else "reviewer")
+
+    def model_for_role(self, name: str, fallback: str = "verifier") -> ModelChoice:
+        """Chooses a role's model. `roles` overrides `models`, which overrides the defaults."""
+        base_role = name if name in _DEFAULT_MODELS else fallback
+        choice, models = _DEFAULT_MODELS[base_role], getattr(self.models, base_role)
+        if name == SECOND_OPINION or (self.depth == "fast" and base_role == "reviewer"):
             choice = choice.model_copy(update={"effort": "low" if base_role == "reviewer" else "high"})
-        for role in (getattr(self.models, base_role), self.roles.get(node.role, _Role())):
+        # A team that names its verifier's model gets that model for every finding.
+        if name == MINOR_VERIFIER and not (models.model or self.roles.get("verifier", _Role()).model):
+            choice = _DEFAULT_MINOR_VERIFIER
+        inherited_roles = [self.roles.get("verifier", _Role())] if name == MINOR_VERIFIER else []
+        for role in (models, *inherited_roles, self.roles.get(name, _Role())):
             # Some models accept no effort setting, so the effort is inherited only while the model stays the same.
             inherited = choice.effort if role.model in (None, choice.model) else None
             choice = ModelChoice(model=role.model or choice.model, effort=role.effort or inherited)

@@ -10,7 +10,7 @@ from bot.engine.runtime import ItemTransform
 from bot.engine.state import Task
 from bot.errors import Failure, FailureKind
 from bot.spec import plans
-from bot.spec.model import Mapped, Node, TransformNode, VerifyNode, is_planned
+from bot.spec.model import MapNode, Mapped, Node, TransformNode, VerifyNode, is_planned
 from bot.spec.selectors import selector
 
 
@@ -24,7 +24,7 @@ def streamed_from(run: Run, node: Node) -> list[str]:
     """Returns the producers whose children this node takes one by one, without waiting for the rest."""
     if isinstance(node, TransformNode) and fans_out(run, node):
         return [name for name in node.depends_on if fans_out(run, run.task(name).node)]
-    if isinstance(node, VerifyNode) and node.items_from:
+    if (isinstance(node, VerifyNode) or (isinstance(node, MapNode) and node.stream)) and node.items_from:
         producers = selector(node.items_from).producers
         return producers if all(fans_out(run, run.task(name).node) for name in producers) else []
     return []

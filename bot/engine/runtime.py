@@ -91,7 +91,10 @@ class Artifact:
 
 @dataclass(frozen=True)
 class WholeTransform:
-    """A function of one upstream output: that of a transform which `Vocabulary.input_from` names, or else None."""
+    """A function of the output of the upstream transform that `Vocabulary.input_from` names for it.
+
+    If it names none, the function gets the outputs of the node's dependencies, as a list.
+    """
 
     apply: Callable[[Json], Json]
 

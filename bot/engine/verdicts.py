@@ -19,7 +19,6 @@ _ENGINE = "dagflow"
 class Judged(NamedTuple):
     finding: Finding
     """With its verdict."""
-    origin: Task
     is_checked: bool
     """False if it never reached a verifier, and is uncertain for that reason."""
 
@@ -28,6 +27,11 @@ def as_finding(item: Json) -> Finding:
     """Returns any item as an object with an id."""
     finding = item if isinstance(item, dict) else {"claim": item}
     return finding if "id" in finding else {"id": digest(finding)[:8], **finding}
+
+
+def is_unchecked(finding: Finding) -> bool:
+    """Says whether a finding is uncertain only because no verifier was given it."""
+    return bool(finding["verification"]["status"] == "uncertain" and finding["verification"].get("by") == _ENGINE)
 
 
 def findings_in(output: Json) -> Iterator[Json]:
@@ -44,9 +48,12 @@ def judge_findings(tasks: Iterable[Task]) -> list[Judged]:
     """Returns these nodes' findings, each once and with a verdict. They are sorted by verdict, proof and severity."""
     sources = [source for task in tasks for source in _sources(task)]
     by_original: dict[str, Judged] = {}
+    from_code = set()
     for task in sorted(sources, key=lambda task: not isinstance(task.node, VerifyNode)):
+        has_ids_from_code = _ids_come_from_code(task)
         for original, judged in _judged_by(task):
-            by_original.setdefault(digest(original), judged)
+            by_original.setdefault(key := digest(original), judged)
+            from_code |= {key} if has_ids_from_code else set()
     # A second opinion is given a finding with the first verdict on it, and takes its place.
     for key, judged in list(by_original.items()):
         if (again := digest(judged.finding)) != key and again in by_original:
@@ -54,7 +61,7 @@ def judge_findings(tasks: Iterable[Task]) -> list[Judged]:
     merged: dict[str, Judged] = {}
     for key, judged in sorted(by_original.items(), key=lambda entry: _rank(entry[1].finding)):
         # Equal ids mean one finding only where code gave them: two models may each call theirs "1".
-        merged.setdefault(judged.finding["id"] if _ids_come_from_code(judged.origin) else key, judged)
+        merged.setdefault(judged.finding["id"] if key in from_code else key, judged)
     return list(merged.values())
 
 
@@ -71,17 +78,16 @@ def _judged_by(task: Task) -> Iterator[tuple[Finding, Judged]]:
             verdict = {key: value for key, value in (child.output or _UNCHECKED).items() if key != "reproduced"}
             observed = {"reproduced": child.notes.reproduced} if child.notes.reproduced else {}
             finding = _with_verdict(child.item, verdict | observed, child.notes.by or node.id)
-            yield child.item, Judged(finding, task, is_checked=bool(child.output))
+            yield child.item, Judged(finding, is_checked=bool(child.output))
         return
     # A model's word that its own finding is verified counts for nothing.
     trusted = not isinstance(node, Prompted) or isinstance(node, ReduceNode)
     for finding in map(as_finding, findings_in(task.output)):
         match finding.get("verification"):
             case {"status": status} if trusted and status in VERDICTS:
-                is_unchecked = status == "uncertain" and finding["verification"].get("by") == _ENGINE
-                yield finding, Judged(finding, task, is_checked=not is_unchecked)
+                yield finding, Judged(finding, is_checked=not is_unchecked(finding))
             case _:
-                yield finding, Judged(_with_verdict(finding, _UNCHECKED, _ENGINE), task, is_checked=False)
+                yield finding, Judged(_with_verdict(finding, _UNCHECKED, _ENGINE), is_checked=False)
 
 
 def _with_verdict(finding: Finding, verdict: dict[str, Json], by: str) -> Finding:

@@ -31,7 +31,7 @@ class Conversation:
         schema = question.schema or request.schema
         self._request = _first_request(choice, schema, question, client.provider.structured_output)
         self._tokens = token_bound(self._request)
-        self._turns_left = request.node.max_turns
+        self._turns_left, self._turns_taken = request.node.max_turns, 0
         self._tool_chars_left = ALL_TOOL_RESULTS_CHARS
         self._is_concluding = False
 
@@ -89,6 +89,10 @@ class Conversation:
             self._is_concluding = True
             self._say([_text(_CONCLUDE)])
         self._turns_left -= 1
+        self._turns_taken += 1
+        # Writing to the prompt cache costs a quarter more, so it pays only if another turn is likely to read it.
+        if self._question.tools and self._turns_taken >= self._question.long_from_turn:
+            self._request |= _CACHED
         for room in (OUTPUT_TOKENS, 2 * OUTPUT_TOKENS):
             reply = await self._client.call(
                 {**self._request, "max_tokens": room}, self._agent_request.task_budget, self._tokens
@@ -159,13 +163,13 @@ def _first_request(
             f"\n\nYour final reply is one JSON value and nothing else. It fits this JSON Schema:\n{json.dumps(schema)}"
         )
     shared = [{**_text(prompt.shared), **_CACHED}] if prompt.shared.strip() else []
+    own = {**_text(prompt.own), **(_CACHED if question.tools else {})}
     return {
         "model": choice.model,
         "system": [{**_text(system), **_CACHED}],
-        "messages": [{"role": "user", "content": [*shared, _text(prompt.own)]}],
+        "messages": [{"role": "user", "content": [*shared, own]}],
         **({"output_config": output_config} if output_config else {}),
-        # Writing the tail to the cache pays off only if there can be another turn.
-        **({"tools": list(question.tools.definitions), **_CACHED} if question.tools else {}),
+        **({"tools": list(question.tools.definitions)} if question.tools else {}),
     }
 
 

@@ -9,6 +9,8 @@ from bot.engine.runtime import Prompt
 
 A = TypeVar("A")
 """The type of an answer."""
+MINOR_VERIFIER, SECOND_OPINION = "minor-verifier", "second-opinion"
+"""The roles of the built-in verifiers beside `verifier`."""
 
 
 class ModelChoice(Written):
@@ -41,6 +43,8 @@ class Question(Generic[A]):
     """Turns a reply into the answer, or raises ValueError. Without it, the answer is JSON that fits the schema."""
     schema: dict[str, Json] | None = None
     """The schema to send in place of the node's."""
+    long_from_turn: int = 2
+    """The first turn after the opening that is likely to be followed by another. Only from then on are turns cached."""
 
 
 class Ask(Protocol):

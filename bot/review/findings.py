@@ -13,7 +13,7 @@ _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str
 Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
 SECRET_SCAN = "analyzer:credentials"
 VerdictStatus: TypeAlias = Literal["verified", "refuted", "uncertain"]
-Title = Annotated[str, AfterValidator(lambda text: clip(" ".join(text.split()), 200))]
+Title = Annotated[str, AfterValidator(lambda text: clip(" ".join(map(str.strip, text.strip().splitlines())), 200))]
 Prose = Annotated[str, AfterValidator(lambda text: clip(text.strip(), 3_000))]
 _CATEGORIES: Json = [
     *("correctness", "security", "data-loss", "concurrency", "error-handling"),
@@ -65,6 +65,13 @@ class Verdict(_Reply):
     reason: Prose = Field(description="What you checked and what settled it. One to three sentences.")
     severity: Annotated[Severity | None, _ANY_CASE] = Field(None, description="Your own grade. Null if refuted.")
     evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
+    harm: Annotated[Literal["security", "data-loss", "crash", "other"], _ANY_CASE] = Field(
+        "other", description="An error that the code raises on purpose is not a crash."
+    )
+    worth: Annotated[Worth | None, _ANY_CASE] = Field(
+        None, description="fix if the maintainers would change the code before merging, or else why not."
+    )
+    preexisting: bool = Field(False, description="Whether the code misbehaved in the same way before the change.")
     suggestion_ok: bool = Field(True, description="Whether the claim's replacement code is right. True if it has none.")
 
 
@@ -83,6 +90,16 @@ class Proof(ProposedTest):
 
     output: str
     head: str
+
+
+class _Joining(_Reply):
+    claim: int
+    other: int
+    relation: Annotated[Literal["same", "symptom", "cause"], _ANY_CASE] = Field(description="What claim is to other.")
+
+
+class Joins(_Reply):
+    joins: list[_Joining]
 
 
 class Answer(_Reply):
@@ -124,9 +141,12 @@ class Joined(Data):
     title: str
     is_symptom: bool = False
     """Whether it is an effect of the finding's fault. Otherwise it is the same fault in other words."""
+    evidence: list[Evidence] = Field(default_factory=list)
+    """The quotes that it added to the finding's evidence."""
 
 
 class Finding(Claim):
+    evidence: list[Evidence]
     id: str
     source: str
     verification: Verification | None = None
@@ -137,6 +157,17 @@ class Finding(Claim):
     @property
     def proof(self) -> Proof | None:
         return self.verification.reproduced if self.verification else None
+
+    @property
+    def is_preexisting(self) -> bool:
+        return self.verification is not None and self.verification.preexisting
+
+    def blocks(self, block_on: Severity) -> bool:
+        """Says whether it blocks, or would if it were verified."""
+        return at_least(self.severity, block_on) and not self.is_preexisting
+
+    def joined_with(self, claim: Claim) -> Joined | None:
+        return next((each for each in self.joined if (each.path, each.title) == (claim.path, claim.title)), None)
 
     @property
     def is_from_an_analyzer(self) -> bool:
@@ -154,6 +185,8 @@ class FindingItem(Finding):
     """Left out of the JSON until there is one, which is how a selector picks the findings that need a verifier."""
     carried: Literal["intact", "stale"] | None = Field(None, exclude_if=lambda state: state is None)
     """For a finding of an earlier round: whether its quotes are still in the code."""
+    minor: bool = Field(False, exclude_if=lambda flag: not flag)
+    """Whether a cheaper verifier may judge it."""
 
 
 class SourcedClaim(Claim):
@@ -203,6 +236,7 @@ class Earlier(Data):
 REPLIES: dict[str, type[Data]] = {
     "findings": Claims,
     "verdict": Verdict,
+    "joins": Joins,
     "answer": Answer,
     "summary": Summary,
     "edit": Edited,

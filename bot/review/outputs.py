@@ -6,6 +6,7 @@ from pydantic import Field, ValidationError
 
 from bot.data import Data, Json
 from bot.engine.notes import Notes
+from bot.review.claims.pairing import Pair
 from bot.review.files.bundles import Bundle
 from bot.review.files.chunks import DiffChunk
 from bot.review.files.discovery import FileAccount
@@ -54,9 +55,15 @@ class BundleOutput(Data):
 
 
 class FindingsOutput(Data):
-    """The output of `carry`, and of each child of `ground`."""
+    """The output of `carry`."""
 
     findings: list[FindingItem]
+
+
+class GroundOutput(FindingsOutput):
+    """The output of each child of `ground`."""
+
+    pairs: list[Pair] = Field(default_factory=list, exclude_if=lambda pairs: not pairs)
 
 
 class AnalyzeOutput(FindingsOutput):

@@ -19,6 +19,7 @@ from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
 from bot.engine.verdicts import findings_in, judge_findings
 from bot.errors import FailureKind
+from bot.review.claims.joining import JOINER, joins_in, merge_joined
 from bot.review.context import ReviewContext
 from bot.review.files.discovery import FileAccount
 from bot.review.findings import Finding, Pointer, Severity, Summary, at_least
@@ -60,7 +61,7 @@ class Report(Data):
     """What went wrong or needs doing, apart from the findings."""
 
     def blocks(self, finding: Finding) -> bool:
-        return at_least(finding.severity, self.block_on)
+        return finding.blocks(self.block_on)
 
     def is_minor(self, finding: Finding) -> bool:
         """Says whether a finding gets one line in the summary or the terminal, and no inline comment."""
@@ -115,7 +116,7 @@ def build_report(
     notes: Sequence[str],
     gaps: Sequence[str],
 ) -> Report:
-    findings, lost = _findings(state)
+    findings, lost = _findings(state, block_on)
     messages = _step_messages(state)
     summary = _summary(state)
     groups: dict[str, Json] = {"verified": [], "uncertain": [], "refuted": [], "preexisting": []}
@@ -167,7 +168,7 @@ def _gates(state: RunState) -> list[Task]:
     return [task for task in state.tasks.values() if isinstance(task.node, GateNode)]
 
 
-def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
+def _findings(state: RunState, block_on: Severity) -> tuple[list[Finding], list[str]]:
     """Returns the findings in the final node's order, and a gap for any that are unchecked or cannot be shown."""
     listed = [each.get("id") for each in findings_in(state.root.final.output) if isinstance(each, dict)]
     position = {name: index for index, name in enumerate(listed) if isinstance(name, str)}
@@ -176,15 +177,19 @@ def _findings(state: RunState) -> tuple[list[Finding], list[str]]:
         for task in _nodes(state)
         if isinstance(task.node, VerifyNode) or is_transform(task.node, "analyze", "ground")
     ]
-    findings, unchecked, malformed = [], 0, 0
-    for item, _, is_checked in judge_findings(steps):
+    findings, unchecked, malformed = [], set(), 0
+    for item, is_checked in judge_findings(steps):
         try:
             faulted = item["verification"].get("suggestionOk") is False
             findings.append(Finding.model_validate({**item, "suggestion": None} if faulted else item))
-            unchecked += not is_checked
+            unchecked |= set() if is_checked else {item["id"]}
         except ValidationError:
             malformed += 1
-    gaps = [f"{count(unchecked, 'finding')} did not reach a verifier."] if unchecked else []
+    if joiners := [task for task in _nodes(state) if isinstance(task.node, Prompted) and task.node.handler == JOINER]:
+        joins = joins_in([child.output for child in task.children] for task in joiners)
+        findings = merge_joined(findings, joins, unchecked, block_on)
+    missed = sum(finding.id in unchecked for finding in findings)
+    gaps = [f"{count(missed, 'finding')} did not reach a verifier."] if missed else []
     if malformed:
         remedy = "Pass reviewers' output through the 'ground' transform."
         gaps.append(f"{count(malformed, 'finding')} cannot be shown. {remedy}")

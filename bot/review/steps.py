@@ -5,7 +5,7 @@ No step leaves anything for another except through its output. The change map on
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
@@ -13,23 +13,33 @@ from itertools import groupby
 from bot.code.languages import is_prose
 from bot.data import Data, Json
 from bot.engine.runtime import Artifact, ItemTransform, WholeTransform
-from bot.engine.verdicts import SEVERITIES, findings_in
+from bot.engine.verdicts import SEVERITIES, findings_in, is_unchecked
 from bot.review.analyzers.registry import analyze
 from bot.review.analyzers.secret_scan import find_secrets
 from bot.review.claims.carry_forward import carry_forward
-from bot.review.claims.deduplicate import deduplicate
+from bot.review.claims.deduplicate import deduplicate, has_bad_quotes
 from bot.review.claims.grounding import ground, source_of
 from bot.review.claims.identity import with_earlier_ids
+from bot.review.claims.joining import JOINER, covered_by, joins_in
+from bot.review.claims.pairing import Pair, likely_pairs
 from bot.review.context import ReviewContext
 from bot.review.files.bundles import Bundle, bundle
 from bot.review.files.overview import gist, outline
 from bot.review.files.reverts import render_reverts
-from bot.review.findings import Claim, FindingItem, ImportOutput, Severity
+from bot.review.findings import Claim, Finding, FindingItem, ImportOutput, Severity, at_least
 from bot.review.imported.claims import import_results
-from bot.review.outputs import AnalyzeOutput, BundleItem, BundleOutput, DiscoverOutput, FindingsOutput, Overview
+from bot.review.outputs import (
+    AnalyzeOutput,
+    BundleItem,
+    BundleOutput,
+    DiscoverOutput,
+    FindingsOutput,
+    GroundOutput,
+    Overview,
+)
 from bot.review.related.change_map import ChangeMap
 from bot.review.related.edits import edits_in
-from bot.spec.model import Node, is_transform, uses_transform, walk
+from bot.spec.model import Node, Prompted, is_transform, uses_transform, walk
 
 INVENTORY = "inventory"
 """In place of `discover`, it makes the run one over the whole tree, in which every file counts as added."""
@@ -45,6 +55,7 @@ class Steps:
     block_on: Severity
     nodes: Sequence[Node]
     """The workflow's nodes."""
+    is_deep: bool = False
 
     def discover(self) -> DiscoverOutput:
         context = self.change_map.context
@@ -68,9 +79,10 @@ class Steps:
         for chunk in (chunk for each in bundles for chunk in each.chunks):
             change_map.key(chunk)  # Fills the caches here, off the event loop and in a fixed order.
             change_map.is_due_again(chunk)
+        across = outline(context, bundles) if len(with_code) > 1 else ""
         return BundleOutput(
             bundles=_with_reverts(change_map, bundles),
-            overviews=[Overview(outline=outline(context, bundles))] if len(with_code) > 1 else [],
+            overviews=[Overview(outline=across)] if across else [],
             gist=gist(context),
             notes=change_map.notes,
         )
@@ -81,7 +93,7 @@ class Steps:
         findings = with_earlier_ids(context.change, analysis.findings, context.external.earlier)
         secrets = find_secrets(context, taken={finding.id for finding in findings})
         return AnalyzeOutput(
-            findings=[FindingItem(**dict(finding)) for finding in (*findings, *secrets.findings)],
+            findings=self._with_tiers(FindingItem(**dict(finding)) for finding in (*findings, *secrets.findings)),
             unchecked=sorted(analysis.unchecked),
             unscanned=sorted(secrets.unchecked),
             notes=[*analysis.notes, *secrets.notes],
@@ -105,22 +117,60 @@ class Steps:
         this_round = map(FindingItem.model_validate, findings_in(list(artifact.earlier)))
         known = [*self._earlier_findings, *(finding for finding in this_round if not finding.carried)]
         reserved = {each.finding.id for each in context.external.earlier if not each.fixed}
+        pairs: list[Pair] = []
         for source, group in groupby(given, lambda claim: artifact.source if artifact.from_model else claim["source"]):
             claims = [ground(context.change, Claim.model_validate(claim)) for claim in group]
-            new = deduplicate(context.change, claims, known, source, reserved)
+            new = deduplicate(context.change, claims, known, source, reserved, by_words=not self._has_a_joiner)
+            new = self._with_tiers(new)
+            if self._has_a_joiner:
+                pairs += likely_pairs(new, [finding for finding in known if not has_bad_quotes(finding)])
             known += new
             findings += new
-        return FindingsOutput(findings=findings).to_json()
+        return GroundOutput(findings=findings, pairs=pairs).to_json()
+
+    def recheck(self, outputs: list[Json]) -> Json:
+        """Picks the ranked findings that need another verifier. They stay unchanged, so that its verdict fits them."""
+        items = [item for output in outputs if isinstance(output, dict) for item in findings_in(output)]
+        findings = {item["id"]: FindingItem.model_validate(item) for item in items}
+        unchecked = {item["id"] for item in items if is_unchecked(item)}
+        failed = {item["id"] for item in items if item["verification"].get("failed")}
+        doubted = {
+            name for name, each in findings.items() if name not in unchecked | failed and self._is_in_doubt(each)
+        }
+        settled = {name: finding for name, finding in findings.items() if name not in doubted}
+        joins = joins_in(outputs)
+        left_alone = unchecked.intersection(join.new for join in joins)
+        chosen = doubted | (left_alone - covered_by(settled, joins, unchecked, self.block_on).keys())
+        return {"findings": [item for item in items if item["id"] in chosen]}
+
+    def _is_in_doubt(self, finding: FindingItem) -> bool:
+        status, blocks = finding.verification and finding.verification.status, finding.blocks(self.block_on)
+        return (status == "uncertain" and (blocks or self.is_deep)) or (
+            status == "verified" and blocks and finding.minor
+        )
+
+    def _with_tiers(self, findings: Iterable[FindingItem]) -> list[FindingItem]:
+        """Marks the findings that a cheaper verifier may judge: those below `high` that would not block."""
+
+        def is_minor(finding: Finding) -> bool:
+            is_grave = finding.blocks(self.block_on) or at_least(finding.severity, "high")
+            return not (self.is_deep or is_grave or finding.verification)
+
+        return [finding.model_copy(update={"minor": is_minor(finding)}) for finding in findings]
 
     def _context_for(self, discovered: DiscoverOutput) -> ReviewContext:
         return self.change_map.context.limited_to(discovered.files)
 
     def _carry_into(self, context: ReviewContext) -> list[FindingItem]:
-        return carry_forward(context, analyzers_run=uses_transform(self.nodes, "analyze"))
+        return self._with_tiers(carry_forward(context, analyzers_run=uses_transform(self.nodes, "analyze")))
 
     @cached_property
     def _earlier_findings(self) -> list[FindingItem]:
         return self._carry_into(self.change_map.context)
+
+    @cached_property
+    def _has_a_joiner(self) -> bool:
+        return any(isinstance(node, Prompted) and node.handler == JOINER for node in walk(self.nodes))
 
     @cached_property
     def _has_a_carry_step(self) -> bool:
@@ -154,7 +204,7 @@ _AFTER_DISCOVER: dict[str, _Step] = {
 }
 _DISCOVERING = ("discover", INVENTORY)
 INPUT_FROM = dict.fromkeys(_AFTER_DISCOVER, _DISCOVERING)
-NAMES = (*_DISCOVERING, *_AFTER_DISCOVER, "ground")
+NAMES = (*_DISCOVERING, *_AFTER_DISCOVER, "ground", "recheck")
 
 
 def transforms(steps: Steps) -> dict[str, WholeTransform | ItemTransform]:
@@ -167,4 +217,5 @@ def transforms(steps: Steps) -> dict[str, WholeTransform | ItemTransform]:
         **dict.fromkeys(_DISCOVERING, WholeTransform(lambda _: steps.discover().to_json())),
         **{name: WholeTransform(partial(apply, step)) for name, step in _AFTER_DISCOVER.items()},
         "ground": ItemTransform(steps.ground),
+        "recheck": WholeTransform(steps.recheck),
     }

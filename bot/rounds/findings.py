@@ -61,11 +61,16 @@ def reconcile(
         tracked = state.findings.setdefault(finding.id, TrackedFinding(finding=finding, sha=report.head))
         if not at_least(tracked.finding.severity, finding.severity):
             tracked.raised = SeverityRise(was=tracked.finding.severity)
+            if state.round and finding.id in state.round.accepted:  # What was accepted was less severe.
+                state.round.accepted.remove(finding.id)
         tracked.finding, tracked.sha, tracked.fixed_in = finding, report.head, None
         tracked.landmark = landmark(finding)
         if (dismissal := state.dismissals.get(finding.id)) and not dismissal.severity:
             state.dismissals[finding.id] = dismissal.model_copy(update={"severity": finding.severity})
     _close_what_is_gone(state, report, was_analyzed)
+    for finding in report.preexisting:  # It is no longer held against the change, but it is not fixed either.
+        if not state.is_dismissed(finding):
+            state.findings.pop(finding.id, None)
     ranked = sorted(
         state.findings.values(), key=lambda each: (not each.finding.proof, -SEVERITIES.index(each.finding.severity))
     )
@@ -111,7 +116,7 @@ def without_tracked(state: ReviewState, report: Report) -> Report:
 def dismiss(state: ReviewState, name: str, action: UserAction) -> bool:
     """Dismisses a finding, and says whether there is one with that id."""
     if state.round and (result := state.round.result):
-        for finding in (finding for finding in result.uncertain if finding.id == name):
+        for finding in (finding for finding in (*result.uncertain, *result.preexisting) if finding.id == name):
             state.findings.setdefault(name, TrackedFinding(finding=finding, sha=result.head))
     if name in state.findings:
         state.dismissals[name] = Dismissal(**dict(action), severity=state.findings[name].finding.severity)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.config.repository import Config
 from bot.credentials import Masker
 from bot.data import Json, digest
-from bot.engine.runtime import AgentRequest, Result
+from bot.engine.runtime import AgentRequest, Prompt, Result
 from bot.errors import Failure, FailureKind
 from bot.fix import writers
 from bot.git.change import Change
@@ -18,6 +18,12 @@ from bot.review.related.change_map import ChangeMap
 from bot.review.reuse.cache import ResultCache
 from bot.runs.model_client import Answerer
 from bot.tools.reading import RepoTools
+
+_READ_BY_PEOPLE = ("findings", "verdict", "summary", "answer")
+_LANGUAGE = (
+    "\n\nWrite every title, explanation, recommendation, reason, summary and answer in {language}. "
+    "Leave code, quotes, names and the schema's fixed values as they are."
+)
 
 
 @dataclass(frozen=True)
@@ -35,21 +41,29 @@ class Agents:
     """The key under which plain agents' answers are cached, for a run that is started again instead of resumed."""
 
     async def __call__(self, request: AgentRequest) -> Result:
-        node, model = request.node, self.config.model_for(request.node)
+        config, model, handler = self.config, self.config.model_for(request.node), handler_of(request.node)
+        if config.language and request.node.output_schema in _READ_BY_PEOPLE:
+            request = _in_language(request, config.language)
+        is_reviewing = self.change_map and not request.write_grant
+
+        def require_key() -> None:
+            if is_reviewing and not self.has_key:
+                raise Failure("no API key", kind=FailureKind.NO_KEY)
 
         async def ask(question: Question[Json]) -> Json:
+            require_key()
             return await self.answerer.ask(model, request, question)
 
-        if self.change_map and not request.write_grant:
-            if not self.has_key:
-                raise Failure("no API key", kind=FailureKind.NO_KEY)
-            if handler := handler_of(node):
-                tools = RepoTools(self.change_map.context.change) if request.may_read else None
-                return await handler.run(
-                    AgentContext(
-                        self.change_map, request, model, ask, tools, self.cache, self.config.block_on, self.prover
-                    )
+        if not handler or handler.needs_a_model:
+            require_key()
+        if self.change_map and is_reviewing and handler:
+            tools = RepoTools(self.change_map.context.change) if request.may_read else None
+            verifier = config.model_for_role("verifier")
+            return await handler.run(
+                AgentContext(
+                    self.change_map, request, model, ask, tools, self.cache, config.block_on, self.prover, verifier
                 )
+            )
         result = await self._run_plain(request, ask)
         return replace(result, notes=result.notes.updated(by=model.model))
 
@@ -73,3 +87,11 @@ class Agents:
         seen = self.change and request.may_read and self.change.at(request.draft or self.change.commits.head)
         question = Question[Json](request.prompt_for(request.item), RepoTools(seen) if seen else None)
         return Result(self.mask.within(await ask(question)))
+
+
+def _in_language(request: AgentRequest, language: str) -> AgentRequest:
+    def prompt_for(item: Json) -> Prompt:
+        prompt = request.prompt_for(item)
+        return replace(prompt, system=prompt.system + _LANGUAGE.format(language=language))
+
+    return replace(request, prompt_for=prompt_for)

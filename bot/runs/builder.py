@@ -59,7 +59,7 @@ def build_run(settings: Settings, request: RunRequest) -> PreparedRun:
     workflow, change, setup = request.workflow, request.change, _setup(settings, request)
     known = {"base": change.commits.base, "head": change.commits.head, "depth": setup.config.depth} if change else {}
     given = {key: value for key, value in {**known, **request.inputs}.items() if key in workflow.inputs}
-    inputs = Masker(settings.secrets).within(workflow.inputs | given)
+    inputs = (change.mask if change else Masker(settings.secrets)).within(workflow.inputs | given)
     if change and is_a_script(workflow, setup) and trust.runs_commands(workflow):
         check = setup.config.check if trust.takes_the_configs_check(workflow, inputs) else None
         setup = setup.model_copy(update={"untrusted": trust.untrusted_files(change, request.sources, check)})
@@ -93,7 +93,7 @@ def rebuild_run(settings: Settings, store: Store, run: RunState) -> PreparedRun:
 
 def require_local(run: RunState) -> None:
     if "directory" not in run.context:
-        raise UsageError(f"Run {run.id} belongs to a pull request. Steer it there, with /dagflow comments.")
+        raise UsageError(f"Run {run.id} belongs to a pull request. Control it there, with /dagflow comments.")
 
 
 def cap_of(workflow: Workflow, config: Config) -> float:

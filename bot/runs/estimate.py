@@ -9,7 +9,7 @@ from bot.engine.events import Status, Usage
 from bot.engine.journal import Journal
 from bot.engine.runtime import AgentRequest
 from bot.errors import Failure
-from bot.llm.question import ModelChoice, Question
+from bot.llm.question import MINOR_VERIFIER, SECOND_OPINION, ModelChoice, Question
 from bot.review.files.discovery import FileAccount
 from bot.review.outputs import VerifierNotes
 from bot.runs.prepared import PreparedRun
@@ -18,7 +18,8 @@ from bot.spec.model import VerifyNode
 from bot.storage.database import DatabaseCache, Store, scratch_database
 
 CHARS_A_TOKEN = 3.5
-TURNS = 3
+REVIEWER_TURNS, VERIFIER_TURNS = 3, 2
+MINOR_SHARE = 0.7
 TOOL_TOKENS_A_TURN = 2_500
 OUTPUT_TOKENS_A_TURN = 800
 DIFF_TOKENS_A_FINDING = 5_000
@@ -64,16 +65,19 @@ def estimate(prepared: PreparedRun, store: Store) -> Estimate:
     report = prepared.report_of(run)
     assert report
 
-    usage = _cost(estimator.questions)
+    usage = _cost(estimator.questions, REVIEWER_TURNS)
     findings = sum(max(1, round(own / DIFF_TOKENS_A_FINDING)) for _, _, own in estimator.questions)
     shared = max((shared for _, shared, _ in estimator.questions), default=0)
-    verifiers = 0
-    for task in run.tasks.values():
-        if isinstance(node := task.node, VerifyNode) and not task.parent and task.status is not Status.SKIPPED:
-            is_a_second_opinion = node.role == "second-opinion" and prepared.setup.config.depth != "deep"
-            count = 0 if is_a_second_opinion else findings
-            count += sum(not VerifierNotes.of(child.notes).reused for child in task.children)
-            usage += _cost([(prepared.setup.config.model_for(node).model, shared, VERIFIER_PROMPT_TOKENS)] * count)
+    verifiers, nodes = 0, [task for task in run.tasks.values() if isinstance(task.node, VerifyNode) and not task.parent]
+    is_deep = prepared.setup.config.depth == "deep"
+    has_minor = not is_deep and any(getattr(task.node, "role", "") == MINOR_VERIFIER for task in nodes)
+    minor = round(findings * MINOR_SHARE) if has_minor else 0
+    for task in nodes:
+        if isinstance(node := task.node, VerifyNode) and task.status is not Status.SKIPPED:
+            expected = {SECOND_OPINION: findings * is_deep, MINOR_VERIFIER: minor}.get(node.role, findings - minor)
+            count = expected + sum(not VerifierNotes.of(child.notes).reused for child in task.children)
+            model = prepared.setup.config.model_for(node).model
+            usage += _cost([(model, shared, VERIFIER_PROMPT_TOKENS)] * count, VERIFIER_TURNS)
             verifiers += count
     return Estimate(
         base=report.base,
@@ -87,14 +91,14 @@ def estimate(prepared: PreparedRun, store: Store) -> Estimate:
     )
 
 
-def _cost(conversations: list[tuple[str, int, int]]) -> Usage:
+def _cost(conversations: list[tuple[str, int, int]], turns: int) -> Usage:
     """Prices conversations. Each turn writes what is new to the prompt cache; the shared part is written once."""
     from bot.llm.prices import priced
 
     total = Usage()
     for index, (model, shared, own) in enumerate(conversations):
         known, new = (shared, own) if index else (0, shared + own)
-        for _ in range(TURNS):
+        for _ in range(turns):
             turn = Usage(calls=1, cache_read_tokens=known, cache_write_tokens=new, output_tokens=OUTPUT_TOKENS_A_TURN)
             total += priced(model, turn)
             known, new = known + new, OUTPUT_TOKENS_A_TURN + TOOL_TOKENS_A_TURN

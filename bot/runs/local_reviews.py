@@ -121,8 +121,8 @@ def _is_open_in(change: Change, tracked: TrackedFinding) -> bool:
 
 
 def _ids_in(state: ReviewState) -> set[str]:
-    uncertain = state.round.result.uncertain if state.round and state.round.result else []
-    return {*state.findings, *(finding.id for finding in uncertain)}
+    result = state.round.result if state.round else None
+    return {*state.findings, *(finding.id for finding in ([*result.uncertain, *result.preexisting] if result else []))}
 
 
 def _advice(unsettled: list[str]) -> str:

@@ -84,7 +84,8 @@ class PreparedRun:
         known = (
             catalog.of_commit(change.tip) if change and not is_local else catalog.of_working_tree(self.setup.directory)
         )
-        reviewing = self.change_map and steps.Steps(self.change_map, config.block_on, self.workflow.nodes)
+        is_deep = self.inputs.get("depth", config.depth) == "deep"
+        reviewing = self.change_map and steps.Steps(self.change_map, config.block_on, self.workflow.nodes, is_deep)
         return Runtime(
             agent=Agents(answerer, config, mask, change, self.change_map, self._prover, cache, has_key, self.occasion),
             workspace=self.executor.workspace,

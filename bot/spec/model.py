@@ -153,6 +153,11 @@ class AgentNode(Writer):
 
 class MapNode(Mapped, Writer):
     type: Literal["map_agent"]
+    stream: bool = Field(
+        False,
+        description="Starts on each child of the map that itemsFrom reads as soon as that child ends.",
+        exclude_if=lambda stream: not stream,
+    )
 
 
 class VerifyNode(Mapped):

@@ -10,6 +10,7 @@ from bot.spec.model import (
     ConditionNode,
     GateNode,
     LoopNode,
+    MapNode,
     Mapped,
     Node,
     Prompted,
@@ -108,6 +109,8 @@ def _items(node: Node, setting: Setting) -> Iterator[Problem]:
         return
     if (node.items is None) == (node.items_from is None):
         yield Problem(("itemsFrom",), "missing-items", "A map needs exactly one of 'items' and 'itemsFrom'.")
+    if isinstance(node, MapNode) and node.stream and node.write_set:
+        yield Problem(("stream",), "bad-value", "A map that edits cannot stream. Remove 'stream' or 'writeSet'.")
     if node.item_name in _roots(setting):
         yield Problem(("itemName",), "bad-value", f"'{node.item_name}' is taken. Choose another name.")
 

@@ -107,32 +107,53 @@ nodes:
     dependsOn: [analyze, carry, import, review, review-callers, review-failures, connect]
     continueOnError: true
 
-  - id: verify
-    type: verify_agent
+  - id: join
+    description: A cheap model judges which claims are one fault. It starts as each reviewer ends.
+    type: map_agent
     dependsOn: [ground]
-    itemsFrom: $.nodes.ground.output[*].findings[?!@.verification]
+    itemsFrom: $.nodes.ground.output[*]
+    itemName: batch
+    stream: true
+    handler: joiner
+    role: triage
+    prompt: join.md
+    outputSchema: joins
+    continueOnError: true
+
+  - &verifier
+    id: verify
+    type: verify_agent
+    dependsOn: [join]
+    itemsFrom: $.nodes.join.output[*].findings[?!@.verification && !@.minor]
     handler: verifier
     role: verifier
     system: verifier.md
     prompt: verify-finding.md
     outputSchema: verdict
 
+  - <<: *verifier
+    id: verify-minor
+    description: A claim that would not block gets a cheaper model.
+    itemsFrom: $.nodes.join.output[*].findings[?!@.verification && @.minor]
+    role: minor-verifier
+
   - id: rank
     type: reduce_agent
-    dependsOn: [ground, verify]
+    dependsOn: [ground, verify, verify-minor]
 
-  - id: second-opinion
-    description: For the uncertain findings that would block, and in a deep review for all that are uncertain.
-    type: verify_agent
-    dependsOn: [rank]
-    itemsFrom: >-
-      $.nodes.rank.output.findings[?@.verification.status == 'uncertain' && !@.verification.failed
-      && ($.inputs.depth == 'deep' || match(@.severity, $.nodes.discover.output.blocking))]
-    handler: verifier
+  - id: recheck
+    description: >-
+      Picks the uncertain findings that would block, the minor ones that were raised to blocking, and the joined claims
+      whose finding did not hold. A deep review takes all that are uncertain.
+    type: artifact_transform
+    transform: recheck
+    dependsOn: [join, rank]
+
+  - <<: *verifier
+    id: second-opinion
+    dependsOn: [recheck]
+    itemsFrom: $.nodes.recheck.output.findings
     role: second-opinion
-    system: verifier.md
-    prompt: verify-again.md
-    outputSchema: verdict
 
   - id: report
     type: reduce_agent

@@ -80,6 +80,8 @@ class Call:
             fields = json.loads(self.body["system"][0]["text"].rpartition("\n")[2])["properties"]
         if "whatChanged" in fields:
             return "summarizer"
+        if "joins" in fields:
+            return "joiner"
         return "reviewer" if "findings" in fields else "verifier" if "status" in fields else "other"
 
     @property
@@ -125,6 +127,16 @@ def confirm(call):
     return {"status": "verified", "reason": "Traced it.", "severity": None, "evidence": []}
 
 
+def joining(relation="same"):
+    """Makes a joiner that gives every pair this relation."""
+
+    def answer(call):
+        pairs = re.findall(r"^- (\d+) with (\d+)$", call.own, re.MULTILINE)
+        return {"joins": [{"claim": int(new), "other": int(known), "relation": relation} for new, known in pairs]}
+
+    return answer
+
+
 class Model(Loopback):
     """Set `reviewer`, `verifier` or `other` to a reply, or to a function of the call that gives one."""
 
@@ -132,6 +144,7 @@ class Model(Loopback):
         super().__init__(_Handler)
         self.reviewer, self.verifier, self.other = {"findings": []}, confirm, {}
         self.summarizer = {"whatChanged": "It changes things."}
+        self.joiner = {"joins": []}
         self.calls, self.summaries = [], []
         """The calls for a summary, which run beside all others, are listed apart."""
         self.cached, self.unavailable = set(), set()

@@ -1,9 +1,10 @@
 """`map_agent`: one conversation for each item."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.data import Json
-from bot.engine.fanout import FanOut
+from bot.engine.fanout import FanOut, streamed_from
 from bot.engine.nodes.agent import consult, labelled, system_prompt
 from bot.engine.run import Run
 from bot.engine.runtime import Prompt, Result
@@ -17,15 +18,25 @@ async def handle(run: Run, node: MapNode) -> None:
     async def perform(child: Task) -> None:
         await run.perform(child, lambda: consult_on_item(run, node, child))
 
-    await FanOut(run, node, perform, concurrency_of(run, node)).over(lambda: items(run, node))
+    await map_over(run, node, perform)
 
 
-def concurrency_of(run: Run, node: Mapped) -> int:
-    return node.concurrency or run.workflow.limits.max_concurrency
-
-
-def items(run: Run, node: Mapped) -> list[Json]:
-    return selector(node.items_from).items(run.scope) if node.items_from else node.items or []
+async def map_over(
+    run: Run,
+    node: Mapped,
+    perform: Callable[[Task], Awaitable[None]],
+    prepare: Callable[[Json], Json] = lambda item: item,
+) -> None:
+    """Runs `perform` on a child for each item, as soon as the item is there."""
+    fan_out = FanOut(run, node, perform, node.concurrency or run.workflow.limits.max_concurrency)
+    if not node.items_from:
+        await fan_out.over(lambda: list(map(prepare, node.items or [])))
+        return
+    chosen = selector(node.items_from)
+    if producers := streamed_from(run, node):
+        await fan_out.following(producers, lambda output: list(map(prepare, chosen.items_of_child(output))))
+    else:
+        await fan_out.over(lambda: list(map(prepare, chosen.items(run.scope))))
 
 
 async def consult_on_item(run: Run, node: Mapped, child: Task) -> Result:

@@ -29,7 +29,8 @@ async def _whole(run: Run, node: TransformNode, transform: WholeTransform) -> No
 
     async def apply() -> Result:
         sources = run.runtime.vocabulary.input_from.get(node.transform)
-        return Result(await asyncio.to_thread(transform.apply, _output_of(sources, task) if sources else None))
+        given = _output_of(sources, task) if sources else [run.task(name).output for name in node.depends_on]
+        return Result(await asyncio.to_thread(transform.apply, given))
 
     await run.perform(task, apply)
 

@@ -1,15 +1,13 @@
 """`verify_agent`: a fresh conversation for each finding, begun as soon as its producer ends."""
 
 from bot.data import Json
-from bot.engine.fanout import FanOut, streamed_from
-from bot.engine.nodes.map import concurrency_of, consult_on_item, items
+from bot.engine.nodes.map import consult_on_item, map_over
 from bot.engine.run import Run
 from bot.engine.runtime import Result
 from bot.engine.state import Task
 from bot.engine.verdicts import VERDICTS, as_finding
 from bot.errors import Failure
 from bot.spec.model import VerifyNode
-from bot.spec.selectors import selector
 
 
 async def handle(run: Run, node: VerifyNode) -> None:
@@ -26,9 +24,4 @@ async def handle(run: Run, node: VerifyNode) -> None:
 
         await run.perform(child, lambda: verify(child), instead=uncertain)
 
-    fan_out = FanOut(run, node, perform, concurrency_of(run, node))
-    if node.items_from and (producers := streamed_from(run, node)):
-        chosen = selector(node.items_from)
-        await fan_out.following(producers, lambda output: list(map(as_finding, chosen.items_of_child(output))))
-    else:
-        await fan_out.over(lambda: list(map(as_finding, items(run, node))))
+    await map_over(run, node, perform, as_finding)

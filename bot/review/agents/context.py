@@ -21,6 +21,7 @@ class AgentContext:
     cache: ResultCache
     block_on: Severity
     prover: Prover | None
+    main_verifier: ModelChoice
 
     @property
     def context(self) -> ReviewContext:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from bot.engine.runtime import Result
 from bot.review.agents.context import AgentContext
+from bot.review.agents.joiner import join
 from bot.review.agents.reviewer import review
 from bot.review.agents.summarizer import summarize_change
 from bot.review.agents.verifier import verify
+from bot.review.claims.joining import JOINER
 from bot.spec.model import Prompted, writes
 from bot.spec.setting import HandlerNeeds
 
@@ -15,10 +17,13 @@ from bot.spec.setting import HandlerNeeds
 class Handler(NamedTuple):
     run: Callable[[AgentContext], Awaitable[Result]]
     needs: HandlerNeeds
+    needs_a_model: bool = True
+    """False if it has work to do even with no API key."""
 
 
 HANDLERS = {
     "reviewer": Handler(review, HandlerNeeds(("map_agent", "agent"), "findings")),
+    JOINER: Handler(join, HandlerNeeds(("map_agent",), "joins"), needs_a_model=False),
     "verifier": Handler(verify, HandlerNeeds(("verify_agent",), "verdict")),
     "summarizer": Handler(summarize_change, HandlerNeeds(("agent",), "summary")),
 }

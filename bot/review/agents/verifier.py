@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from bot.data import Data, digest
 from bot.engine.runtime import Prompt, Result
+from bot.engine.verdicts import is_unchecked
 from bot.errors import Failure
 from bot.git.change import Change
-from bot.llm.question import Question
+from bot.llm.question import MINOR_VERIFIER, SECOND_OPINION, Question
 from bot.review.agents.context import AgentContext
 from bot.review.agents.excerpts import code_around
 from bot.review.agents.proof import INVITATION, Prover, Unproven
+from bot.review.claims.grading import graded
 from bot.review.claims.grounding import ground_evidence, parser, restated
 from bot.review.context import one_line
 from bot.review.findings import Claim, Proof, ProposedTest, ProvingVerdict, Verdict, at_least, schema_of
@@ -23,6 +25,11 @@ _ONCE_MORE = (
     "Refute the claim if the fault has been fixed, here or elsewhere, and say what fixed it. A file can hold the fault "
     "although the change no longer edits it, and faulty code may only have moved. If the fault is still there, quote "
     "the lines that now hold it first: the quotes below may be out of date."
+)
+_SECOND_OPINION = (
+    "# A second opinion\n\nAnother verifier could not settle this claim, and said: {reason}\n\n"
+    "Take that as a pointer to what is missing, not as a fact. Read further than it did. "
+    "If the repository really does not settle the claim, say so again."
 )
 
 
@@ -41,16 +48,20 @@ class _CachedVerdict(Data):
     suggestion: str | None
     test: ProposedTest | None = None
     tried: _TestResult | None = None
+    model: str = ""
+    is_minor: bool = False
+    """Whether the cheaper verifier gave it. Such a verdict does not answer a question to the main verifier."""
 
 
 async def verify(agent: AgentContext) -> Result:
     context, prover, claim = agent.context, agent.prover, Claim.model_validate(agent.request.item)
-    key = await asyncio.to_thread(_key, agent, claim)
+    code = await asyncio.to_thread(code_around, context, claim)
+    key = await asyncio.to_thread(_key, agent, claim, code)
     cached = _CachedVerdict.model_validate(stored) if (stored := agent.cache.get(key)) else None
     if cached and (verdict := await asyncio.to_thread(_if_it_holds, agent, claim, cached)):
-        entry, notes = cached, VerifierNotes(by=agent.model.model, reused=True)
+        entry, notes = cached, VerifierNotes(by=cached.model or agent.model.model, reused=True)
     else:
-        entry, notes = await _judge(agent, claim), VerifierNotes(by=agent.model.model)
+        entry, notes = await _judge(agent, claim, code), VerifierNotes(by=agent.model.model)
         verdict = entry.verdict
     if prover and verdict.status == "verified":
         if not entry.test:
@@ -60,21 +71,25 @@ async def verify(agent: AgentContext) -> Result:
     if tried := entry.tried:
         notes = notes.updated(reproduced=tried.reproduced and tried.reproduced.to_json(), unproven=tried.unproven)
     if entry is not cached:
-        for same in {key, _key(agent, restated(context.change, claim, verdict.evidence))}:
-            agent.cache.put(same, entry.to_json())
-    return Result(verdict.to_json(), notes)
+        agent.cache.put(key, entry.to_json())
+        if (moved := restated(context.change, claim, verdict.evidence)) != claim:
+            agent.cache.put(await asyncio.to_thread(_key, agent, moved), entry.to_json())
+    return Result(graded(context.change, claim, verdict).to_json(), notes)
 
 
-async def _judge(agent: AgentContext, claim: Claim) -> _CachedVerdict:
+async def _judge(agent: AgentContext, claim: Claim, code: str) -> _CachedVerdict:
     context = agent.context
     described = f"{_ONCE_MORE}\n\n{_described(claim)}" if agent.request.item.get("carried") else _described(claim)
     is_gone = claim.path not in context.change.head.entries and claim.path not in context.change.files
     gone = [f"=== {one_line(claim.path)} (there is no such file any more)"] if is_gone else []
-    prompt = _prompt(agent, claim, described, "\n".join([*gone, code_around(context, claim)]))
+    code, commits = "\n".join([*gone, code]), ""
+    prompt = _prompt(agent, claim, described, code, commits and f"# The commit messages for this file\n\n{commits}")
     tools = RecordingTools(agent.tools) if agent.tools else None
     reply, schema = (ProvingVerdict, schema_of(ProvingVerdict)) if agent.prover else (Verdict, None)
     answer = await agent.ask(
-        Question(prompt, tools, _EvidenceCritic(context.change), parser(context.change, reply), schema)
+        Question(
+            prompt, tools, _EvidenceCritic(context.change), parser(context.change, reply), schema, long_from_turn=3
+        )
     )
     verdict, problems = await asyncio.to_thread(_grounded, context.change, answer)
     if problems:
@@ -85,6 +100,8 @@ async def _judge(agent: AgentContext, claim: Claim) -> _CachedVerdict:
         read=tools.lookups if tools else [],
         suggestion=claim.suggestion,
         test=answer.test if isinstance(answer, ProvingVerdict) else None,
+        model=agent.model.model,
+        is_minor=agent.request.node.role == MINOR_VERIFIER,
     )
 
 
@@ -95,28 +112,43 @@ async def _run_test(prover: Prover, claim: Claim, test: ProposedTest, fingerprin
         return _TestResult(change=fingerprint, unproven=str(unproven))
 
 
-def _key(agent: AgentContext, claim: Claim) -> str:
+def _key(agent: AgentContext, claim: Claim, code: str | None = None) -> str:
     """Returns a cache key that covers the claim, its code and what relates to that code.
 
     It leaves out what moves with a rebase, and what a verdict itself alters: the severity and the suggestion.
+    The severity picks the verifier, so the built-in verifiers share their keys.
     """
     described = _described(claim.model_copy(update={"severity": "low", "suggestion": None}))
-    code = without_line_numbers(code_around(agent.context, claim))
+    code = without_line_numbers(code_around(agent.context, claim) if code is None else code)
     prompt = _prompt(agent, claim, without_line_numbers(described), code)
-    return digest(question_key(agent.context, prompt, agent.model), agent.change_map.relations.digest_around(claim))
+    shares_keys = agent.request.node.role in (MINOR_VERIFIER, SECOND_OPINION) and not _earlier_doubt(agent)
+    model = agent.main_verifier if shares_keys else agent.model
+    return digest(question_key(agent.context, prompt, model), agent.change_map.relations.digest_around(claim))
 
 
-def _prompt(agent: AgentContext, claim: Claim, described: str, code: str) -> Prompt:
+def _prompt(agent: AgentContext, claim: Claim, described: str, code: str, commits: str = "") -> Prompt:
     rules, prover = agent.context.rulebook.scoped_to([claim.path]), agent.prover
-    prompt = agent.request.prompt_for({**agent.request.item, "claim": described, "code": code, "rules": rules})
+    parts = {"claim": described, "code": code, "commits": commits, "rules": rules, "earlier": _earlier_doubt(agent)}
+    prompt = agent.request.prompt_for({**agent.request.item, **parts})
     return replace(prompt, system=prompt.system + INVITATION.format(command=prover.command)) if prover else prompt
+
+
+def _earlier_doubt(agent: AgentContext) -> str:
+    """Returns what the first verifier could not settle, for a second opinion. Other verdicts are not passed on."""
+    item = agent.request.item
+    if item.get("verification", {}).get("status") != "uncertain" or is_unchecked(item):
+        return ""
+    return _SECOND_OPINION.format(reason=" ".join(item["verification"]["reason"].split()))
 
 
 def _if_it_holds(agent: AgentContext, claim: Claim, cached: _CachedVerdict) -> Verdict | None:
     """Returns the cached verdict, unless something that it rests on has changed."""
     verdict, problems = _grounded(agent.context.change, cached.verdict)
+    if cached.is_minor and (agent.request.node.role, agent.model.model) != (MINOR_VERIFIER, cached.model):
+        return None
     # A blocker's fix may be anywhere, such as in a caller that its verifier never had reason to read.
-    blocks = verdict.status != "refuted" and at_least(verdict.severity or claim.severity, agent.block_on)
+    severity = graded(agent.context.change, claim, verdict).severity or claim.severity
+    blocks = verdict.status != "refuted" and at_least(severity, agent.block_on)
     unchecked = claim.suggestion not in (None, cached.suggestion)
     if problems or unchecked or (blocks and cached.change != agent.context.fingerprint):
         return None
@@ -134,7 +166,8 @@ def _described(claim: Claim) -> str:
         f"Where: {one_line(claim.path)}, lines {claim.start_line}-{claim.end_line}",
         f"Claimed severity: {claim.severity}",
         f"Title: {claim.title}",
-        f"Explanation: {' '.join(claim.explanation.split())}",
+        "Explanation:",
+        *(f"| {line}" for line in claim.explanation.splitlines()),
     ]
     for quote in claim.evidence:
         lines.append(f"Quoted from {one_line(quote.path)} at {quote.side}, line {quote.line}:")

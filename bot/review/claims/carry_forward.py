@@ -20,7 +20,7 @@ def carry_forward(context: ReviewContext, *, analyzers_run: bool) -> list[Findin
 
 
 def _carried(context: ReviewContext, earlier: Earlier) -> FindingItem:
-    finding = _renamed(context, _with_a_quote(context, earlier.finding))
+    finding = _renamed(context, _with_a_quote(context, _own_evidence(earlier.finding)))
     grounded = put_back(context, finding, earlier.landmark)
     settled = None
     if earlier.dismissed:
@@ -29,6 +29,12 @@ def _carried(context: ReviewContext, earlier: Earlier) -> FindingItem:
         settled = Verification(status="refuted", reason="The change is empty, so it brings in no fault.", by="dagflow")
     update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
     return FindingItem(**dict(finding) | update, carried="stale" if grounded.problems else "intact")
+
+
+def _own_evidence(finding: Finding) -> Finding:
+    """Returns a finding without the quotes of its joined claims, as its verifier saw it."""
+    added = [quote for claim in finding.joined for quote in claim.evidence]
+    return finding.model_copy(update={"evidence": [quote for quote in finding.evidence if quote not in added]})
 
 
 def _with_a_quote(context: ReviewContext, finding: Finding) -> Finding:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.git.change import Change
 from bot.review.claims.grounding import Grounded
-from bot.review.claims.identity import finding_id, is_within, may_be_reworded, same_fault
+from bot.review.claims.identity import finding_id, is_identical, is_within, may_be_reworded, same_fault
 from bot.review.findings import FindingItem, Verification, at_least
 
 GROUNDING = "grounding"
@@ -18,17 +18,27 @@ class _Known:
 
 
 def deduplicate(
-    change: Change, claims: Sequence[Grounded], earlier: Sequence[FindingItem], source: str, reserved: set[str]
+    change: Change,
+    claims: Sequence[Grounded],
+    earlier: Sequence[FindingItem],
+    source: str,
+    reserved: set[str],
+    *,
+    by_words: bool,
 ) -> list[FindingItem]:
-    """Returns a finding for each claim that repeats no `earlier` one. A new finding never gets a `reserved` id."""
+    """Returns a finding for each claim that repeats no `earlier` one. A new finding never gets a `reserved` id.
+
+    Only an identical claim counts as a repeat, since the `joiner` judges the rest. A workflow that has no joiner sets
+    `by_words`, and then shared words decide.
+    """
     known = [_Known(each) for each in earlier]
-    repeated = {each.finding.id for each in known for grounded in claims if _repeats(each, grounded)}
+    repeated = {each.finding.id for each in known for grounded in claims if _repeats(each, grounded, by_words)}
     kept: list[FindingItem] = []
     for grounded in claims:
-        twin = next((each for each in known if _repeats(each, grounded)), None)
+        twin = next((each for each in known if _repeats(each, grounded, by_words)), None)
         if twin and _adds_nothing(grounded, twin):
             continue
-        like = None if twin or grounded.problems else _reworded(grounded, known, repeated)
+        like = None if twin or grounded.problems or not by_words else _reworded(grounded, known, repeated)
         if like:
             repeated.add(like.finding.id)
             if like.finding.verification and at_least(like.finding.severity, grounded.claim.severity):
@@ -49,11 +59,16 @@ def deduplicate(
     return kept
 
 
-def _repeats(known: _Known, grounded: Grounded) -> bool:
+def has_bad_quotes(finding: FindingItem) -> bool:
+    return finding.verification is not None and finding.verification.by == GROUNDING
+
+
+def _repeats(known: _Known, grounded: Grounded, by_words: bool) -> bool:
     # A claim that was thrown out for a bad quote must not swallow a sound one.
-    thrown_out = known.finding.verification is not None and known.finding.verification.by == GROUNDING
-    if thrown_out and not grounded.problems:
+    if has_bad_quotes(known.finding) and not grounded.problems:
         return False
+    if not by_words:
+        return is_identical(known.finding, grounded.claim)
     return same_fault(known.finding, grounded.claim, same_author=known.same_author)
 
 

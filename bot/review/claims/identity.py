@@ -57,17 +57,23 @@ def with_earlier_ids(change: Change, findings: Sequence[Finding], earlier: Seque
     return named
 
 
+def is_identical(known: Claim, claim: Claim) -> bool:
+    """Says whether a claim is a known one again, as when it comes from the cache."""
+    same_words = likeness(known.title, claim.title) == 1 and likeness(known.explanation, claim.explanation) >= 0.8
+    return same_words and overlap(known, claim)
+
+
 def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
-    """Says whether both describe one fault. In doubt, no: a duplicate is noise, but a wrong merge hides a fault."""
-    if not _overlap(known, claim):
+    """Guesses from their words whether both describe one fault. In doubt, no: a wrong merge hides a fault."""
+    if not overlap(known, claim):
         return not same_author and _seen_from_two_ends(known, claim)
     title, text = _words(known.title), _words(f"{claim.title} {claim.explanation}")
     if known.is_from_an_analyzer:
         return not same_author and len(title & text) >= 0.6 * len(title)
-    titles, explanations = _likeness(known.title, claim.title), _likeness(known.explanation, claim.explanation)
+    titles, explanations = likeness(known.title, claim.title), likeness(known.explanation, claim.explanation)
     if same_author:
-        return titles == 1 and explanations >= 0.8
-    named, also_named = (set(_NAMED.findall(each.title)) for each in (known, claim))
+        return is_identical(known, claim)
+    named, also_named = names_in(known.title), names_in(claim.title)
     if named - also_named and also_named - named:
         return False
     if (known.start_line, known.category) == (claim.start_line, claim.category) and titles >= 0.3:
@@ -77,7 +83,7 @@ def same_fault(known: Finding, claim: Claim, *, same_author: bool) -> bool:
 
 def may_be_reworded(known: Claim, claim: Claim) -> bool:
     """Says whether a claim may restate an earlier round's. In doubt, yes: at the same place, it usually does."""
-    return _overlap(known, claim) and (known.category == claim.category or _likeness(known.title, claim.title) >= 0.3)
+    return overlap(known, claim) and (known.category == claim.category or likeness(known.title, claim.title) >= 0.3)
 
 
 def is_within(claim: Claim, known: Claim) -> bool:
@@ -95,18 +101,23 @@ def _seen_from_two_ends(one: Claim, other: Claim) -> bool:
     """Says whether two alike claims quote each other, as from a caller and its callee. Two copies of a bug do not."""
     if not (_quotes(one, other) and _quotes(other, one)):
         return False
-    return min(_likeness(one.title, other.title), _likeness(one.explanation, other.explanation)) >= 0.7
+    return min(likeness(one.title, other.title), likeness(one.explanation, other.explanation)) >= 0.7
 
 
 def _quotes(claim: Claim, other: Claim) -> bool:
     return any(q.path == other.path and other.start_line <= q.line <= other.end_line for q in claim.evidence)
 
 
-def _overlap(one: Claim, other: Claim) -> bool:
+def overlap(one: Claim, other: Claim) -> bool:
     return one.path == other.path and one.start_line <= other.end_line and other.start_line <= one.end_line
 
 
-def _likeness(one: str, other: str) -> float:
+def names_in(text: str) -> set[str]:
+    """Returns what a text has in backticks."""
+    return set(_NAMED.findall(text))
+
+
+def likeness(one: str, other: str) -> float:
     first, second = _words(one), _words(other)
     return 2 * len(first & second) / (len(first) + len(second)) if first or second else float(one == other)
 

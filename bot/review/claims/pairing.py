@@ -1,0 +1,51 @@
+"""Chooses the pairs of findings that may be one fault, for a model to judge. Choosing too many costs little."""
+
+from collections.abc import Sequence
+
+from bot.data import Data
+from bot.review.claims.identity import is_within, likeness, names_in, overlap
+from bot.review.findings import Claim, FindingItem
+
+MAX_PAIRS_A_CLAIM = 5
+_NEARBY_LINES = 10
+_LIKELY = 2
+
+
+class Pair(Data):
+    new: str
+    """The id of a finding that has just been made."""
+    known: FindingItem
+    is_within: bool
+    """Whether the new finding is about no line but those that the known one is about."""
+    same_author: bool
+    """Whether one reviewer reported both, at different places. It has then judged them to be two faults."""
+
+
+def likely_pairs(new: Sequence[FindingItem], earlier: Sequence[FindingItem]) -> list[Pair]:
+    """Pairs each of one reviewer's new findings with the likeliest of those that came before it."""
+    pairs = []
+    for position, finding in enumerate(new):
+        before = [known for known in (*earlier, *new[:position]) if known.id != finding.id]
+        scored = sorted(((_score(known, finding), known) for known in before), key=lambda each: -each[0])
+        for score, known in scored[:MAX_PAIRS_A_CLAIM] if not finding.verification else []:
+            if score >= _LIKELY:
+                within = known.carried != "stale" and known.path == finding.path and is_within(finding, known)
+                same_author = known in new and not overlap(known, finding)
+                pairs.append(Pair(new=finding.id, known=known, is_within=within, same_author=same_author))
+    return pairs
+
+
+def _score(known: FindingItem, new: FindingItem) -> float:
+    if known.joined_with(new):
+        return float("inf")
+    is_near = known.path == new.path and abs(known.start_line - new.start_line) <= _NEARBY_LINES
+    shares_code = not _lines(known).isdisjoint(_lines(new))
+    one, other = (f"{claim.title} {claim.explanation}" for claim in (known, new))
+    return is_near + 2 * shares_code + 0.5 * min(len(names_in(one) & names_in(other)), 2) + 4 * likeness(one, other)
+
+
+def _lines(claim: Claim) -> set[tuple[str, int]]:
+    """Returns the lines that a claim is about or quotes."""
+    spans = [(quote.path, quote.line, quote.line + quote.quote.count("\n")) for quote in claim.evidence]
+    spans.append((claim.path, claim.start_line, min(claim.end_line, claim.start_line + 50)))
+    return {(path, line) for path, start, end in spans for line in range(start, max(start, end) + 1)}

@@ -1,0 +1,150 @@
+"""One comment for one fault, and no fault hidden by a wrong join."""
+
+import pytest
+
+from tests.support.command import until
+from tests.support.model import Refusal, confirm, joining
+from tests.support.repos import UNGUARDED, claim, findings, module, quote
+
+DIVISION, CALL = quote("return sum(values) / len(values)", 5), quote("mean([])", 2, "z.py")
+CAUSE = claim()
+EFFECT = claim(
+    path="z.py",
+    startLine=2,
+    endLine=2,
+    title="The report crashes",
+    explanation="It has no rows.",
+    evidence=[CALL, DIVISION],
+)
+
+
+@pytest.fixture
+def two_reviewers(buggy, model):
+    """Has the reviewer of `calc.py` make one claim, and that of `z.py` another, once the first is being verified."""
+    buggy.commit({"a.py": module("a", 900), "z.py": "from calc import mean\nmean([])\n" + module("z", 900)})
+
+    def claiming(first=CAUSE, second=EFFECT):
+        def review(call):
+            if "z.py" in call.files:
+                until(lambda: model.calls_by("verifier"))
+                return findings(second)
+            return findings(first) if "calc.py" in call.files else findings()
+
+        model.reviewer = review
+
+    claiming()
+    return claiming
+
+
+def titles(listed):
+    return [finding["title"] for finding in listed]
+
+
+def refuting(title):
+    return lambda call: confirm(call) | ({"status": "refuted"} if title in call.own else {})
+
+
+def test_a_symptom_goes_under_its_cause_with_its_evidence_and_costs_no_verifier(two_reviewers, dagflow, model):
+    model.joiner = joining("symptom")
+
+    (finding,) = dagflow.review().json["verified"]
+
+    assert finding["title"] == CAUSE["title"]
+    assert finding["evidence"] == [DIVISION, CALL]
+    assert [(each["path"], each["title"]) for each in finding["joined"] if each["isSymptom"]] == [
+        ("z.py", EFFECT["title"])
+    ]
+    assert len(model.calls_by("verifier")) == 1
+    assert [call.model for call in model.calls_by("joiner")] == ["claude-haiku-5-5"]
+
+
+def test_a_cause_that_comes_second_still_leads(two_reviewers, dagflow, model):
+    model.joiner = joining("cause")
+
+    (finding,) = dagflow.review().json["verified"]
+
+    assert finding["title"] == EFFECT["title"]
+    assert titles(finding["joined"]) == [CAUSE["title"]]
+
+
+@pytest.mark.parametrize("relation", ["same", "symptom"])
+def test_the_gravest_severity_is_kept(two_reviewers, dagflow, model, relation):
+    two_reviewers(CAUSE | {"severity": "medium"}, EFFECT | {"severity": "critical"})
+    model.joiner = joining(relation)
+
+    ran = dagflow.review()
+
+    assert [finding["severity"] for finding in ran.json["verified"]] == ["critical"]
+    assert ran.code == 1
+
+
+@pytest.mark.parametrize("failure", ["different", "garbled", "refused"])
+def test_both_stay_unless_the_model_joins_them(two_reviewers, dagflow, model, failure):
+    model.joiner = {"joins": []} if failure == "different" else "No idea."
+    model.before_reply = lambda call: Refusal(400) if (failure, call.role) == ("refused", "joiner") else None
+
+    report = dagflow.review().json
+
+    assert titles(report["verified"]) == [CAUSE["title"], EFFECT["title"]]
+    assert report["complete"] is True
+
+
+def test_a_joined_claim_is_verified_after_all_if_its_finding_is_refuted(two_reviewers, dagflow, model):
+    model.joiner, model.verifier = joining(), refuting(CAUSE["title"])
+
+    ran = dagflow.review()
+
+    assert titles(ran.json["verified"]) == [EFFECT["title"]]
+    assert ran.code == 1
+
+
+@pytest.mark.parametrize("lowered", [{"severity": "medium"}, {"preexisting": True}])
+def test_a_claim_that_would_block_is_verified_after_all_if_its_finding_does_not(two_reviewers, dagflow, model, lowered):
+    model.joiner = joining()
+    model.verifier = lambda call: confirm(call) | (lowered if CAUSE["title"] in call.own else {})
+
+    assert dagflow.review().code == 1
+
+
+@pytest.mark.parametrize("relation", ["same", "symptom", "cause", None])
+def test_a_second_review_keeps_the_ids_and_pays_for_nothing(two_reviewers, dagflow, model, relation):
+    model.joiner = joining(relation) if relation else {"joins": []}
+    before = dagflow.review().json["verified"]
+    model.calls.clear()
+
+    assert dagflow.review().json["verified"] == before
+    assert model.calls == []
+
+
+def test_a_dismissal_covers_the_claims_that_were_joined_to_the_finding(two_reviewers, dagflow, model):
+    model.joiner = joining("symptom")
+    dagflow("dismiss", dagflow.review().json["verified"][0]["id"])
+
+    assert dagflow.review().code == 0
+
+
+def test_a_dismissal_does_not_pass_to_a_blocker_elsewhere_on_a_cheap_models_word(buggy, dagflow, model):
+    model.reviewer, model.joiner = findings(CAUSE), joining()
+    dagflow("dismiss", dagflow.review().json["verified"][0]["id"])
+    buggy.commit({"z.py": "from calc import mean\nmean([])\n"})
+    model.reviewer = findings(EFFECT)
+
+    assert titles(dagflow.review().json["verified"]) == [EFFECT["title"]]
+
+
+def test_a_reworded_finding_of_a_later_round_keeps_the_first_ones_id(buggy, dagflow, model):
+    model.reviewer, model.joiner = findings(CAUSE), joining()
+    (before,) = dagflow.review().json["verified"]
+    buggy.commit({"calc.py": f"{UNGUARDED}\n# A comment.\n", "z.py": "from calc import mean\nmean([])\n"})
+    model.reviewer = findings(EFFECT | {"severity": "critical"})
+
+    assert [(each["id"], each["severity"]) for each in dagflow.review().json["verified"]] == [
+        (before["id"], "critical")
+    ]
+
+
+def test_claims_with_nothing_in_common_are_not_sent_to_the_model(two_reviewers, dagflow, model):
+    two_reviewers(second=EFFECT | {"evidence": [CALL]})
+
+    assert len(dagflow.review().json["verified"]) == 2
+    assert model.calls_by("joiner") == []
