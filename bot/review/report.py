@@ -130,7 +130,6 @@ def build_report(
         gaps.append("The SARIF results were not checked, because the workflow has no 'import' step.")
     if files and not has_key:
         gaps.append("With no API key only the analyzers ran, so this review cannot pass. Set ANTHROPIC_API_KEY.")
-    blockers = [finding for finding in groups["verified"] if at_least(finding.severity, block_on)]
     unread = sum(file.status == "unreviewed" for file in files)
     rejections = [
         f"The gate '{task.id}' was {task.reason}." for task in _gates(state) if task.status is Status.REJECTED
@@ -139,9 +138,7 @@ def build_report(
         run_id=state.id,
         base=context.change.commits.base,
         head=context.change.commits.head,
-        summary=summarize(len(groups["verified"]), len(blockers), len(groups["uncertain"]), unread, bool(gaps))
-        if files
-        else _nothing(context),
+        summary="" if files else _nothing(context),
         what_changed=summary.what_changed,
         look_first=summary.look_first,
         **groups,
@@ -273,18 +270,6 @@ def _step_messages(state: RunState) -> StepMessages:
     return StepMessages(
         notes=[note for step in steps for note in step.notes], gaps=[gap for step in steps for gap in step.gaps]
     )
-
-
-def summarize(verified: int, blockers: int, uncertain: int, unread: int, has_gaps: bool) -> str:
-    found = count(verified, "verified finding") if verified else "No verified findings"
-    parts = [f"{found}, {blockers or 'none'} blocking" if verified else found]
-    if uncertain:
-        parts.append(f"{uncertain} uncertain")
-    if unread:
-        parts.append(f"{count(unread, 'file')} not reviewed")
-    elif has_gaps:
-        parts.append("part of the review did not finish")
-    return "; ".join(parts) + "."
 
 
 def _nothing(context: ReviewContext) -> str:

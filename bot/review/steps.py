@@ -24,7 +24,8 @@ from bot.review.claims.joining import JOINER, covered_by, joins_in
 from bot.review.claims.pairing import Pair, likely_pairs
 from bot.review.context import ReviewContext
 from bot.review.files.bundles import Bundle, bundle
-from bot.review.files.overview import gist, outline
+from bot.review.files.gist import gist
+from bot.review.files.overview import outline
 from bot.review.files.reverts import render_reverts
 from bot.review.findings import Claim, Finding, FindingItem, ImportOutput, Severity, at_least
 from bot.review.imported.claims import import_results

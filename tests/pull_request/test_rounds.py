@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.command import until
 from tests.support.github import NAME
-from tests.support.model import Refusal, Reply, confirm
+from tests.support.model import Refusal, Reply, confirm, joining
 from tests.support.repos import CALC, UNGUARDED, claim, findings, module, quote
 
 FIXED = UNGUARDED.replace("len(values)\n", "(len(values) or 1)\n")
@@ -80,7 +80,7 @@ def test_taking_in_main_is_free_and_links_follow_the_code(github, buggy, runner,
 
 @pytest.mark.parametrize("said", [[], [claim(title="Crash when nothing is given", explanation="Quite other words.")]])
 def test_a_finding_stays_one_and_open_whether_the_reviewer_forgets_or_rewords_it(github, runner, model, blocked, said):
-    model.reviewer = findings(*said)
+    model.reviewer, model.joiner = findings(*said), joining()
 
     job = runner.pushed({"calc.py": f"{UNGUARDED}\n# A comment.\n"})
 

@@ -63,7 +63,7 @@ class TestFinalNode:
     def test_a_finding_that_reaches_no_verifier_is_a_gap(self, buggy, dagflow, model, copy):
         model.reviewer = findings(MILD)
 
-        ran = dagflow.review("--profile", copy(verify={"when": False}))
+        ran = dagflow.review("--profile", copy(**{"verify-minor": {"when": False}}))
 
         assert ran.json["outcome"] == "incomplete"
         assert "1 finding did not reach a verifier." in ran.json["notes"]
@@ -126,7 +126,7 @@ class TestHandlers:
         named, unnamed = (Catalog().find(str(copy(review={"handler": name}))) for name in ("reviewer", None))
 
         assert named.to_json() == unnamed.to_json()
-        assert [node["id"] for node in Catalog().find("pr-review").to_json()["nodes"] if "handler" in node] == []
+        assert [node["id"] for node in Catalog().find("pr-review").to_json()["nodes"] if "handler" in node] == ["join"]
 
     @pytest.mark.parametrize(("handler", "calls_in_a_second_review"), [("reviewer", 0), (None, 1)])
     def test_a_single_agent_is_a_reviewer_only_if_it_says_so(

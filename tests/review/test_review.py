@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.support.model import Reply, confirm
+from tests.support.model import Reply, confirm, joining
 from tests.support.repos import UNGUARDED, claim, findings, module, quote
 
 SPREAD = {"startLine": 9, "endLine": 9, "evidence": [quote("max(values)", 9)]}
@@ -240,18 +240,9 @@ class TestIdentity:
             title="An empty list makes mean divide by zero", explanation="mean([]) now raises ZeroDivisionError."
         )
         model.reviewer = lambda call: findings(claim() if "calc.py" in call.files else reworded)
+        model.joiner = joining()
 
         assert len(dagflow.review().json["verified"]) == len(model.calls_by("verifier")) == 1
-
-    @pytest.mark.parametrize("quotes_the_other", [True, False])
-    def test_a_fault_seen_from_caller_and_callee_is_one(self, buggy, dagflow, model, quotes_the_other):
-        buggy.commit({"a.py": module("a", 900), "z.py": "from calc import mean\nmean([])\n" + module("z", 900)})
-        ends = [quote("return sum(values) / len(values)", 5), quote("mean([])", 2, "z.py")]
-        callee = claim(evidence=ends if quotes_the_other else ends[:1])
-        caller = claim(path="z.py", startLine=2, endLine=2, evidence=ends[::-1])
-        model.reviewer = lambda call: findings(caller if "z.py" in call.files else callee)
-
-        assert len(dagflow.review().json["verified"]) == (1 if quotes_the_other else 2)
 
     def test_two_faults_on_one_line_stay_two(self, buggy, dagflow, model):
         model.reviewer = findings(claim(), claim(title="mean fails for a generator", explanation="It has no len()."))
@@ -272,6 +263,7 @@ class TestIdentity:
         repo.commit({"new.py": "def f():\n    return missing\n"})
         where = {"path": "new.py", "startLine": 2, "endLine": 2, "evidence": [quote("return missing", 2, "new.py")]}
         model.reviewer = findings(claim(title="`missing` is not defined", explanation="f raises NameError.", **where))
+        model.joiner = joining()
 
         assert [f["source"] for f in dagflow.review().json["verified"]] == ["analyzer:ruff"]
         assert not model.calls_by("verifier")

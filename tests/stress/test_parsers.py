@@ -114,7 +114,7 @@ def test_a_document_is_plain_json_or_a_fault(text):
 @fuzz
 @given(texts(*PATH_WORDS))
 def test_a_selector_is_refused_or_can_be_evaluated(text):
-    for parse, use in ((selector, "value"), (predicate, "holds"), (predicate, "lacking"), (template, "fill")):
+    for parse, use in ((selector, "value"), (predicate, "holds"), (predicate, "missing_value"), (template, "fill")):
         try:
             parsed = parse(f"{{{{{text}}}}}" if parse is template else text)
         except ValueError:

@@ -82,7 +82,7 @@ async def _judge(agent: AgentContext, claim: Claim, code: str) -> _CachedVerdict
     described = f"{_ONCE_MORE}\n\n{_described(claim)}" if agent.request.item.get("carried") else _described(claim)
     is_gone = claim.path not in context.change.head.entries and claim.path not in context.change.files
     gone = [f"=== {one_line(claim.path)} (there is no such file any more)"] if is_gone else []
-    code, commits = "\n".join([*gone, code]), ""
+    code, commits = "\n".join([*gone, code]), await asyncio.to_thread(context.commit_messages, [claim.path])
     prompt = _prompt(agent, claim, described, code, commits and f"# The commit messages for this file\n\n{commits}")
     tools = RecordingTools(agent.tools) if agent.tools else None
     reply, schema = (ProvingVerdict, schema_of(ProvingVerdict)) if agent.prover else (Verdict, None)
