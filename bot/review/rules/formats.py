@@ -129,7 +129,7 @@ def _coderabbit(text: str) -> Iterator[Entry]:
     try:
         settings = read_document("", text.encode()).data
     except Invalid as error:
-        raise Unusable(f"not valid YAML (line {error.faults[0].line})") from error
+        raise Unusable(f"line {error.faults[0].line}: {error.faults[0].message.removesuffix('.')}") from error
     for rule in _listed(_at(settings, "reviews", "path_instructions")):
         yield from (Instruction(said, _globs(_at(rule, "path"))) for said in _strings(_at(rule, "instructions")))
     guidelines = _at(settings, "knowledge_base", "code_guidelines")

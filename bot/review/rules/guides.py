@@ -11,18 +11,19 @@ from bot.review.rules.sections import Block, Section
 _TASKS = frozenset(
     """
     build building run running command commands setup install installing installation prerequisites quickstart
-    started lint linting deploy deploying release releasing publishing debugging troubleshooting scripts verifying
+    started lint linting deploy deploying release releasing publishing scripts verifying
     compiling cloud
     """.split()
 )
-_COMMITS = frozenset("commit commits committing git pr prs pull branching".split())
+_COMMITS = frozenset("commit commits committing git pr prs pull push branch branching".split())
+_METHODS = frozenset("debugging troubleshooting delegation subagents".split())
 _AGENT = frozenset(["personality", "persona"])
 _FILLERS = frozenset(
     """
     a and the to how for of your common useful essential key quick basic local locally dev development environment
     project app application system test tests testing format formatting getting workflow workflows process message
     messages request requests guidelines conventions instructions reference changes from source before single
-    agent cursor specific
+    agent cursor specific convention pre checks techniques tips protocol strategy
     """.split()
 )
 _ABOUT_CODE = re.compile(
@@ -68,10 +69,13 @@ _BEYOND = re.compile(
 def blocks_for_review(section: Section) -> list[Block]:
     """Returns a section's blocks, without those on how to build, run, commit or behave as an agent."""
     blocks = [block for block in section.blocks if not block.is_comment]
-    words = set(_words(section.title))
+    words = _subject(section)
     if _is_named(words, _AGENT, _FILLERS):
         return []
     if _is_named(words, _COMMITS, _TASKS | _FILLERS) and any(_WORKING.search(block.text) for block in blocks):
+        return list(filter(_is_demand, blocks))
+    is_method = any(_is_named(_subject(each), _METHODS, _FILLERS) for each in [*section.parents, section])
+    if is_method and not _ABOUT_CODE.search(section.title):
         return list(filter(_is_demand, blocks))
     if _is_about_tasks(section) and any(map(_is_command, blocks)):
         return list(filter(_is_demand, blocks))
@@ -98,8 +102,7 @@ def narrowed(scope: Scope, section: Section, is_folder: Callable[[str], bool]) -
 
 
 def _is_about_tasks(section: Section) -> bool:
-    words = set(_words(re.sub(r"\(.*\)", "", section.title)))
-    if _is_named(words, _TASKS, _FILLERS - {"guidelines", "conventions"}):
+    if _is_named(_subject(section), _TASKS, _FILLERS - {"guidelines", "conventions", "convention"}):
         return True
     parent = section.parent
     return bool(parent and parent.level > 1 and not _ABOUT_CODE.search(section.title) and _is_about_tasks(parent))
@@ -123,6 +126,11 @@ def _is_demand(block: Block) -> bool:
     clauses = re.split(r"[.;:,]\s|\s[-—]\s", block.text)
     demands = (each for each in clauses if _DEMAND.search(each) and not _COMMAND.search(each))
     return any(_ABOUT_CONTENT.search(each) or not _WORKING.search(each) for each in demands)
+
+
+def _subject(section: Section) -> set[str]:
+    """Returns the words of a heading, without a remark in brackets."""
+    return set(_words(section.title.partition("(")[0]))
 
 
 def _words(title: str) -> list[str]:

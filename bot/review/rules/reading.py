@@ -21,6 +21,7 @@ MAX_FILES = 200
 MAX_READ_CHARS = 100_000
 MAX_IMPORT_DEPTH = 5
 MAX_PATTERNS = 30
+MAX_ENTRIES = 500
 GAP = "[…]\n"
 _LOOKS_LIKE_A_FILE = re.compile(r"^(\.\.?|~)/|\.(mdc?|mdx|markdown|txt|rst)$")
 _HOLDS_GUIDELINES = re.compile(r"(^|(?<=/))(docs?|\.[^/]+)/.*")
@@ -99,13 +100,15 @@ class FolderRules:
         self._seen.add(key)
         try:
             source = self._files.source(path)
-            entries = list(read(source.text))
+            entries = list(islice(read(source.text.replace("\r", "\n")), MAX_ENTRIES + 1))
         except (Unreadable, formats.Unusable) as error:
             self._notes.unused(path, str(error))
             entries = []
         if not entries:
             self._seen.discard(key)  # Another file may still import it.
             return
+        if len(entries) > MAX_ENTRIES:
+            self._notes.cut(path)
         self._files.tree.rule_sources.setdefault(source.path, _quotable(source, entries, self._files))
         for entry in entries:
             if isinstance(entry, formats.Disabled):

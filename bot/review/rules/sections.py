@@ -52,8 +52,8 @@ class Section:
 
 def sections_of(text: str) -> list[Section]:
     """Returns the sections in order. The first has no heading, and holds what comes before all others."""
-    lines = text.replace("\r", "\n").split("\n")
-    tokens = MarkdownIt().enable("table").disable("inline").parse("\n".join(lines))
+    lines = text.split("\n")
+    tokens = MarkdownIt().enable("table").disable("inline").parse(text)
     starts = {}
     for index, token in enumerate(tokens):
         is_code = token.type in ("fence", "code_block")

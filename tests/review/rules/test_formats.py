@@ -51,9 +51,9 @@ def test_a_file_applies_where_its_tool_would_apply_it(rulebook, name):
     assert reached(rulebook({name: text})) == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_keeps_its_scope(rulebook, encoding):
-    text = front("globs: web/**").replace("\n", "\r\n")
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_a_file_keeps_its_scope_however_it_is_saved(rulebook, encoding, line_end):
+    text = front("globs: web/**").replace("\n", line_end)
 
     assert reached(rulebook({".cursor/rules/a.mdc": text.encode(encoding)})) == WEB
 
@@ -113,7 +113,7 @@ def test_the_rules_for_a_path_do_not_depend_on_the_change(rulebook):
     ("name", "content", "reason"),
     [
         ("greptile.json", "{", "not valid JSON"),
-        (".coderabbit.yaml", "a: [", "not valid YAML"),
+        (".coderabbit.yaml", "a: [", "Not valid YAML"),
         ("REVIEW.md", b"a\0b", "not UTF-8 text"),
         (".claude/rules/a.md", front("paths: " + "{a,b}" * 12), "applied to every file"),
         (".claude/rules/a.md", front("paths: " + "*a" * 12), "applied to every file"),
@@ -137,3 +137,9 @@ def test_many_files_over_the_limits_take_few_notes(rulebook):
 
     assert len(book.general) < 31_000
     assert len(book.notes) == 2
+
+
+def test_a_settings_file_with_too_many_rules_is_cut(rulebook):
+    (note,) = rulebook({"greptile.json": json.dumps({"rules": list(map(str, range(600)))})}).notes
+
+    assert note.startswith("Only the start of greptile.json")

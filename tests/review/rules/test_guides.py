@@ -13,6 +13,7 @@ BUILD = "## Build and test\nTo start:\n\n```sh\n# Style\nmake MARK\n```\n"
         "## Commit messages\n- Always start a commit with MARK",
         "## Testing\n- Use real files.\n- `pytest MARK`",
         "## Personality\nNever say MARK.",
+        "## Debugging tips\n### Hangs\nLook at MARK first.",
         "<!-- MARK -->",
     ],
 )
@@ -26,6 +27,7 @@ def test_how_to_work_is_left_out(rulebook, section):
         f"{BUILD}- Never edit MARK; run `make gen`.",
         f"{BUILD}### Code style\nMARK is preferred to `make x`.",
         f"{BUILD}- MARK は編集しない",
+        "## Debugging\nNever leave MARK in the code.",
         "## Commands\nA command returns MARK.",
         "## Building queries\nMARK quotes names. Try `make sql`.",
         "## Git workflow\n- Never commit secrets such as MARK.",
