@@ -20,7 +20,7 @@ from bot.git.refs import resolve_range
 from bot.git.repository import Git
 from bot.review.context import ReviewContext
 from bot.review.files.bundles import bundle
-from bot.review.related.change_map import SMALL_MAP_CHARS, ChangeMap
+from bot.review.related.change_map import ChangeMap
 
 
 def lines_shown(text: str) -> dict[str, set[int]]:
@@ -42,7 +42,7 @@ def share_shown(shown: dict[str, set[int]], place: Any) -> float:
 def main() -> None:
     cases, clones = json.loads(Path(sys.argv[1]).read_text()), sys.argv[2]
     faults, needs = [], []
-    print("| case | faulty lines | needed lines | map | allowed | CPU |\n|---|---|---|---|---|---|")
+    print("| case | faulty lines | needed lines | map | CPU |\n|---|---|---|---|---|")
     for case in cases:
         owner, name = case["repo"].split("/")
         with tempfile.TemporaryDirectory() as store:
@@ -61,7 +61,7 @@ def main() -> None:
         faults.append(share_shown(shown, case))
         needs += (own := [share_shown(shown, place) for place in case["needs"]])
         cells = [f"{faults[-1]:.0%}", ", ".join(f"{share:.0%}" for share in own), f"{len(text) - diff:,}"]
-        print(f"| {case['id']} | {' | '.join(cells)} | {max(2 * diff, SMALL_MAP_CHARS):,} | {seconds:.2f} s |")
+        print(f"| {case['id']} | {' | '.join(cells)} | {seconds:.2f} s |")
     print(f"\nFaulty lines shown whole: {sum(share == 1 for share in faults)} of {len(faults)}.")
     whole, half = (sum(share >= least for share in needs) for least in (1, 0.5))
     print(f"Needed ranges: {whole} shown whole, and {half} at least half, of {len(needs)}.")

@@ -1,20 +1,17 @@
-"""Builds a file's diff as numbered lines, and shows each changed function whole."""
+"""Builds a file's diff as numbered lines, with the unchanged lines that explain each edit."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
-from bot.code.languages import is_comment
 from bot.code.notebook import CELL_MARK
 from bot.code.outline import Definition, Outline
 from bot.code.source import Source
 from bot.data import clip
 from bot.git.change import Change, ChangedFile, Hunk
+from bot.git.surroundings import CONTEXT_LINES, WIDE, Reach, surroundings
 from bot.git.tree import Tree, TreeEntry
 
-CONTEXT_LINES = 3
-WHOLE_FUNCTION_LINES = 50
-LONG_FUNCTION_CONTEXT_LINES = 10
 MAX_CONTEXT_CHARS = 2_000
 """The limit for an unchanged line. A changed line is never cut."""
 LEGEND = "'+' marks an added line, '-' a removed one. Removed lines carry their number at base, all others at head."
@@ -40,12 +37,12 @@ class DiffLine(NamedTuple):
         return self.at - (self.sign == "-")
 
 
-def patch_of(change: Change, file: ChangedFile) -> list[DiffLine]:
+def patch_of(change: Change, file: ChangedFile, reach: Reach | None = None) -> list[DiffLine]:
     old = change.base.source(file.old.path) if file.old else Source("", "")
     new = change.head.source(file.new.path) if file.new else Source("", "")
     if old.cells is not None or new.cells is not None:
         return _patch_of_cells(change, file, old, new)
-    return _patch(change.hunks(file) if file.old or file.new else [], old, new, is_new=not file.old)
+    return _patch(change.hunks(file) if file.old or file.new else [], old, new, reach, is_new=not file.old)
 
 
 def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source) -> list[DiffLine]:
@@ -55,7 +52,7 @@ def _patch_of_cells(change: Change, file: ChangedFile, old: Source, new: Source)
     places = [*now, now[-1] + 1 if now else 1]
     return [
         DiffLine(sign, number and (before if sign == "-" else now)[number - 1], text, places[at - 1])
-        for sign, number, text, at in _patch(hunks, _cells_alone(old), _cells_alone(new), is_new=not file.old)
+        for sign, number, text, at in _patch(hunks, _cells_alone(old), _cells_alone(new), WIDE, is_new=not file.old)
     ]
 
 
@@ -79,29 +76,12 @@ def _cells_alone(notebook: Source) -> Source:
     return source
 
 
-def _patch(hunks: list[Hunk], old: Source, new: Source, *, is_new: bool) -> list[DiffLine]:
-    shown = set(range(len(new.lines) + 1)) if is_new else {line for hunk in hunks for line in _surroundings(hunk, new)}
+def _patch(hunks: list[Hunk], old: Source, new: Source, reach: Reach | None, *, is_new: bool) -> list[DiffLine]:
+    shown = set(range(len(new.lines) + 1)) if is_new else surroundings(hunks, old, new, reach)
     for before, after in pairwise(sorted(shown | {hunk.added.start for hunk in hunks})):
         if after - before <= CONTEXT_LINES + 1:  # A gap this short saves nothing, and breaks the code up.
             shown.update(range(before, after))
     return list(_with_gaps(_diff_lines(hunks, old, new, shown)))
-
-
-def _surroundings(hunk: Hunk, source: Source) -> set[int]:
-    """Returns the lines to show around a hunk: its whole function, unless that is long and the edit is small."""
-    before, after = hunk.added.start - 1, hunk.added.stop
-    lines = set(range(before - CONTEXT_LINES + 1, after + CONTEXT_LINES))
-    if hunk.added and all(map(is_comment, source.between(hunk.added.start, after - 1))) and len(hunk.removed) <= 1:
-        return lines
-    longest = min(WHOLE_FUNCTION_LINES + 6 * (len(hunk.added) + len(hunk.removed)), 3 * WHOLE_FUNCTION_LINES)
-    for line in (hunk.added[0], hunk.added[-1]) if hunk.added else (before,):
-        functions = source.functions_at(line)
-        if whole := next((function for function in functions if function.end - function.start < longest), None):
-            lines.update(range(whole.start, whole.end + 1))
-        elif functions:
-            reach = LONG_FUNCTION_CONTEXT_LINES
-            lines.update(range(before - reach + 1, after + reach), (function.start for function in functions))
-    return lines
 
 
 def _diff_lines(hunks: list[Hunk], old: Source, new: Source, shown: set[int]) -> Iterator[DiffLine]:

@@ -13,6 +13,7 @@ from bot.git.facts import one_line as one_line
 from bot.git.messages import CommitMessage, messages_of
 from bot.git.patch import DiffLine, patch_of
 from bot.review.analyzers.diagnostic import Analyzer
+from bot.review.files.deletions import declarations
 from bot.review.files.discovery import Discovery, discover
 from bot.review.files.exemptions import Exemptions
 from bot.review.files.listing import list_files
@@ -59,7 +60,9 @@ class ReviewContext:
         """Returns the lines of a file's diff, or none if the file is not under review."""
         if path not in self._patches:
             file = self.discovery.reviewable.get(path)
-            self._patches[path] = patch_of(self.change, file) if file else []
+            lines = patch_of(self.change, file) if file else []
+            is_outlined = path in self.discovery.outlined
+            self._patches[path] = declarations(lines, self.change.base.source(path)) if is_outlined else lines
         return self._patches[path]
 
     @cached_property

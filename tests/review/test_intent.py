@@ -1,8 +1,10 @@
 """What a reviewer is told of the author's intent."""
 
 import pytest
+import yaml
 
 from bot.review.intent import cut_at_a_word, without_boilerplate
+from bot.runs.catalog import Catalog
 from tests.support.repos import module
 
 
@@ -44,3 +46,14 @@ def test_a_description_loses_only_its_boilerplate(body, kept):
 
 def test_a_long_text_is_cut_between_words_with_a_mark():
     assert cut_at_a_word("one two three", 10) == "one two [… the rest is cut]"
+
+
+def test_a_prompt_with_no_place_for_commit_messages_gets_them_with_the_diff(repo, dagflow, model, tmp_path):
+    workflow = Catalog().find("pr-review").model_dump(mode="json", exclude_unset=True)
+    next(node for node in workflow["nodes"] if node["id"] == "review")["prompt"] = "Review this.\n\n{{bundle.diff}}"
+    (path := tmp_path / "copy.yml").write_text(yaml.safe_dump(workflow))
+    repo.commit({"a.py": "x = 0\n"}, "Add a\n\nBecause of apples.")
+
+    dagflow.review("--profile", str(path))
+
+    assert "> Because of apples." in model.calls[0].prompt

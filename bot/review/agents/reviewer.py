@@ -76,8 +76,10 @@ class _Reading:
         brief = await asyncio.to_thread(self.agent.change_map.brief, unread)
         diff = "\n\n".join(filter(None, [brief["diff"], reverts]))
         item = {**Bundle(chunks=unread).to_json(), **brief, "diff": diff, "reverts": reverts}
+        if brief["commits"] and not self._shows(item, "commits"):  # A team's own prompt may have no place for them.
+            item["diff"] = f"{brief['commits']}\n\n{diff}"
         try:
-            if self.agent.request.prompt_for(item) == self.agent.request.prompt_for({**item, "diff": ""}):
+            if not self._shows(item, "diff"):
                 raise Failure("the reviewer's prompt does not show the bundle's diff")
             claims, lookups = await _ask(self.agent, item)
         except Failure as failure:
@@ -92,6 +94,9 @@ class _Reading:
             self._note(chunk, "reviewed")
         if reverts:
             await self._store(reverts_key, [] if unread else claims, lookups)
+
+    def _shows(self, item: dict[str, Json], part: str) -> bool:
+        return self.agent.request.prompt_for(item) != self.agent.request.prompt_for({**item, part: ""})
 
     async def _store(self, key: str, claims: Sequence[Claim], lookups: Sequence[Lookup]) -> None:
         context = self.agent.context

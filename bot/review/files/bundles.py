@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from pydantic import Field
@@ -12,8 +13,12 @@ from bot.review.context import ReviewContext
 from bot.review.files.chunks import BUNDLE_CHARS, DiffChunk, alike_moves, size_of
 from bot.review.files.exemptions import is_source
 from bot.review.related.change_map import ChangeMap
+from bot.review.related.symbol_index import nearest_first
 
 _HEADING_CHARS = 300
+_SMALL_CHARS = BUNDLE_CHARS // 4
+_FULLEST_CHARS = BUNDLE_CHARS + _SMALL_CHARS
+"""A bundle may grow to this size to save a reviewer."""
 _TEST_AFFIX = re.compile(r"^test_|[._-](test|spec)$|Tests?$")
 _SENSITIVE = re.compile(
     r"auth(?!or)|authori[sz]|login|session|token|passw|secur|crypt|permission|payment|billing|migrat|sql|\.github/"
@@ -46,7 +51,29 @@ def bundle(change_map: ChangeMap) -> list[Bundle]:
             bundles[-1].append(chunk)
             room -= sizes[chunk]
         wanted += neighbours.get(main_file, [])
-    return [Bundle(chunks=chunks) for chunks in bundles]
+    return [Bundle(chunks=chunks) for chunks in _without_remainders(bundles, sizes)]
+
+
+def _without_remainders(bundles: list[list[DiffChunk]], sizes: dict[DiffChunk, int]) -> list[list[DiffChunk]]:
+    """Shares out each bundle that is small or has only prose among the others, if they can take all of it."""
+    loads = {number: sum(sizes[chunk] for chunk in chunks) for number, chunks in enumerate(bundles)}
+    for number in reversed(range(len(bundles))):
+        chunks = bundles[number]
+        if len(loads) == 1 or not (loads[number] < _SMALL_CHARS or all(is_prose(chunk.path) for chunk in chunks)):
+            continue
+        others, moves = {other: load for other, load in loads.items() if other != number}, []
+        for path, group in groupby(chunks, key=lambda chunk: chunk.path):
+            part = list(group)
+            # The end of a long file joins the rest of it.
+            own = [other for other in others if bundles[other][-1].path == path]
+            target = min(own or others, key=others.__getitem__)
+            others[target] += sum(sizes[chunk] for chunk in part)
+            moves.append((target, part))
+        if all(others[target] <= _FULLEST_CHARS for target, _ in moves):
+            loads = others
+            for target, part in moves:
+                bundles[target] += part
+    return [bundles[number] for number in loads]
 
 
 def _sizes(change_map: ChangeMap) -> dict[DiffChunk, int]:
@@ -66,11 +93,13 @@ def _sizes(change_map: ChangeMap) -> dict[DiffChunk, int]:
 def _files_with_their_tests(change_map: ChangeMap) -> dict[str, list[str]]:
     """Groups each file with its tests, the riskiest first. Files of equal risk stay in the order of their paths."""
     risks = {path: _risk(change_map.context, path) for path in change_map.chunks}
-    tested = {PurePosixPath(path).stem: path for path in risks if not is_test(path) and risks[path] > 1}
+    tested = defaultdict(list)
+    for path in (path for path in risks if risks[path] > 1):
+        tested[PurePosixPath(path).stem].append(path)
     groups = defaultdict(list)
     for path in sorted(risks, key=lambda path: (-risks[path], path)):
-        stem = _TEST_AFFIX.sub("", PurePosixPath(path).stem)
-        groups[tested.get(stem, path) if is_test(path) else path].append(path)
+        code = tested.get(_TEST_AFFIX.sub("", PurePosixPath(path).stem)) if is_test(path) else None
+        groups[nearest_first(code, path)[0] if code else path].append(path)
     return groups
 
 

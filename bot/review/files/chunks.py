@@ -14,9 +14,13 @@ BUNDLE_CHARS = 48_000
 CHUNK_CHARS = 6_000
 """A longer patch is cached in several chunks, so that one edited line does not cause a review of all of it."""
 MAX_IMPORT_LINES = 40
+_FEW_IMPORT_LINES = 5
 _SMALLEST_HALF_LINES = 10
 _MARGIN_CHARS = 8
 _IN_ANY_IMPORT = {"import", "from", "as", "use", "type", "include"}
+_IMPORT_SOURCE = re.compile(
+    r"""\bfrom +(?!__future__)\S+|[\w.-]+(?:/(?!v\d)|\\|::)|(?<=import )(?:[a-z]\w*\.)+(?=\w+;)"""
+)
 _WORD = re.compile(r"\w+")
 
 
@@ -95,6 +99,8 @@ def _file(context: ReviewContext, path: str, chunks: list[DiffChunk]) -> str:
     part = "" if whole else "; part of a long diff, whose other parts are reviewed apart"
     if unread := context.discovery.unread.get(path):
         part += f"; its content is not shown: {unread}"
+    if path in context.discovery.outlined:
+        part += "; only its declarations are shown, and the tools can read the rest at base"
     if chunks[0].start == 0:
         lines += mentions_of(context, path)
     if also := chunks[0].also:
@@ -116,12 +122,20 @@ def mentions_of(context: ReviewContext, path: str) -> list[str]:
 
 
 def _imports(context: ReviewContext, path: str, lines: Sequence[DiffLine]) -> list[str]:
-    """Returns the file's imports that these diff lines use."""
+    """Returns the file's imports that these diff lines use, or if those are many, that the changed ones use."""
     if not lines or not context.discovery.reviewable[path].new:
         return []
     source = context.change.head.source(path)
     if not (above := [line for line in source.outline.import_lines if line < lines[0].at]):
         return []
-    used = set(_WORD.findall(" ".join(diff_line.text for diff_line in lines))) - _IN_ANY_IMPORT | {"__future__"}
-    above = [line for line in above if used.intersection(_WORD.findall(source.lines[line - 1]))][:MAX_IMPORT_LINES]
-    return [clip(diff_line, 200) for line in above for diff_line in source.numbered(line, line)]
+    names = {line: _imported_names(source.lines[line - 1]) for line in above}
+    for users in (lines, [line for line in lines if line.changed]):
+        used = set(_WORD.findall(" ".join(line.text for line in users))) - _IN_ANY_IMPORT | {"__future__"}
+        if len(above := [line for line in above if used & names[line]]) <= _FEW_IMPORT_LINES:
+            break
+    return [clip(diff_line, 200) for line in above[:MAX_IMPORT_LINES] for diff_line in source.numbered(line, line)]
+
+
+def _imported_names(line: str) -> set[str]:
+    """Returns the words of an import, without those that only say where it comes from."""
+    return set(_WORD.findall(_IMPORT_SOURCE.sub(" ", line[:500])))

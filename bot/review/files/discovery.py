@@ -12,6 +12,7 @@ from bot.data import Data
 from bot.git.change import Change, ChangedFile
 from bot.git.patch import patch_of
 from bot.git.tree import EXECUTABLE, MAX_EDITED_FILE_BYTES, MAX_FILE_BYTES, Tree, TreeEntry, Unreadable
+from bot.review.files.deletions import only_outlined
 from bot.review.files.exemptions import GENERATED, LOCK, Exemptions, is_source
 from bot.review.files.mentions import Mentions, find_mentions
 
@@ -54,6 +55,8 @@ class Discovery:
     """Notes on some of the reviewed files, for the report's list of files."""
     unread: dict[str, str] = field(default_factory=dict)
     """For a file whose content is skipped, but whose new name or mode is reviewed, the reason for the skip."""
+    outlined: set[str] = field(default_factory=set)
+    """The deleted files of which reviewers see only the declarations."""
     _analyzable: set[str] = field(default_factory=set)
 
     def is_analyzable(self, path: str) -> bool:
@@ -62,9 +65,10 @@ class Discovery:
 
     @cached_property
     def mentions(self) -> Mentions:
-        """Finds the lines that still use the old paths of moved files, and of deleted files that have no lines."""
-        files = ((self._change.files[path], shown) for path, shown in self.reviewable.items())
-        return find_mentions(self._change, [f for f, shown in files if f.is_moved or isinstance(shown, FactsOnly)])
+        """Finds the lines that still use the old paths of moved files, and of deleted files that are not shown."""
+        unseen = self.outlined | {path for path, shown in self.reviewable.items() if isinstance(shown, FactsOnly)}
+        files = (self._change.files[path] for path in self.reviewable)
+        return find_mentions(self._change, [file for file in files if file.is_moved or file.path in unseen])
 
 
 class _Unreviewable(Exception):
@@ -93,6 +97,8 @@ def discover(change: Change, exemptions: Exemptions) -> Discovery:
             found.unread[path] = reason
         if remark := _remark(change, shown, reason):
             found.remarks[path] = remark
+    found.outlined = only_outlined(change, found.reviewable.values())
+    found.remarks |= dict.fromkeys(found.outlined, "deleted; only its declarations and remaining users were read")
     change.compare(
         [file for file in found.reviewable.values() if (file.old or file.new) and not is_notebook(file.path)]
     )

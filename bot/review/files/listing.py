@@ -3,15 +3,17 @@
 import posixpath
 from collections import Counter
 
+from bot.code.languages import is_prose, is_test
 from bot.data import count
 from bot.git.change import Change, ChangedFile
 from bot.git.facts import one_line
 from bot.review.files.discovery import Discovery
 
-MAX_LISTED_FILES = 400
+MAX_LISTED_FILES = 50
 GROUPED_FILES = 20
 """When this many files are skipped for one reason, or move with one folder, they are counted instead of named."""
-_MAX_GROUPS = 100
+_MAX_GROUPS = 25
+_MAX_SKIPPED_FILES = 400
 
 
 def list_files(change: Change, discovery: Discovery) -> str:
@@ -23,7 +25,8 @@ def list_files(change: Change, discovery: Discovery) -> str:
     sizes = Counter(kinds.values())
     named = [path for path, kind in kinds.items() if not kind or sizes[kind] < GROUPED_FILES]
     # This list is the only place where a reviewer learns of skipped files, so they are named first.
-    listed = set(sorted(named, key=lambda path: path not in discovery.left_out)[:MAX_LISTED_FILES])
+    first = sorted(named, key=lambda path: (path not in discovery.left_out, is_prose(path) or is_test(path)))
+    listed = set(first[: max(MAX_LISTED_FILES, min(len(discovery.left_out.keys() & named), _MAX_SKIPPED_FILES))])
     lines = [f"{path} ({notes[path]})" for path in named if path in listed]
     rest = {path: kind or "changed" for path, kind in kinds.items() if path not in listed}
     for depth in (4, 3, 2, 1, 0):

@@ -8,9 +8,8 @@ from bot.code.languages import is_prose, is_test
 from bot.code.source import parsed_together
 from bot.credentials import MASK
 from bot.data import digest
-from bot.git.patch import plain
 from bot.review.context import ReviewContext, unnumbered
-from bot.review.files.chunks import DiffChunk, chunks_of, render, size_of
+from bot.review.files.chunks import DiffChunk, chunks_of, render
 from bot.review.files.reverts import Revert, reverts_since
 from bot.review.findings import Commits
 from bot.review.related.changed_symbols import ChangedSymbols, symbols_in
@@ -20,14 +19,13 @@ from bot.review.related.relations import Relations
 from bot.review.related.settings_on_base import KeysOnBase, keys_changed_on_base
 from bot.review.related.symbol_index import SymbolIndex
 
-SMALL_MAP_CHARS = 12_000
-"""The size limit for a change's related code, changed functions and imports, unless twice its diff is larger."""
-LARGEST_MAP_CHARS = 16_000
+LEAST_RELATED_CHARS = 3_000
+MOST_RELATED_CHARS = 9_000
+"""A bundle's room for related code grows from the least to the most with its changed lines."""
+_RELATED_CHARS_A_LINE = 25
 ALIKE_FILES = 10
 """When this many files have exactly the same edit, only one of them is reviewed."""
 _ALIKE_EDIT_LINES = 40
-_HEADING_CHARS = 400
-"""The estimated size of a file's name and imports."""
 
 
 class ChangeMap:
@@ -114,25 +112,13 @@ class ChangeMap:
         shown: dict[str, set[int]] = defaultdict(set)
         for chunk in chunks:
             shown[chunk.path].update(line.number for line in chunk.rows(context) if line.sign in "+ ")
-        # Tests and prose get little room, so that most of it goes to the code.
-        share = sum(_weight(context, chunk) for chunk in chunks) / (self._total_weight or 1)
-        room = min(int(self._spare_chars * share), LARGEST_MAP_CHARS if share > 0.1 else LARGEST_MAP_CHARS // 3)
+        lines = sum(_weight(context, chunk) for chunk in chunks)
+        room = min(LEAST_RELATED_CHARS + int(_RELATED_CHARS_A_LINE * lines), MOST_RELATED_CHARS)
         symbols = [(chunk.path, self._symbols_of(chunk)) for chunk in chunks]
-        related = fit(Explorer(self.symbol_index, shown).scores(symbols), shown, room) if room > 200 else ""
+        related = fit(Explorer(self.symbol_index, shown).scores(symbols), shown, room)
         rules = context.rulebook.scoped_to([chunk.path for chunk in chunks])
         commits = context.commit_messages(path for chunk in chunks for path in (chunk.path, *chunk.also))
         return {"diff": diff, "related": related or "(None was found.)", "rules": rules, "commits": commits}
-
-    @cached_property
-    def _spare_chars(self) -> int:
-        """Returns the room that is left for related code after the changed functions and their imports."""
-        diff = sum(len(line.text) + 2 for path in self.chunks for line in plain(self.context.patch(path)))
-        shown = sum(size_of(self.context.patch(path)) + _HEADING_CHARS for path in self.chunks)
-        return max(2 * diff, SMALL_MAP_CHARS) - (shown - diff)
-
-    @cached_property
-    def _total_weight(self) -> float:
-        return sum(_weight(self.context, chunk) for chunks in self.chunks.values() for chunk in chunks)
 
     def _symbols_in(self, path: str) -> list[ChangedSymbols]:
         return [self._symbols_of(chunk) for chunk in self.chunks[path]]
@@ -155,5 +141,6 @@ class ChangeMap:
 
 
 def _weight(context: ReviewContext, chunk: DiffChunk) -> float:
-    weight = 0.01 if is_prose(chunk.path) else 0.2 if is_test(chunk.path) else 1
+    """Counts a chunk's changed lines. Those of tests count for little, and those of prose for nothing."""
+    weight = 0 if is_prose(chunk.path) else 0.2 if is_test(chunk.path) else 1
     return weight * (1 + sum(line.changed for line in chunk.rows(context)))

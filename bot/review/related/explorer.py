@@ -5,21 +5,29 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import islice
+from posixpath import basename
 from typing import NamedTuple
 
 from bot.code.declarations import declared_on
-from bot.code.definitions import lines_naming
-from bot.code.languages import is_code, is_comment, is_test
+from bot.code.definitions import lines_naming, may_define
+from bot.code.languages import family_of, is_code, is_comment, is_test
 from bot.code.outline import Definition
 from bot.code.source import Source
-from bot.review.related.changed_symbols import CALLED, LITERAL, ChangedSymbols, snake_case
+from bot.review.related.changed_symbols import CALLED, LITERAL, NEWLY_CALLED, ChangedSymbols, is_distinctive, snake_case
+from bot.review.related.edits import Symbol
+from bot.review.related.relations import can_reach
 from bot.review.related.symbol_index import SymbolIndex, nearest_first
 
-_MAX_NAMES = {"uses": 50, "alters": 20, "shares": 30}
+_MAX_NAMES = {"uses": 50, "alters": 20, "sets": 20, "shares": 30}
 _FILES_FOR_A_NAME = 6
 _LINES_IN_A_FILE = 4
-_SHORT_LINES = 14
-_LONGEST_LINES = 130
+_FEW_FILES = 3
+"""A name in no more files than this is taken to mean one thing."""
+_FILES_TRIED = 30
+_SHORT_LINES = 12
+_LONGEST_LINES = 40
+_LONGEST_SETTINGS_LINES = 500
 
 
 class Excerpt(NamedTuple):
@@ -37,17 +45,15 @@ class Explorer:
         self._index, self._shown = symbol_index, shown
 
     def scores(self, chunks: Sequence[tuple[str, ChangedSymbols]]) -> dict[Excerpt, float]:
-        follow = {"uses": self._definitions, "alters": self._users, "shares": self._mentions}
+        follow = {"uses": self._definitions, "alters": self._users, "sets": self._readers, "shares": self._mentions}
         scores: dict[Excerpt, float] = defaultdict(float)
         for kind, path, name, weight in _strongest(chunks):
             for rank, (excerpt, worth) in enumerate(follow[kind](path, name)):
                 near = 1.5 if excerpt.source.path == path else 1
                 tests = 0.3 if is_test(excerpt.source.path) or is_test(path) else 1
-                scores[excerpt] += weight * worth * near * tests / math.sqrt(1 + rank)
-        for path, symbols in chunks:
-            for function in symbols.inside:
-                if source := self._index.open(path):
-                    scores[_whole(source, function)] += 1 if is_test(path) else 3
+                is_brief = kind == "uses" and weight < NEWLY_CALLED
+                end = min(excerpt.end, excerpt.start + _SHORT_LINES) if is_brief else excerpt.end
+                scores[excerpt._replace(end=end)] += weight * worth * near * tests / math.sqrt(1 + rank)
         return scores
 
     def _rarity(self, name: str) -> float:
@@ -56,11 +62,35 @@ class Explorer:
 
     def _definitions(self, path: str, name: str) -> Iterator[_Scored]:
         for source, definition in self._index.definitions(name, path):
-            yield _whole(source, definition), self._rarity(name) * (1.5 if definition.is_function else 0.6)
+            if (user := self._index.open(path)) and self._may_mean(_symbol(source, source.path, name), user):
+                yield _whole(source, definition), self._rarity(name) * (1.5 if definition.is_function else 0.8)
+
+    def _may_mean(self, symbol: Symbol, user: Source) -> bool:
+        """Says whether a name in a file may be this symbol, and not a namesake."""
+        if family_of(user.path) != family_of(symbol.path):
+            return False
+        if can_reach(symbol, user.path, user.text):
+            return True
+        is_rare = is_distinctive(symbol.name) or len(self._index.outside_tests(symbol.name)) <= _FEW_FILES
+        return is_rare and not may_define(user, symbol.name)
+
+    def _files_using(self, path: str, name: str) -> Iterator[Source]:
+        symbol = _symbol(self._index.open(path), path, name)
+        sources = self._opened(self._index.files_naming(name), path, most=_FILES_TRIED)
+        return islice((source for source in sources if self._may_mean(symbol, source)), _FILES_FOR_A_NAME)
+
+    def _readers(self, path: str, name: str) -> Iterator[_Scored]:
+        """Yields the code that reads a field or a key. For a common word, only the file that sets it is searched."""
+        is_rare = is_distinctive(name) or len(self._index.outside_tests(name)) <= _FILES_FOR_A_NAME
+        read = re.compile(rf"""(?:\.|->|[\[(]["']){name}\b(?!["']?\]? *=[^=]|\()""")
+        for source in self._files_using(path, name) if is_rare else self._opened([path], path):
+            lines = [line for line in self._uses_in(source, name, most=50) if read.search(source.lines[line - 1])]
+            worth = 1 if source.path == path and is_rare else self._rarity(name)
+            yield from ((_around(source, line), worth) for line in lines[:_LINES_IN_A_FILE])
 
     def _users(self, path: str, name: str) -> Iterator[_Scored]:
         yield from self._named_after(path, name)
-        for source in self._opened(self._index.files_naming(name), path):
+        for source in self._files_using(path, name):
             for line in self._uses_in(source, name):
                 yield _around(source, line), self._rarity(name)
                 # If it is passed as an argument, the function that receives it decides when and how it is called.
@@ -82,12 +112,25 @@ class Explorer:
         is_literal = bool(LITERAL.fullmatch(name))
         if is_literal and set(files) <= {path}:
             yield from self._near_misses(path, name)
-        for source in self._opened(files if len(files) <= _FILES_FOR_A_NAME else [path], path):
+        is_specific = is_distinctive(name) or (name.isupper() and not is_literal)
+        if not is_specific and is_code(path):
+            return
+        for source in self._opened(files if is_specific and len(files) <= _FILES_FOR_A_NAME else [path], path):
+            if source.path != path and not self._may_share(name, path, source):
+                continue
             lines = self._uses_in(source, name, most=50)
             worth = self._rarity(name) / (1 + math.log(max(len(lines), 1), 4))
             # In a settings file, the other entries are the only context.
             worth *= 3 if source.path == path and not is_code(path) else 1
             yield from ((_around(source, line), worth * (1 + is_literal)) for line in lines[:_LINES_IN_A_FILE])
+
+    def _may_share(self, name: str, path: str, other: Source) -> bool:
+        """Says whether another file may mean the same thing by a word. A variable's name alone does not show that."""
+        if not is_code(other.path):
+            return _may_be_settings_for(other, path)
+        is_gone = path not in self._index.files_naming(name)
+        is_a_key = not is_code(path) or name.isupper() or bool(LITERAL.fullmatch(name))
+        return is_gone or is_a_key or can_reach(Symbol(path, name, "word"), other.path, other.text)
 
     def _near_misses(self, path: str, literal: str) -> Iterator[_Scored]:
         """Yields similar keys and their neighbours for a key that appears nowhere else, since it may be misspelled."""
@@ -128,6 +171,20 @@ def _strongest(chunks: Sequence[tuple[str, ChangedSymbols]]) -> Iterator[tuple[s
         yield from ((kind, path, name, weight) for (path, name), weight in ranked[:most])
 
 
+def _symbol(source: Source | None, path: str, name: str) -> Symbol:
+    """Returns a name that a file defines, with the type that it is a member of."""
+    definitions = source.by_name.get(name, []) if source else []
+    outer = source.definitions_at(definitions[0].start) if source and definitions else []
+    owner = next((each.name for each in reversed(outer) if not each.is_function and each.name != name), "")
+    return Symbol(path, name, "member" if owner else "word", owner)
+
+
+def _may_be_settings_for(data: Source, path: str) -> bool:
+    """Says whether a data file may bear on a changed file. Lock files and other projects' manifests do not."""
+    is_a_peer = not is_code(path) and (family_of(path) == "json" or basename(path) == basename(data.path))
+    return len(data.lines) <= _LONGEST_SETTINGS_LINES and not is_a_peer
+
+
 def _whole(source: Source, definition: Definition) -> Excerpt:
     longest = _LONGEST_LINES if definition.is_function else _SHORT_LINES
     return Excerpt(source, definition.start, min(definition.end, definition.start + longest))
@@ -139,4 +196,4 @@ def _around(source: Source, line: int) -> Excerpt:
         return Excerpt(source, max(line - 2, 1), min(line + 2, len(source.lines)))
     if function.end - function.start < _SHORT_LINES:
         return Excerpt(source, function.start, function.end)
-    return Excerpt(source, max(line - 3, function.start), min(line + 7, function.end))
+    return Excerpt(source, max(line - 2, function.start), min(line + 5, function.end))

@@ -14,7 +14,8 @@ from bot.code.declarations import declared_on
 from bot.code.languages import family_of, is_test
 from bot.data import digest
 from bot.git.index import MAX_FILE_BYTES
-from bot.git.patch import DiffLine
+from bot.git.patch import DiffLine, patch_of
+from bot.git.surroundings import WIDE
 from bot.review.claims.grounding import source_of
 from bot.review.context import ReviewContext
 from bot.review.findings import Claim
@@ -35,10 +36,7 @@ _IMPORTS_ITS_NEIGHBOURS = ("python", "web")
 class Relations:
     def __init__(self, context: ReviewContext, symbol_index: SymbolIndex) -> None:
         self._context, self._index = context, symbol_index
-        self._edits = {
-            path: edits_in(path, context.patch(path), context.change.head.source(path) if file.new else None)
-            for path, file in context.discovery.reviewable.items()
-        }
+        self._edits = {path: _edits_of_file(context, path) for path in context.discovery.reviewable}
         self._defining: dict[tuple[str, Use], list[tuple[Symbol, Edit]]] = defaultdict(list)
         self._using: dict[tuple[str, Use], list[Edit]] = defaultdict(list)
         self._writing: dict[str, list[Edit]] = defaultdict(list)
@@ -101,8 +99,8 @@ class Relations:
         """Says whether the symbol's name in a changed file may mean that symbol."""
         if (symbol, user) not in self._reachable:
             source = source_of(self._context.change, user)
-            can_reach = not self._is_common(symbol) or _can_reach(symbol, user, source.text if source else "")
-            self._reachable[symbol, user] = can_reach
+            text = source.text if source else ""
+            self._reachable[symbol, user] = not self._is_common(symbol) or can_reach(symbol, user, text)
         return self._reachable[symbol, user]
 
     def _is_common(self, symbol: Symbol) -> bool:
@@ -124,12 +122,19 @@ class Relations:
         for user, content in self._context.change.head.stream(sorted(filter(wanted.get, wanted)), MAX_FILE_BYTES):
             text = content.decode(errors="replace")
             for symbol in wanted[user]:
-                if not self._is_common(symbol) or _can_reach(symbol, user, text):
+                if not self._is_common(symbol) or can_reach(symbol, user, text):
                     places = list(islice(_places_that_use(symbol, text), 50))
                     is_declared = symbol.use == "word" and symbol.name in map(declared_on, places)
-                    is_a_namesake = is_declared and not _can_reach(symbol, user, text)
+                    is_a_namesake = is_declared and not can_reach(symbol, user, text)
                     lines[symbol] += [] if is_a_namesake else places
         return {symbol: digest(found) for symbol, found in lines.items() if found}
+
+
+def _edits_of_file(context: ReviewContext, path: str) -> list[Edit]:
+    """Returns a file's edits, with more of the code around them than a reviewer is shown."""
+    change, file = context.change, context.discovery.reviewable[path]
+    lines = patch_of(change, file, WIDE) if file.old and file.new else context.patch(path)
+    return edits_in(path, lines, change.head.source(path) if file.new else None)
 
 
 def _provided_by(edit: Edit) -> Iterator[Symbol]:
@@ -137,7 +142,7 @@ def _provided_by(edit: Edit) -> Iterator[Symbol]:
     yield from (Symbol(edit.path, f"{quote}{key}{quote}", "word") for key in edit.writes for quote in "\"'")
 
 
-def _can_reach(symbol: Symbol, user: str, text: str) -> bool:
+def can_reach(symbol: Symbol, user: str, text: str) -> bool:
     """Says whether a file is the symbol's own, names its type or its module, or needs no import to reach it."""
     folder, stem = posixpath.split(posixpath.splitext(symbol.path)[0])
     module = posixpath.basename(folder) if stem in ("__init__", "index", "mod") or user.endswith(".go") else stem

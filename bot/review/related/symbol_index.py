@@ -28,6 +28,7 @@ class SymbolIndex:
         self._tree, self._changed = tree, set(symbols)
         chunks = [chunk for of_a_file in symbols.values() for chunk in of_a_file]
         every = {name for chunk in chunks for name in (*chunk.uses, *chunk.alters, *chunk.shares, *chunk.depends_on)}
+        every |= {name for chunk in chunks for name in chunk.sets}
         altered = {name for chunk in chunks for name in chunk.alters}
         parts = {name: snake_case(name) for name in altered if snake_case(name) != name}
         self._index = build_index(tree, self._worth_reading() if every else [], every - set(parts.values()), parts)
