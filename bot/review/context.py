@@ -84,7 +84,7 @@ class ReviewContext:
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return Rulebook(self.change.tip, list(self.change.files), self.external.rules)
+        return Rulebook(self.change.tip, list(self.discovery.reviewable), self.external.rules)
 
     @cached_property
     def file_list(self) -> str:

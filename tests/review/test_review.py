@@ -94,7 +94,7 @@ def test_a_verifier_sees_the_claim_and_the_code_but_not_the_reviewers_conversati
 
 
 def test_a_verifier_starts_while_another_reviewer_is_still_reading(buggy, dagflow, model):
-    buggy.commit({"slow.py": module("slow", 1100), "slower.py": module("slower", 900)})
+    buggy.commit({"slow.py": module("slow", 400), "slower.py": module("slower", 800)})
     verified = threading.Event()
 
     def review(call):

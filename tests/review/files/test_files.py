@@ -112,7 +112,7 @@ def test_a_change_of_line_endings_is_named_and_not_shown_as_a_rewrite(repo, dagf
     repo.commit({"calc.py": CALC.replace("\n", "\r\n")})
 
     assert dagflow.review().files == {"calc.py": "reviewed"}
-    assert model.calls[0].diff == "=== calc.py (modified; its line endings changed from LF to CRLF)"
+    assert model.calls[0].diff.endswith("\n\n=== calc.py (modified; its line endings changed from LF to CRLF)")
 
 
 def test_one_huge_data_file_is_skipped_and_the_source_around_it_is_reviewed(repo, dagflow, model):

@@ -40,9 +40,10 @@ def test_a_reviewer_sees_callers_and_callees_and_nothing_unrelated(repo, dagflow
 
     dagflow.review()
 
-    assert "charge(111)" in model.calls[0].related
-    assert "ceil(222)" in model.calls[0].related
-    assert "333" not in model.calls[0].related
+    related = "".join(call.related for call in model.calls)  # A verifier of an analyzer's finding may come first.
+    assert "charge(111)" in related
+    assert "ceil(222)" in related
+    assert "333" not in related
 
 
 def test_other_users_of_a_changed_constant_or_key_are_shown(repo, dagflow, model):
