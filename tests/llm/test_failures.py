@@ -71,7 +71,7 @@ def test_one_refused_file_does_not_cost_the_others(buggy, dagflow, model):
 
 
 def test_a_failed_pass_across_bundles_leaves_the_review_incomplete(repo, dagflow, model):
-    repo.commit({"a.py": module("a", 900), "b.py": module("b", 900) + "b_900 = a_1\n"})
+    repo.commit({"a.py": module("a", 900), "b.py": f"import a\n\nb = a.a_1\n{module('b', 900)}"})
     model.reviewer = lambda call: findings() if call.files else "garbage"
 
     ran = dagflow.review()

@@ -13,12 +13,11 @@ from bot.code.source import Source
 from bot.data import clip
 from bot.git.patch import DiffLine
 from bot.review.claims.grounding import text_of
-from bot.review.context import ReviewContext, one_line, unnumbered
+from bot.review.context import ReviewContext, one_line
 from bot.review.files.bundles import Bundle
 from bot.review.related.edits import Edit, edits_in
 
 MAX_CHARS = 20_000
-_GIST_FILES, _GIST_CHARS = 30, 9_000
 _SHARED_CHARS, _DECLARATIONS_CHARS = 4_000, 12_000
 _LINES_A_FILE, _LINES_A_LONE_FILE = 14, 4
 _FILES_FOR_A_NAME = 4
@@ -184,13 +183,3 @@ def _declared(source: Source, numbers: list[int], functions: set[str]) -> Iterat
         if re.search(r"\w", text) and not (is_comment(text) or number in imports or source.functions_at(number)):
             owner = next((each.name for each in reversed(source.definitions_at(number)) if each.start < number), "")
             yield f"{f'{owner}: ' if owner else ''}{' '.join(text.split())}", ""
-
-
-def gist(context: ReviewContext) -> str:
-    """Returns the first changed lines of each file, from which a cheap model can say what the change does."""
-    paths = sorted(context.discovery.reviewable, key=is_test)[:_GIST_FILES]
-    edits = (unnumbered([line for line in context.patch(path) if line.changed][:200]) for path in paths)
-    return "\n".join(
-        f"{context.heading(path)}:\n{clip(edit, _GIST_CHARS // len(paths))}"
-        for path, edit in zip(paths, edits, strict=True)
-    )
