@@ -23,28 +23,38 @@ class Provider:
 
 
 def connect(name: str, key: str | None, base_url: str | None) -> Provider:
-    if name == "anthropic":
-        url = base_url or "https://api.anthropic.com"
-        return Provider(anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False))
-    if not find_spec("botocore" if name == "bedrock" else "google") or (
-        name == "vertex" and not find_spec("google.auth")
-    ):
-        raise UsageError(f"DAGFLOW_PROVIDER={name} needs an extra. Install dagflow again, as: pip install '.[{name}]'")
     try:
-        if name == "bedrock":
-            from anthropic.lib.bedrock import AsyncAnthropicBedrockMantle
-
-            bedrock = AsyncAnthropicBedrockMantle(max_retries=0, open_telemetry=False)
-            # This endpoint refuses `output_config.format`.
-            return Provider(bedrock, "the AWS credentials", "anthropic.", False, _REGIONAL_MARKUP)
-        from anthropic.lib.vertex import AsyncAnthropicVertex
-
-        vertex = AsyncAnthropicVertex(max_retries=0, open_telemetry=False)
+        return _PROVIDERS[name](key, base_url)
     except (anthropic.AnthropicError, ValueError) as error:
         raise UsageError(f"Cannot use {name}: {error}") from error
-    if not vertex.project_id:
-        raise UsageError("Cannot use vertex: set ANTHROPIC_VERTEX_PROJECT_ID to your Google Cloud project.")
-    return Provider(vertex, "the Google Cloud credentials", markup=1 if vertex.region == "global" else _REGIONAL_MARKUP)
+
+
+def _anthropic(key: str | None, base_url: str | None) -> Provider:
+    url = base_url or "https://api.anthropic.com"
+    return Provider(anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, open_telemetry=False))
+
+
+def _bedrock(key: str | None, base_url: str | None) -> Provider:
+    _require_extra("bedrock", "botocore")
+    sdk = anthropic.AsyncAnthropicBedrockMantle(max_retries=0, open_telemetry=False)
+    # This endpoint refuses `output_config.format`.
+    return Provider(sdk, "the AWS credentials", "anthropic.", structured_output=False, markup=_REGIONAL_MARKUP)
+
+
+def _vertex(key: str | None, base_url: str | None) -> Provider:
+    _require_extra("vertex", "google", "google.auth")
+    sdk = anthropic.AsyncAnthropicVertex(max_retries=0, open_telemetry=False)
+    if not sdk.project_id:
+        raise ValueError("set ANTHROPIC_VERTEX_PROJECT_ID to your Google Cloud project.")
+    return Provider(sdk, "the Google Cloud credentials", markup=1 if sdk.region == "global" else _REGIONAL_MARKUP)
+
+
+_PROVIDERS = {"anthropic": _anthropic, "bedrock": _bedrock, "vertex": _vertex}
+
+
+def _require_extra(name: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UsageError(f"DAGFLOW_PROVIDER={name} needs an extra. Install dagflow again, as: pip install '.[{name}]'")
 
 
 async def look_up(provider: Provider, models: Sequence[str]) -> dict[str, str | None]:
