@@ -186,10 +186,10 @@ class TestEstimate:
 
         ran = dagflow.review("--estimate")
 
-        assert (ran.code, model.calls, ran.json["reviewers"]) == (0, [], 3)
+        assert (ran.code, model.calls, ran.json["reviewers"]) == (0, [], 2)
         assert 0.1 < ran.json["estimated"]["usd"] < 2
         assert set(dagflow.review().files.values()) == {"reviewed"}
-        assert len(model.calls) == 3
+        assert len(model.calls) == 2
         assert dagflow.review("--estimate").json["estimated"]["usd"] == 0
 
     def test_it_needs_no_key(self, buggy, dagflow):
