@@ -14,7 +14,7 @@ from bot.git.change import Change, ChangedFile, Side
 from bot.git.facts import facts_as_source
 from bot.git.tree import Unreadable
 from bot.review.findings import Claim, Evidence
-from bot.review.rules import Rulebook, is_rule_file
+from bot.review.rules import is_rule_file
 from bot.tools.reading import path_at
 
 C = TypeVar("C", bound=Claim)
@@ -61,8 +61,6 @@ def ground_evidence(change: Change, quotes: Sequence[Evidence]) -> tuple[list[Ev
 
 
 def ground(change: Change, claim: Claim) -> Grounded:
-    if claim.category == "team-rule" and not any(_is_a_rule(change, quote) for quote in claim.evidence):
-        Rulebook(change.tip, list(change.files), ())  # A resumed run may not have read the imported rules yet.
     evidence, problems = ground_evidence(change, claim.evidence)
     path = _present_name(change, path_at(change, claim.path, "head"))
     source = source_of(change, path)
