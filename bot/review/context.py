@@ -40,6 +40,7 @@ class ReviewContext:
     def __init__(self, change: Change, ignore: Sequence[str], external: ExternalInputs | None = None) -> None:
         self.change, self.external = change, external or ExternalInputs()
         self._ignore = ignore
+        self._rulebook: Rulebook | None = None
         self._patches: dict[str, list[DiffLine]] = {}
         self._headings: dict[str, str] = {}
 
@@ -82,9 +83,14 @@ class ReviewContext:
         # An audit has no description, and its files are not the work of the branch's commits.
         return messages_of(self.change) if self.change.commits.description else []
 
-    @cached_property
+    @property
     def rulebook(self) -> Rulebook:
-        return Rulebook(self.change.tip, list(self.discovery.reviewable), self.external.rules)
+        return self._rulebook or self.read_rules()
+
+    def read_rules(self) -> Rulebook:
+        """Reads the team's rules. From then on a finding can quote them, also those in imported files."""
+        self._rulebook = Rulebook(self.change.tip, list(self.discovery.reviewable), self.external.rules)
+        return self._rulebook
 
     @cached_property
     def file_list(self) -> str:

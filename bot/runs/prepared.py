@@ -84,6 +84,8 @@ class PreparedRun:
         known = (
             catalog.of_commit(change.tip) if change and not is_local else catalog.of_working_tree(self.setup.directory)
         )
+        if self.context:  # A resumed run skips `discover`, and its findings may still quote the rules.
+            self.context.read_rules()
         is_deep = self.inputs.get("depth", config.depth) == "deep"
         reviewing = self.change_map and steps.Steps(self.change_map, config.block_on, self.workflow.nodes, is_deep)
         return Runtime(

@@ -4,12 +4,6 @@ import json
 
 import pytest
 
-from bot.credentials import Masker
-from bot.git.change import Change
-from bot.git.refs import CommitRange
-from bot.git.repository import Git
-from bot.review.claims.grounding import ground
-from bot.review.findings import Claim
 from tests.support.repos import claim, findings, quote
 
 
@@ -129,11 +123,12 @@ def test_an_ordinary_file_at_base_is_still_the_merge_base(buggy, dagflow, model)
     assert verdicts(dagflow, model, "docs/a.md", category="correctness") == ["refuted"]
 
 
-def test_an_imported_rule_can_be_quoted_before_any_prompt_is_built(buggy, tmp_path):
-    buggy.on_main({"CLAUDE.md": "@docs/a.md", "docs/a.md": RULE})
-    base, head = buggy.git("rev-parse", "main", "HEAD").split()
-    commits = CommitRange(base=base, head=head, tip=base, base_name="main", head_name="feature", description="")
-    change = Change(Git(buggy.root, tmp_path / "objects"), commits, Masker())
-    given = claim(category="team-rule", evidence=[quote(RULE, 1, "docs/a.md", "base")])
+@pytest.mark.parametrize("wiring", [{"CLAUDE.md": "@docs/a.md"}, {".dagflow/config.yml": "rules: [docs/a.md]"}])
+def test_a_resumed_run_can_quote_a_rule(buggy, dagflow, model, wiring):
+    buggy.on_main({**wiring, "docs/a.md": RULE})
+    model.reviewer = findings(claim(category="team-rule", evidence=[quote(RULE, 1, "docs/a.md", "base")]))
+    run = dagflow.review().json["runId"]
 
-    assert ground(change, Claim.model_validate(given)).problems == []
+    again = dagflow("run", "retry", run, "ground", "--format", "json").json
+
+    assert len(again["output"]["verified"]) == 1
