@@ -38,21 +38,25 @@ def mine(
     from bot.evaluation.runner import write_text
     from bot.git.refs import checked_out
     from bot.git.repository import Git
+    from bot.review.render.escaping import printable
 
     if output.exists():
         raise UsageError(f"{output} is already there, and may have been edited. Remove it, or name another --output.")
     with session() as runs:
         git = Git(Path.cwd(), runs.store.objects)
-        cases = [
-            case.to_json() for case in mining.mine(git, Masker(runs.settings.secrets), checked_out(git), commits, limit)
-        ]
+        cases = mining.mine(git, Masker(runs.settings.secrets), checked_out(git), commits, limit)
     if not cases:
         raise UsageError("No cases were found. Look further back with --commits, and in a clone that is not shallow.")
-    write_text(output, json.dumps(cases, indent=1))
-    buggy = sum(case["defect"] is not None for case in cases)
+    listed = [case.to_json() for case in cases]
+    write_text(output, json.dumps(listed, indent=1))
+    buggy = sum(case.defect is not None for case in cases)
     if form is DataFormat.JSON:
-        print_json(cases)
+        print_json(listed)
     else:
+        for case in cases:
+            print(printable(f"{'bug  ' if case.fix else 'clean'} {case.id}  {case.subject}"))
+            if case.fix:
+                print(printable(f"  fix {case.fix[:10]}  {case.fix_subject}"))
         print(f"Wrote the cases to {output}: {buggy} with a bug, and {len(cases) - buggy} clean.")
         print("Blame can be wrong: read them, and delete those that are. Then: dagflow eval run")
 
@@ -90,21 +94,24 @@ def run(
 def score(
     results: Annotated[Path, typer.Argument(metavar="[RESULTS]")] = _RESULTS,
     max_usd: MaxUsd = 10,
+    judge_worth: Annotated[
+        bool, typer.Option("--judge-worth", help="Add worth and repeats to results that were judged without them.")
+    ] = False,
     form: AsData = DataFormat.TEXT,
 ) -> None:
-    """Have a model judge each finding, once, and print recall, precision, noise, cost and time."""
+    """Have a model judge each finding, once, and print recall, precision, noise, worth, repeats, cost and time."""
     from bot.cli.output import print_json
     from bot.cli.session import session
     from bot.config.repository import Config
     from bot.evaluation import scores, table
-    from bot.evaluation.cases import Results, label_key
+    from bot.evaluation.cases import Results
     from bot.evaluation.runner import read_json
 
     loaded = read_json(results, Results)
-    wanted = {label_key(trial.case, finding) for trial in loaded.trials for finding in trial.findings}
-    if not wanted <= loaded.labels.keys():
+    keys = (key for trial in loaded.trials for key in loaded.label_keys(trial))
+    if not all(loaded.is_judged(key, for_worth=judge_worth) for key in keys):
         with session(asks_a_model=True, quiet=True) as runs:
-            _follow(_evaluation(runs, loaded, results, max_usd).judge_all(Config()))
+            _follow(_evaluation(runs, loaded, results, max_usd).judge_all(Config(), for_worth=judge_worth))
     scored = scores.score(loaded)
     if form is DataFormat.JSON:
         print_json(scored.to_json())

@@ -12,15 +12,16 @@ from bot.credentials import Masker
 from bot.data import Json, clip, digest
 from bot.engine.state import RunState
 from bot.errors import Failure, FailureKind, UsageError
-from bot.evaluation.cases import NO_VERIFIERS, SINGLE_CALL, Case, CaseResult, Label, Results, label_key
-from bot.evaluation.mining import range_of
+from bot.evaluation.cases import NO_VERIFIERS, SINGLE_CALL, Case, CaseResult, Results, label_key
+from bot.evaluation.judging import Judgement, list_claims, record
 from bot.git.change import Change
 from bot.git.patch import plain
-from bot.git.refs import resolve_range
+from bot.git.refs import CommitRange, resolve_range
 from bot.git.repository import Git
 from bot.review.claims.deduplicate import GROUNDING
 from bot.review.context import ReviewContext
-from bot.review.findings import Finding
+from bot.review.findings import Finding, at_least
+from bot.review.report import Report
 from bot.runs import catalog
 from bot.runs.builder import RunRequest, cap_of
 from bot.runs.local_runs import LocalRuns
@@ -81,7 +82,8 @@ class Evaluation:
                     self._save()
                     yield f"{case.id}, {name}: {len(trials[0].findings)} found, ${trials[0].usd:.2f}"
 
-    def judge_all(self, config: Config) -> Iterator[str]:
+    def judge_all(self, config: Config, *, for_worth: bool) -> Iterator[str]:
+        """Judges each case that has a finding with no label, or with `for_worth`, with no worth."""
         workflow = catalog.built_in("evaluation/judge.yml")
         (node,) = workflow.nodes
         assert isinstance(node, Prompted)
@@ -92,18 +94,13 @@ class Evaluation:
                 if trial.case == case.id
                 for f in trial.findings
             }
-            # Sorted by their digests, so that the order does not give the arm away.
-            if not (keys := sorted(found.keys() - self.results.labels.keys())):
+            if all(self.results.is_judged(key, for_worth=for_worth) for key in found):
                 continue
-            claims = [
-                f"{number}. {found[key].place}: {found[key].title}\n{found[key].explanation}"
-                for number, key in enumerate(keys, 1)
-            ]
-            _, run = self._run(case, workflow, config, {"known": self._known_bug(case), "claims": "\n\n".join(claims)})
-            for each in (run.output or {}).get("labels", []):
-                if 1 <= each["claim"] <= len(keys):
-                    label: Label = "noise" if each["label"] == "known" and not case.defect else each["label"]
-                    self.results.labels[keys[each["claim"] - 1]] = label
+            # All of them, since a new one may repeat an old one. Sorted by digest, so the order hides the arm.
+            keys = sorted(found)
+            inputs = {"known": self._known_bug(case), "claims": list_claims([found[key] for key in keys])}
+            _, run = self._run(case, workflow, config, inputs)
+            record(self.results, case, keys, map(Judgement.model_validate, (run.output or {}).get("labels", [])))
             self.results.judge = config.model_for(node).model
             self._save()
             yield f"{case.id}: {sum(key in self.results.labels for key in keys)} of {len(keys)} judged"
@@ -126,19 +123,17 @@ class Evaluation:
             case=case.id,
             arm=name,
             findings=report.verified,
+            minor=_minor(report, report.verified),
             complete=report.complete,
             usd=run.usage.usd,
             seconds=report.seconds,
         )
-        grounded = [
-            f
-            for f in (*report.verified, *report.uncertain, *report.refuted)
-            if not (f.verification and f.verification.by == GROUNDING)
-        ]
+        grounded = _as_claimed(report, run)
         finders = [task for task in run.tasks.values() if not isinstance(task.node, VerifyNode)]
         ended = max(task.ended_at for task in finders if task.committed_usd or task.id == "discover")
         before = {
             "findings": grounded,
+            "minor": _minor(report, grounded),
             "usd": sum(task.committed_usd for task in finders),
             "seconds": ended - run.started_at,
         }
@@ -160,10 +155,12 @@ class Evaluation:
             Finding.model_validate({**claim, "id": str(number), "source": SINGLE_CALL}) for number, claim in claims
         ]
         complete = run.output is not None
+        floors = (config.comment_on, config.block_on)
         return CaseResult(
             case=case.id,
             arm=SINGLE_CALL,
             findings=findings,
+            minor=[each.id for each in findings if not any(at_least(each.severity, floor) for floor in floors)],
             complete=complete,
             usd=run.usage.usd,
             seconds=run.active_seconds,
@@ -194,7 +191,11 @@ class Evaluation:
             f"What was said of it:\n{case.defect}",
         ]
         if case.fix and case.path:
-            fix = Change(self.git, range_of(f"{case.fix}^", case.fix), Masker(self.runs.settings.secrets))
+            base = f"{case.fix}^"
+            commits = CommitRange(
+                base=base, head=case.fix, tip=base, base_name=base[:7], head_name=case.fix[:7], description=""
+            )
+            fix = Change(self.git, commits, Masker(self.runs.settings.secrets))
             try:
                 parts.append(f"The later fix:\n{clip(RepoTools(fix).call('diff', {'path': case.path}), 8_000)}")
             except Failure:
@@ -203,3 +204,25 @@ class Evaluation:
 
     def _save(self) -> None:
         write_text(self.file, self.results.model_dump_json(indent=1))
+
+
+def _minor(report: Report, findings: list[Finding]) -> list[str]:
+    return [finding.id for finding in findings if report.is_minor(finding)]
+
+
+def _as_claimed(report: Report, run: RunState) -> list[Finding]:
+    """Returns what a review would show with no verifiers: every grounded finding, at its reviewer's severity.
+
+    Claims that were joined stay one finding, since joining needs no verifier.
+    """
+    items = (task.item for task in run.tasks.values() if task.parent and isinstance(task.node, VerifyNode))
+    claimed = {
+        item.get("id"): {"severity": item["severity"]}
+        for item in items
+        if isinstance(item, dict) and "severity" in item and not item.get("verification")
+    }
+    return [
+        finding.model_copy(update=claimed.get(finding.id))
+        for finding in (*report.verified, *report.preexisting, *report.uncertain, *report.refuted)
+        if not (finding.verification and finding.verification.by == GROUNDING)
+    ]

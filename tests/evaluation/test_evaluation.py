@@ -43,6 +43,7 @@ def evaluated(history, dagflow, model):
     model.other = lambda call: {
         "labels": [
             {"claim": int(number), "reason": "", "label": "noise" if "Wrong" in title else "known"}
+            | {"worth": "Wrong" not in title, "fault": int(number)}
             for number, title in re.findall(r"^(\d+)\. (.*)", call.prompt, re.MULTILINE)
         ]
     }
