@@ -28,6 +28,8 @@ _TOKEN = re.compile(r"""\b[ub](?=["'])|(\w+|[^\s,;"'\\])""")
 _TYPESCRIPT = "type_annotation type_arguments type_parameters type_alias_declaration interface_declaration"
 _TYPE_KINDS = {"python": "type", "typescript": _TYPESCRIPT, "tsx": _TYPESCRIPT}
 _OPERATION = re.compile("operator|binary|unary|attribute|member|subscript|conditional|ternary|await")
+_LEFT_OUT = "\0"
+"""Stands for a comment, so that its line is not taken for the end of a paragraph."""
 _MAX_EXACT_TOKENS = 600
 _MAX_TOKENS = 20_000
 _MIN_MOVED_TOKENS = 6
@@ -51,8 +53,8 @@ class Code:
         self.first_lines: list[int] = []
         line = 1
         for part in re.split(r"(\n\s*\n)", text):
-            if part.strip():
-                self.paragraphs.append(part)
+            if (paragraph := part.replace(_LEFT_OUT, "")).strip():
+                self.paragraphs.append(paragraph)
                 self.first_lines.append(line)
             line += part.count("\n")
 
@@ -140,7 +142,7 @@ def moved_lines(source: TokenDiff, target: TokenDiff) -> set[int]:
 def _without_renames(edits: list[Edit]) -> list[Edit]:
     """Leaves out the edits that put one name in place of another, if that is done in several places."""
     pairs = [(_texts(edit.removed), _texts(edit.added)) for edit in edits]
-    names = Counter((old, new) for old, new in pairs if len(old) == len(new) == 1 and old[0].isidentifier())
+    names = Counter(pair for pair in pairs if len(pair[0]) == len(pair[1]) == 1 and pair[0][0].isidentifier())
     return [edit for edit, pair in zip(edits, pairs, strict=True) if names[pair] < _MIN_RENAMES]
 
 
@@ -150,7 +152,7 @@ def _texts(tokens: Sequence[Token]) -> tuple[str, ...]:
 
 def _only_strings(found: re.Match[str]) -> str:
     """Keeps a string, and replaces a comment, a docstring or an import with its line breaks."""
-    return found[0] if found[0][0] in "\"'`" else "\n" * found[0].count("\n")
+    return found[0] if found[0][0] in "\"'`" else "\n" * found[0].count("\n") + _LEFT_OUT
 
 
 def _by_line(tokens: Sequence[Token]) -> dict[int, list[Token]]:

@@ -21,6 +21,9 @@ NOT_CODE = {
     "docstring": {"shop.py": BUGGY.replace("Adds up.", "Returns what all of the items cost together.")},
     "comment": {"shop.py": BUGGY.replace("With tax", "The tax is part of it, as the law says")},
     "annotations": {"shop.py": BUGGY.replace("items, rate)", "items: list[Item], rate: float) -> tuple[str, float]")},
+    "signature": {
+        "shop.py": BUGGY.replace("items, rate)", "\n    items,\n    # Net.\n    rate: A | B | None,\n) -> None")
+    },
     "imports": {"shop.py": "from typing import (\n    Any, Dict, List, Set\n)\n" + BUGGY},
     "version": {"shop.py": '__version__ = "1.2.3"\n' + BUGGY},
     "tests": {"tests/test_shop.py": BUGGY},
