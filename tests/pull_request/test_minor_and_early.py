@@ -63,3 +63,15 @@ def test_a_blocker_is_shown_while_another_verifier_works_and_decides_nothing(git
     assert (comments, status) == (0, "pending")
     assert "verified so far" not in github.summary
     assert len(github.requests) <= 15
+
+
+def test_a_bare_fix_leaves_a_minor_finding_alone_while_there_are_others(github, runner, model):
+    github.push({"other.py": module("other", 1)})
+    model.reviewer, model.other = findings(claim(), OTHER), {"summary": "Nothing was changed."}
+    runner.pushed()
+
+    runner.told("/dagflow fix")
+
+    task = model.calls_by("other")[0].prompt
+    assert TITLE in task
+    assert OTHER["title"] not in task

@@ -15,6 +15,8 @@ _MAX_FILES = 12
 _LINE_CHARS = 160
 _PASSAGE_CHARS = 500
 """What one passage gets at least, unless it is shorter. Less than this says little."""
+_ASIDE_CHARS = 1_000
+"""The most that a file of tests, prose or settings gets, in a change that also has source code."""
 _SAYS_LITTLE = re.compile(r"\W*$|\s*(import\b|from \S+ import |#\s*include\b|package |use \S+;|using \S+;)")
 
 
@@ -27,6 +29,8 @@ def gist(context: ReviewContext) -> str:
     # Files that need little of their share go first, and leave the rest to the others.
     for path in sorted(chosen, key=lambda path: sum(map(len, passages[path])) / weights[path]):
         share = int(room * min(weights[path] / unserved, 1))
+        if not _is_source(path) and any(map(_is_source, chosen)):
+            share = min(share, _ASIDE_CHARS)
         heading = f"{clip(context.heading(path), 200)}:"
         if excerpt := _excerpt(passages[path], share - len(heading) - 2):
             parts[path] = f"{heading}\n{excerpt}"
@@ -50,9 +54,13 @@ def _passage(lines: Sequence[DiffLine]) -> str:
     return "\n".join([*removed[:3], "- …", *added] if added and len(removed) > 4 else [*removed, *added])
 
 
+def _is_source(path: str) -> bool:
+    return is_code(path) and not is_test(path)
+
+
 def _weight(context: ReviewContext, path: str, passages: Sequence[str]) -> float:
     """Rates how much a file says about the change. Source code says most, and size counts less and less."""
-    kind = 0.15 if is_test(path) or not is_code(path) else 1
+    kind = 1 if _is_source(path) else 0.15
     if not context.discovery.reviewable[path].new:
         kind *= 0.15
     return kind * math.sqrt(min(sum(map(len, passages)), MAX_CHARS))
