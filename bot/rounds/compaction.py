@@ -80,7 +80,7 @@ def _shortened(finding: Finding, limit: int) -> Finding:
     verdict = finding.verification
     checked = verdict and Verification(status=verdict.status, reason="", by="", preexisting=verdict.preexisting)
     evidence = [quote.model_copy(update={"quote": quote.quote.strip()[:80]}) for quote in finding.evidence[:1]]
-    joined = finding.joined[:3] if limit else []
+    joined = [claim.model_copy(update={"evidence": []}) for claim in finding.joined[:3]] if limit else []
     prose = {"explanation": clip(finding.explanation, limit) if limit else "", "recommendation": "", "suggestion": None}
     return finding.model_copy(update={**prose, "evidence": evidence, "joined": joined, "verification": checked})
 
