@@ -113,8 +113,8 @@ def _process(runner: Runner, settings: Settings, repository: str, trigger: Trigg
         sarif=[runner.workspace / line.strip() for line in runner.sarif.splitlines() if line.strip()],
     )
     # Any event but a comment may be a change of base, after which an earlier success must not stand.
-    doubtful = {None, "pending", "success"} if options.may_retry else {"pending"}
-    with CommitStatus(api, options.title).failing_on_error(doubtful, trigger.queue_head):
+    replaced_on_error = {None, "pending", "success"} if options.may_retry else {"pending"}
+    with CommitStatus(api, options.title).failing_on_error(replaced_on_error, trigger.queue_head):
         if trigger.queue_head:
             outcome = report_on_merge_queue(settings, api, options, trigger.queue_head)
             runner.add_to_summary(f"The merge queue's commit gets the worst outcome of its pull requests: {outcome}.")

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from bot.errors import UsageError
 from bot.github.markers import sealed_in, state_line
 from bot.github.models import Comment
-from bot.rounds.compaction import ever_smaller
+from bot.rounds.compaction import smaller_copies
 from bot.rounds.state import FORMAT, ReviewState
 
 _COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 6, "dict_size": 1 << 20}]
@@ -45,7 +45,7 @@ class CommentStateStore:
 
     def _seal(self, state: ReviewState, place: str, room: int) -> str:
         """Encrypts a state into at most `room` characters. `place` names the pull request and the comment."""
-        for smaller in ever_smaller(state):
+        for smaller in smaller_copies(state):
             data = {**smaller.model_dump(mode="json", exclude_defaults=True), "format": FORMAT}
             packed = lzma.compress(
                 json.dumps(data, separators=(",", ":")).encode(), lzma.FORMAT_RAW, filters=_COMPRESSION

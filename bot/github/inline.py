@@ -112,7 +112,7 @@ def _paragraphs(finding: Finding, at: Anchor, address: Address) -> Iterator[str]
     }
     for each in list(quotes.values())[:8]:
         where = link(address, at.sha, each.path, each.line) if each.side == "head" else code(each.path)
-        where += when_of(each)
+        where += when_of(each, finding)
         evidence += [where, block(each.quote[:1_500], language_of(each.path))]
     yield from collapsed("Evidence", "\n\n".join(evidence))
     yield f"<sub>{code(finding.id)} · Not a problem? Reply `/dagflow dismiss` and say why.</sub>"

@@ -17,7 +17,7 @@ from bot.rounds import published
 from bot.rounds.state import ReviewState
 
 MAX_COMMENT_BYTES = 65_000
-_MOST_LOOKS = 4
+_MAX_REWRITES = 4
 
 
 class Publisher:
@@ -122,7 +122,7 @@ class Publisher:
         named = [own.naming_its_pull_request() if others else own] if is_ours else []
         shown = None
         # The others' jobs run beside this one. Each looks again after it has written, so the last result is right.
-        for _ in range(_MOST_LOOKS):
+        for _ in range(_MAX_REWRITES):
             result = worst([*named, *(saved_result(self._snapshot, pull, self._title) for pull in others)])
             if shown and (shown.number, shown.outcome) == (result.number, result.outcome):
                 break

@@ -46,7 +46,7 @@ class Processed:
     context: JobContext
     ending: Ending = Ending.FINISHED
     unreachable: Unreachable | None = None
-    """The cause of the state's `problem`, if another try may not meet it."""
+    """The cause of the state's `problem`, if another try might succeed."""
     pushed: str | None = None
     """The commit that dagflow itself pushed."""
 
@@ -66,7 +66,7 @@ class Processed:
 
     @property
     def retryable_error(self) -> Exception | None:
-        """Returns the first error that another try may not meet."""
+        """Returns the first error after which another try might succeed."""
         return self.unreachable or next(iter(self.errors), None)
 
 

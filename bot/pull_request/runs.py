@@ -65,7 +65,7 @@ class ChargedRun:
     """Saves the state before anything is spent."""
     save: Callable[[ReviewState, str], object]
     """Saves a copy of the state during the run, with the progress in words."""
-    report_of: Callable[[RoundResult], Report] = record_unscheduled
+    record_review: Callable[[RoundResult], Report] = record_unscheduled
     early: EarlyBlockers | None = None
     """For a round, the blockers that each save shows."""
     _saved_at: float = 0
@@ -93,7 +93,9 @@ class ChargedRun:
                 self.announce()
                 self._saved_at = time.monotonic()
                 supervise = partial(self._supervise, run, reservation)
-                execute(prepared, run, RunServices(journal, cache, supervise, self.report_of, decision_on, reservation))
+                execute(
+                    prepared, run, RunServices(journal, cache, supervise, self.record_review, decision_on, reservation)
+                )
             finally:
                 reservation.charge_in_all(run.committed_usd)
         return run

@@ -7,7 +7,7 @@ from bot.review.findings import Finding, Verification, at_least
 from bot.rounds.state import ReviewState
 
 
-def ever_smaller(state: ReviewState) -> Iterator[ReviewState]:
+def smaller_copies(state: ReviewState) -> Iterator[ReviewState]:
     """Yields the state, and then a copy from which one more thing is dropped each time."""
     yield state
     smaller = state.model_copy(deep=True)

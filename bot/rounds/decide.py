@@ -35,7 +35,7 @@ class Job:
 
 
 class Facts(Protocol):
-    """What a decision may ask about the live pull request. Asking changes nothing.
+    """What a decision may ask about the live pull request. Asking changes neither the state nor GitHub.
 
     They are methods because some answers take a git fetch or an API call, and most jobs need few of them.
     """

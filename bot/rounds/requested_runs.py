@@ -11,6 +11,10 @@ def begin_attempt(requested: RequestedRun) -> None:
     requested.attempts += 1
 
 
+def cancel_attempt(requested: RequestedRun) -> None:
+    requested.attempts -= 1
+
+
 def record_findings(requested: RequestedRun, ids: list[str]) -> None:
     """Records the findings that it works on, so that it has the same ones when it runs again after a gate."""
     requested.findings = ids

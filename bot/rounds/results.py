@@ -37,7 +37,7 @@ def record_result(state: ReviewState, result: RoundResult) -> list[TrackedFindin
     new = findings.reconcile(state, report, was_analyzed=result.was_analyzed, landmark=result.landmark_of)
     state.round.result, state.round.file_counts = findings.without_tracked(state, report), report.file_counts
     state.round.is_unfinished, state.round.is_waiting = False, result.is_waiting
-    state.round.stopped_by_rejection = result.was_rejected
+    state.round.stopped_by_rejection, state.round.workflow_gates = result.was_rejected, []
     state.last_read = result.read or state.last_read
     if not result.has_failed:
         state.failure_streak = 0

@@ -134,7 +134,7 @@ class Round(Record):
 
     @property
     def failed(self) -> bool:
-        """Says whether it ended early for a reason that another attempt may not meet."""
+        """Says whether it ended early for a reason that might be gone at the next attempt."""
         result = self.result
         return result is not None and not (
             result.complete or result.over_budget or self.workflow_gates or self.stopped_by_rejection
@@ -217,6 +217,7 @@ class ReviewState(Record):
     dismissals: dict[str, Dismissal] = Field(default_factory=dict)
     gates: list[Gate] = Field(default_factory=list)
     gates_ever: int = 0
+    """How many gates have been opened. After the first, an approval must name its gate."""
     requested_runs: list[RequestedRun] = Field(default_factory=list, alias="errands")
     decisions: list[Decision] = Field(default_factory=list)
     override: Override | None = None

@@ -37,7 +37,7 @@ class Agents:
     prover: Prover | None
     cache: ResultCache
     has_key: bool
-    occasion: str | None
+    answers_key: str | None
     """The key under which plain agents' answers are cached, for a run that is started again instead of resumed."""
 
     async def __call__(self, request: AgentRequest) -> Result:
@@ -68,7 +68,7 @@ class Agents:
         return replace(result, notes=result.notes.updated(by=model.model))
 
     async def _run_plain(self, request: AgentRequest, ask: Ask) -> Result:
-        key = self.occasion and digest(self.occasion, request.task, request.item, request.draft)
+        key = self.answers_key and digest(self.answers_key, request.task, request.item, request.draft)
         if key and (cached := self.cache.get(key)):
             if self.change and request.write_grant:
                 return await asyncio.to_thread(writers.write_again, self.change, request, request.write_grant, *cached)

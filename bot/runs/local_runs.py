@@ -132,7 +132,7 @@ class LocalRuns(RunHistory):
         services = RunServices(self._journal, cache, stop_if_aborted)
         if change and setup.local_review and is_a_round(prepared.workflow):
             record = partial(LocalReviews(self.store, change.git).record, setup.local_review, change, run.started_at)
-            services = replace(services, report_of=record)
+            services = replace(services, record_review=record)
         try:
             execute(prepared, run, services)
         except Stopped:

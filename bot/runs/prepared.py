@@ -61,7 +61,7 @@ class PreparedRun:
     inputs: dict[str, Json]
     setup: Setup
     change: Change | None
-    occasion: str | None = None
+    answers_key: str | None = None
     """On a pull request, the key under which its agents' answers are cached, for running it again after a gate."""
     deliver: Callable[[str], Result] | None = None
     """Applies approved edits. By default they go into the working tree."""
@@ -89,7 +89,9 @@ class PreparedRun:
         is_deep = self.inputs.get("depth", config.depth) == "deep"
         reviewing = self.change_map and steps.Steps(self.change_map, config.block_on, self.workflow.nodes, is_deep)
         return Runtime(
-            agent=Agents(answerer, config, mask, change, self.change_map, self._prover, cache, has_key, self.occasion),
+            agent=Agents(
+                answerer, config, mask, change, self.change_map, self._prover, cache, has_key, self.answers_key
+            ),
             workspace=self.executor.workspace,
             directory=self.setup.directory if self.executor.in_place else None,
             show_draft=editing.show if editing else Runtime.show_draft,
@@ -144,7 +146,7 @@ class PreparedRun:
         return Result({"summary": summary}, Notes(draft=snapshot(git, checked_out(git), staged=False)))
 
     def conclude(
-        self, run: RunState, report_of: Callable[[RoundResult], Report], *, has_key: bool
+        self, run: RunState, record_review: Callable[[RoundResult], Report], *, has_key: bool
     ) -> tuple[Outcome, Json]:
         """Returns the outcome and the output of a run that has stopped. A review's output is its report."""
         if not self.context:
@@ -156,7 +158,7 @@ class PreparedRun:
         found = build_report(
             run, self.context, config.block_on, config.comment_on, has_key=has_key, notes=notes, gaps=self.setup.gaps
         )
-        report = report_of(round_result(self.context, run, found))
+        report = record_review(round_result(self.context, run, found))
         advice = [] if self.setup.pull_request else _next_steps(run, report)
         return report.outcome, report.model_copy(update={"notes": [*report.notes, *advice]}).to_json()
 

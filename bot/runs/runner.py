@@ -34,8 +34,8 @@ class RunServices:
     cache: ResultCache
     supervise: Callable[[], Awaitable[None]] | None = None
     """Is called several times a second. It stops the run by raising an exception."""
-    report_of: Callable[[RoundResult], Report] = record_unscheduled
-    """Makes a review's final report from its result. By default there are no earlier rounds to add."""
+    record_review: Callable[[RoundResult], Report] = record_unscheduled
+    """Records a review's result, and returns its final report. By default there are no earlier rounds to add."""
     decision_on: Callable[[Task], dict[str, Json] | None] = Runtime.decision_on
     """Returns a person's answer to a gate, where answers are stored outside the journal."""
     shared_cap: SharedCap | None = None
@@ -57,7 +57,7 @@ async def _supervised(prepared: PreparedRun, run: RunState, services: RunService
     runtime = replace(
         runtime,
         workspace=no_workspace if services.estimator else runtime.workspace,
-        conclude=partial(prepared.conclude, report_of=services.report_of, has_key=has_key),
+        conclude=partial(prepared.conclude, record_review=services.record_review, has_key=has_key),
         decision_on=services.decision_on,
         shared_cap=services.shared_cap,
     )

@@ -15,9 +15,9 @@ from bot.rounds.commands.issued import IssuedCommand, Message
 from bot.rounds.decide import Job, decide
 from bot.rounds.effects import AnswerQuestion, RunRound, RunWorkflow
 from bot.rounds.outcome import outcome_of
-from bot.rounds.results import RoundResult, record_result
+from bot.rounds.results import RoundResult, record_needs, record_result
 from bot.rounds.schedule import PullStatus, RoundLimits
-from bot.rounds.state import ReviewState
+from bot.rounds.state import Gate, ReviewState
 from tests.support.repos import claim
 
 BLOCKER = Finding.model_validate(
@@ -143,3 +143,14 @@ def test_a_commit_passes_only_if_it_was_reviewed_and_clean_or_a_person_waived_it
             assert pull.state.round.head == pull.head
             assert pull.complete or "override" in waivers
             assert not pull.state.findings or "accept" in waivers
+
+
+def test_a_round_that_goes_on_after_its_workflows_gate_no_longer_waits():
+    pull = PullRequest()
+    pull.run()
+    record_needs(pull.state, [Gate(id="check-012345", node="check", reason="Go on?")], 0, 5)
+    pull.run()
+    assert pull.outcome is Outcome.WAITING
+
+    assert pull.approve("check") == [RunRound]
+    assert pull.outcome is Outcome.PASSED

@@ -23,10 +23,10 @@ _USD_FOR_A_MILLION_CHARS = 5
 def run_round(context: JobContext, current: Round) -> None:
     state, snapshot, publisher, cache = context.state, context.snapshot, context.publisher, context.cache()
     prepared = prepare(context, context.review_workflow, current.allowance - current.spent, {}, is_round=True)
-    prepared.occasion = digest(current.number, current.head, prepared.workflow.to_json()["nodes"])
+    prepared.answers_key = digest(current.number, current.head, prepared.workflow.to_json()["nodes"])
     results: list[RoundResult] = []
 
-    def report_of(result: RoundResult) -> Report:
+    def record_review(result: RoundResult) -> Report:
         """Makes the journal's report from a copy. The state itself changes only if the head is still the same."""
         results.append(result)
         return record_and_report(state.model_copy(deep=True), result)
@@ -35,7 +35,7 @@ def run_round(context: JobContext, current: Round) -> None:
         publisher.save(copy, progress, early.shown)
 
     early = EarlyBlockers(state)
-    charged = ChargedRun(context, current, lambda: publisher.begin_round(state), save, report_of, early)
+    charged = ChargedRun(context, current, lambda: publisher.begin_round(state), save, record_review, early)
     run = charged.execute(prepared, cache)
     snapshot.refresh()
     if (snapshot.pull.head.sha, snapshot.pull.base.ref) != (state.head, state.target):

@@ -47,6 +47,7 @@ class Pushed(HeadMoved):
 def run_workflow(context: JobContext, requested: RequestedRun) -> None:
     requested_runs.begin_attempt(requested)
     if not context.publisher.save(context.state):  # Nothing is spent or pushed that the state would not know of.
+        requested_runs.cancel_attempt(requested)
         return
     try:
         if requested.attempts > FAILURES_TO_PAUSE:
@@ -95,7 +96,7 @@ class _Attempt:
             if not requested.findings and "findings" in workflow.required_inputs:
                 return None
         prepared = prepare(self.context, workflow, cap_of(workflow, repository.config) - requested.spent, inputs)
-        prepared.occasion, prepared.deliver = digest(workflow.to_json()), self._push
+        prepared.answers_key, prepared.deliver = digest(workflow.to_json()), self._push
         return prepared
 
     def _reply(self, run: RunState) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from bot.code.languages import grammar_of
+from bot.code.languages import grammar_of, is_code
 from bot.data import count
 from bot.engine.events import Outcome
 from bot.review.files.discovery import FileAccount
@@ -79,7 +79,7 @@ def _in_full(finding: Finding) -> Iterator[str]:
     yield from joined_lines(finding, lambda path, line: code(f"{path}:{line}"))
     yield from proof_of(finding)
     for quote in finding.evidence:
-        yield code(f"{quote.path}:{quote.line}") + when_of(quote)
+        yield code(f"{quote.path}:{quote.line}") + when_of(quote, finding)
         yield block(quote.quote, language_of(quote.path))
     if finding.recommendation:
         yield f"**Fix:** {inline(finding.recommendation)}"
@@ -104,8 +104,9 @@ def proof_of(finding: Finding) -> Iterator[str]:
         yield from collapsed(label, "\n\n".join([*parts, block(proof.output)]))
 
 
-def when_of(quote: Evidence) -> str:
-    return ", the team's rule" if is_rule_file(quote.path) else ", before the change" if quote.side == "base" else ""
+def when_of(quote: Evidence, finding: Finding) -> str:
+    is_rule = is_rule_file(quote.path) or (finding.category == "team-rule" and not is_code(quote.path))
+    return ", the team's rule" if is_rule else ", before the change" if quote.side == "base" else ""
 
 
 def language_of(path: str) -> str:

@@ -97,7 +97,7 @@ def _in_full(finding: Finding, change: Change) -> Iterator[RenderableType]:
     for quote in finding.evidence:
         is_same_file = quote.path == finding.path and quote.side == side_of(change, finding.path)
         if not (is_same_file and first <= quote.line < first + len(around)):
-            body.append(Text(f"{printable(quote.path)}{when_of(quote)}", "cyan"))
+            body.append(Text(f"{printable(quote.path)}{when_of(quote, finding)}", "cyan"))
             body.append(_code(quote.quote.split("\n"), quote.path, quote.line))
     if proof := finding.proof:
         body.append(Text(f"{printable(proof.path)} passes before the change, and fails with it", "cyan"))

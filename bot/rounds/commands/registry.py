@@ -49,7 +49,7 @@ COMMANDS = {
         control.resume, "", "Starts them again, and resets the limits on rounds and spending.", control.resume
     ),
     "status": CommandType(control.status, "", "Shows the outcome and the open gates."),
-    "close": CommandType(control.close, "", "Writes the closeout, and stops automatic rounds.", control.close),
+    "close": CommandType(control.close, "", "Writes a final summary, and stops automatic rounds.", control.close),
     "help": CommandType(_help, "", "Shows this list."),
 }
 

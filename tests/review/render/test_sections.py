@@ -13,7 +13,7 @@ from bot.review.early import blockers_so_far
 from bot.review.findings import Finding
 from bot.review.render import markdown, sarif
 from bot.review.report import Report
-from bot.rounds.compaction import ever_smaller
+from bot.rounds.compaction import smaller_copies
 from bot.rounds.outcome import report_of
 from bot.rounds.results import RoundResult, record_unscheduled
 from bot.rounds.state import Dismissal, ReviewState
@@ -98,7 +98,7 @@ def test_in_sarif_a_minor_finding_is_a_note_and_an_older_fault_is_no_result(stat
 
 
 def test_the_smallest_state_keeps_only_the_blocker(state):
-    *_, smallest = ever_smaller(state)
+    *_, smallest = smaller_copies(state)
 
     assert report_of(smallest).preexisting == []
     assert [each.finding.joined for each in smallest.findings.values()] == [[]]
