@@ -62,7 +62,7 @@ Worth: TypeAlias = Literal["fix", "trade-off", "unused", "far-fetched", "slight"
 
 class Verdict(_Reply):
     status: Annotated[VerdictStatus, _ANY_CASE]
-    reason: Prose = Field(description="What you checked and what settled it. One to three sentences.")
+    reason: Prose = Field(description="What you checked and what settled it. One or two sentences.")
     severity: Annotated[Severity | None, _ANY_CASE] = Field(None, description="Your own grade. Null if refuted.")
     evidence: Annotated[list[Evidence], AfterValidator(lambda quotes: quotes[:8])] = Field(default_factory=list)
     harm: Annotated[Literal["security", "data-loss", "crash", "other"], _ANY_CASE] = Field(
