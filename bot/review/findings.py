@@ -1,6 +1,6 @@
 """Claims, verdicts and findings. The descriptions of their fields are read by the models that fill them in."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
@@ -143,6 +143,8 @@ class Joined(Data):
     """Whether it is an effect of the finding's fault. Otherwise it is the same fault in other words."""
     evidence: list[Evidence] = Field(default_factory=list)
     """The quotes that it added to the finding's evidence."""
+    blocker: "Finding | None" = Field(None, exclude_if=lambda finding: finding is None)
+    """The whole claim, if it was verified and blocks. Later rounds follow it until a verifier finds it gone."""
 
 
 class Finding(Claim):
@@ -165,6 +167,11 @@ class Finding(Claim):
     def blocks(self, block_on: Severity) -> bool:
         """Says whether it blocks, or would if it were verified."""
         return at_least(self.severity, block_on) and not self.is_preexisting
+
+    def without_joined_evidence(self) -> Self:
+        """Returns it with only its own quotes, as its verifier saw it."""
+        added = [quote for claim in self.joined for quote in claim.evidence]
+        return self.model_copy(update={"evidence": [quote for quote in self.evidence if quote not in added]})
 
     def joined_with(self, claim: Claim) -> Joined | None:
         return next((each for each in self.joined if (each.path, each.title) == (claim.path, claim.title)), None)

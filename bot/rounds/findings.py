@@ -31,15 +31,16 @@ def to_carry(state: ReviewState) -> list[Earlier]:
 def without_rewordings(state: ReviewState, report: Report) -> Report:
     """Joins each finding to the earlier one that it may repeat, unless it is more severe or more certain."""
     by_id = {finding.id: finding for finding in (*report.verified, *report.uncertain)}
-    refuted = _refuted_by_a_verifier(report)
+    refuted, taken = _refuted_by_a_verifier(report), set[str]()
 
     def joined(findings: list[Finding]) -> Iterator[Finding]:
         for finding in findings:
             tracked = state.findings.get(finding.may_repeat or "")
             known = tracked and by_id.get(tracked.finding.id, tracked.finding)
-            if not tracked or not known or not at_least(known.severity, finding.severity):
+            if not tracked or not known or known.id in taken or not at_least(known.severity, finding.severity):
                 yield finding
             elif known.id in refuted:  # The fault is still there, in other words. It keeps its thread.
+                taken.add(known.id)
                 yield finding.model_copy(update={"id": known.id, "may_repeat": None})
             elif state.status_of(tracked) not in ("open", "dismissed") and known not in report.verified:
                 yield finding
@@ -68,9 +69,10 @@ def reconcile(
         if (dismissal := state.dismissals.get(finding.id)) and not dismissal.severity:
             state.dismissals[finding.id] = dismissal.model_copy(update={"severity": finding.severity})
     _close_what_is_gone(state, report, was_analyzed)
-    for finding in report.preexisting:  # It is no longer held against the change, but it is not fixed either.
-        if not state.is_dismissed(finding):
-            state.findings.pop(finding.id, None)
+    # A verified finding closes only when it is gone, so one verdict that the base has it too settles only a doubt.
+    for tracked in state.findings_with("uncertain"):
+        if any(finding.id == tracked.finding.id for finding in report.preexisting):
+            del state.findings[tracked.finding.id]
     ranked = sorted(
         state.findings.values(), key=lambda each: (not each.finding.proof, -SEVERITIES.index(each.finding.severity))
     )
@@ -108,6 +110,7 @@ def without_tracked(state: ReviewState, report: Report) -> Report:
     shown = {name for name, tracked in state.findings.items() if not tracked.fixed_in} | state.dismissals.keys()
     rest = {
         "uncertain": [finding for finding in report.uncertain if finding.id not in shown],
+        "preexisting": [finding for finding in report.preexisting if finding.id not in shown],
         "refuted": [finding for finding in report.refuted if finding.id not in state.findings],
     }
     return report.model_copy(update={"verified": [], **rest})

@@ -37,14 +37,14 @@ def models_in(annotation):
         yield from models_in(argument)
 
 
-def defaults_in(model, path):
+def defaults_in(model, path, outer=()):
     """Gives each key of a model, at any depth, with its default."""
     for name, field in model.model_fields.items():
         key, inner = f"{path}.{field.alias or name}", list(models_in(field.annotation))
         default = "required" if field.is_required() else field.get_default(call_default_factory=True)
         yield key, "an object" if isinstance(default, BaseModel) else to_jsonable_python(default)
-        for each in inner:
-            yield from defaults_in(each, key)
+        for each in set(inner) - {model, *outer}:
+            yield from defaults_in(each, key, (model, *outer))
 
 
 @pytest.mark.parametrize("sample", sorted(Path(__file__).parent.glob("fields-*.json")), ids=lambda path: path.name)

@@ -15,12 +15,18 @@ def carry_forward(context: ReviewContext, *, analyzers_run: bool) -> list[Findin
     its code is there, since the fix may be undone. Its verdict is reused until something near it changes.
     """
     chosen = [each for each in context.external.earlier if not (analyzers_run and each.finding.is_from_an_analyzer)]
+    chosen += [
+        Earlier(finding=claim.blocker, landmark=None, dismissed=False)
+        for each in chosen
+        for claim in each.finding.joined
+        if claim.blocker and not (each.dismissed or each.fixed)
+    ]
     items = [(each, _carried(context, each)) for each in chosen]
     return [item for earlier, item in items if not earlier.fixed or item.carried == "intact"]
 
 
 def _carried(context: ReviewContext, earlier: Earlier) -> FindingItem:
-    finding = _renamed(context, _with_a_quote(context, _own_evidence(earlier.finding)))
+    finding = _renamed(context, _with_a_quote(context, earlier.finding.without_joined_evidence()))
     grounded = put_back(context, finding, earlier.landmark)
     settled = None
     if earlier.dismissed:
@@ -29,12 +35,6 @@ def _carried(context: ReviewContext, earlier: Earlier) -> FindingItem:
         settled = Verification(status="refuted", reason="The change is empty, so it brings in no fault.", by="dagflow")
     update = {**dict(grounded.claim), "verification": settled, **({"suggestion": None} if grounded.problems else {})}
     return FindingItem(**dict(finding) | update, carried="stale" if grounded.problems else "intact")
-
-
-def _own_evidence(finding: Finding) -> Finding:
-    """Returns a finding without the quotes of its joined claims, as its verifier saw it."""
-    added = [quote for claim in finding.joined for quote in claim.evidence]
-    return finding.model_copy(update={"evidence": [quote for quote in finding.evidence if quote not in added]})
 
 
 def _with_a_quote(context: ReviewContext, finding: Finding) -> Finding:

@@ -26,9 +26,14 @@ class Join(Data):
 
 
 def joins_in(outputs: Iterable[Json]) -> list[Join]:
-    """Returns the joins in the outputs of `joiner` nodes, each of which is a list of its children's outputs."""
+    """Returns the joins in the outputs of `joiner` nodes: at most one for each finding, and none that makes a cycle."""
     children = (child for output in outputs if isinstance(output, list) for child in output if isinstance(child, dict))
-    return [Join.model_validate(join) for child in children for join in child.get("joins", [])]
+    joins, targets = [], dict[str, str]()
+    for join in (Join.model_validate(join) for child in children for join in child.get("joins", [])):
+        if join.new not in targets and _last_of(join.known, targets) != join.new:
+            targets[join.new] = join.known
+            joins.append(join)
+    return joins
 
 
 def covered_by(
@@ -38,7 +43,7 @@ def covered_by(
     targets = {join.new: join for join in joins if join.new in unchecked and join.new in findings}
     covered = {}
     for name, join in targets.items():
-        while join.known in targets:  # A join always points to an earlier finding, so this ends.
+        while join.known in targets:
             join = targets[join.known]
         known, blocks = findings.get(join.known), findings[name].blocks(block_on)
         if not known or not known.verification:
@@ -58,41 +63,58 @@ def merge_joined(
     """Returns the findings with each joined one put under the finding that it joins, which keeps its id."""
     merged = {finding.id: finding.model_copy(update={"joined": []}) for finding in findings}
     moved = covered_by(merged, joins, unchecked, block_on)
+    for blocker in (claim.blocker for finding in findings for claim in finding.joined):
+        if blocker and blocker.id in moved:  # It needs no verifier in this round, and keeps its earlier verdict.
+            merged[blocker.id] = merged[blocker.id].model_copy(update={"verification": blocker.verification})
     for join in joins:
-        target = moved.get(join.new, join.known)
-        while target in moved:
-            target = moved[target]
-        new, known = merged.get(join.new), merged.get(target)
-        if not (new and known):
+        new, known = merged.get(join.new), merged.get(_last_of(moved.get(join.new, join.known), moved))
+        if not new or not known or new is known:
             continue
-        if new.id in moved or (_status(new) == _status(known) == "verified"):
+        # An analyzer reports its own findings in each round, so it could not follow a blocker that stood under one.
+        may_merge = _status(known) == "verified" and not (known.is_from_an_analyzer and new.blocks(block_on))
+        if new.id in moved or (_status(new) == "verified" and may_merge):
             moved[new.id] = known.id
-            merged[known.id] = _merged(known, merged.pop(new.id), join.relation)
-        elif join.relation == "same" and _status(known) == "refuted" and not _is_dismissed(known):
-            merged[new.id] = new.model_copy(update={"may_repeat": known.id})  # It takes over an earlier thread.
+            merged[known.id] = _merged(known, merged.pop(new.id), join.relation, block_on)
+        elif (join.relation, _status(new), _status(known)) == ("same", "verified", "refuted") and not _is_dismissed(
+            known
+        ):
+            # It takes the refuted finding's place: its thread, and the other claims that were joined to it.
+            merged[new.id], moved[known.id] = new.model_copy(update={"may_repeat": known.id}), new.id
     return list(merged.values())
 
 
-def _merged(known: Finding, new: Finding, relation: Relation) -> Finding:
+def _last_of(name: str, targets: Mapping[str, str]) -> str:
+    while name in targets:
+        name = targets[name]
+    return name
+
+
+def _merged(known: Finding, new: Finding, relation: Relation, block_on: Severity) -> Finding:
+    """Returns one finding under the known one's id. A cause leads, and otherwise the more severe one does."""
+
     def rank(finding: Finding) -> tuple[bool, int]:
         return not finding.is_preexisting, SEVERITIES.index(finding.severity)
 
-    if _status(new) != "verified":
-        return _put_under(known, new, is_symptom=relation == "symptom")
-    gravest = max(known, new, key=rank)
-    if known.is_from_an_analyzer or (relation == "symptom" and not known.is_preexisting):
+    is_verified = _status(new) == "verified"
+    gravest = max(known, new, key=rank) if is_verified else known
+    if not is_verified or known.is_from_an_analyzer or (relation == "symptom" and not known.is_preexisting):
         leads = known
     else:
         leads = new if relation == "cause" and not new.is_preexisting else gravest
-    merged = _put_under(leads, new if leads is known else known, is_symptom=relation != "same")
-    return merged.model_copy(update={"id": known.id, "severity": gravest.severity})
-
-
-def _put_under(finding: Finding, other: Finding, *, is_symptom: bool) -> Finding:
-    added = [quote for quote in other.evidence if quote not in finding.evidence]
-    claim = Joined(path=other.path, line=other.start_line, title=other.title, is_symptom=is_symptom, evidence=added)
-    joined = [*finding.joined, claim, *(each.model_copy(update={"evidence": []}) for each in other.joined)]
-    return finding.model_copy(update={"evidence": [*finding.evidence, *added], "joined": joined})
+    other = new if leads is known else known
+    added = [quote for quote in other.evidence if quote not in leads.evidence]
+    whole = other.without_joined_evidence().model_copy(update={"id": new.id, "joined": []})
+    claim = Joined(
+        path=other.path,
+        line=other.start_line,
+        title=other.title,
+        is_symptom=relation != "same",
+        evidence=added,
+        blocker=whole if _status(other) == "verified" and other.blocks(block_on) else None,
+    )
+    joined = [*leads.joined, claim, *(each.model_copy(update={"evidence": []}) for each in other.joined)]
+    merged = {"id": known.id, "may_repeat": known.may_repeat, "severity": gravest.severity, "joined": joined}
+    return leads.model_copy(update={**merged, "evidence": [*leads.evidence, *added]})
 
 
 def _status(finding: Finding) -> str | None:

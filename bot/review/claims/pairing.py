@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.data import Data
-from bot.review.claims.identity import is_within, likeness, names_in, overlap
+from bot.review.claims.identity import is_within, likeness, may_be_reworded, names_in, overlap
 from bot.review.findings import Claim, FindingItem
 
 MAX_PAIRS_A_CLAIM = 5
@@ -16,7 +16,7 @@ class Pair(Data):
     """The id of a finding that has just been made."""
     known: FindingItem
     is_within: bool
-    """Whether the new finding is about no line but those that the known one is about."""
+    """Whether the new finding is of the known one's kind, and about no line but the known one's."""
     same_author: bool
     """Whether one reviewer reported both, at different places. It has then judged them to be two faults."""
 
@@ -25,14 +25,26 @@ def likely_pairs(new: Sequence[FindingItem], earlier: Sequence[FindingItem]) -> 
     """Pairs each of one reviewer's new findings with the likeliest of those that came before it."""
     pairs = []
     for position, finding in enumerate(new):
-        before = [known for known in (*earlier, *new[:position]) if known.id != finding.id]
+        before = [*earlier, *new[:position]]
+        if finding.verification or any(known.id == finding.id for known in before):
+            continue  # Its quotes are wrong, or it is a known finding again.
         scored = sorted(((_score(known, finding), known) for known in before), key=lambda each: -each[0])
-        for score, known in scored[:MAX_PAIRS_A_CLAIM] if not finding.verification else []:
+        for score, known in scored[:MAX_PAIRS_A_CLAIM]:
             if score >= _LIKELY:
-                within = known.carried != "stale" and known.path == finding.path and is_within(finding, known)
+                within = known.carried != "stale" and may_be_reworded(known, finding) and is_within(finding, known)
                 same_author = known in new and not overlap(known, finding)
                 pairs.append(Pair(new=finding.id, known=known, is_within=within, same_author=same_author))
     return pairs
+
+
+def earlier_pairs(carried: Sequence[FindingItem]) -> list[Pair]:
+    """Pairs each finding of an earlier round with the blockers that were joined to it then."""
+    return [
+        Pair(new=claim.blocker.id, known=known, is_within=False, same_author=False)
+        for known in carried
+        for claim in known.joined
+        if claim.blocker and any(finding.id == claim.blocker.id for finding in carried)
+    ]
 
 
 def _score(known: FindingItem, new: FindingItem) -> float:

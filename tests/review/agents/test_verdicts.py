@@ -121,3 +121,15 @@ def test_the_configs_language_is_asked_of_every_agent_that_people_read(buggy, da
 
     asked = {call.role for call in model.calls + model.summaries if "in Japanese" in call.body["system"][0]["text"]}
     assert asked == {"reviewer", "verifier", "summarizer"}
+
+
+def test_an_open_blocker_is_not_closed_by_calling_it_old(buggy, dagflow, model):
+    model.reviewer = findings(claim())
+    dagflow.review()
+    buggy.commit({"other.py": "x = 1\n"})
+    model.reviewer, model.verifier = findings(), saying(preexisting=True)
+
+    ran = dagflow.review()
+
+    assert ran.code == 1
+    assert "preexisting" not in ran.json

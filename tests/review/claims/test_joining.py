@@ -1,7 +1,11 @@
 """One comment for one fault, and no fault hidden by a wrong join."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from bot.review.claims.joining import joins_in, merge_joined
+from bot.review.findings import Finding
 from tests.support.command import until
 from tests.support.model import Refusal, confirm, joining
 from tests.support.repos import UNGUARDED, claim, findings, module, quote
@@ -148,3 +152,80 @@ def test_claims_with_nothing_in_common_are_not_sent_to_the_model(two_reviewers, 
 
     assert len(dagflow.review().json["verified"]) == 2
     assert model.calls_by("joiner") == []
+
+
+def test_two_claims_that_join_a_refuted_finding_become_one_and_the_blocker_stays(buggy, dagflow, model):
+    model.reviewer, model.joiner = findings(CAUSE), joining()
+    (before,) = dagflow.review().json["verified"]
+    buggy.commit({"calc.py": f"{UNGUARDED}# A comment.\n", "z.py": "from calc import mean\nmean([])\n"})
+    milder = claim(severity="medium", title="Rounding is off", explanation="Floats are lossy.")
+    model.reviewer, model.verifier = findings(EFFECT, milder), refuting(CAUSE["title"])
+
+    (after,) = dagflow.review().json["verified"]
+
+    assert (after["id"], after["title"], after["severity"]) == (before["id"], EFFECT["title"], "high")
+    assert titles(after["joined"]) == [milder["title"]]
+
+
+@pytest.mark.parametrize("cause", [{"severity": "medium"}, {"status": "refuted"}])
+def test_a_joined_blocker_stays_open_until_a_verifier_finds_it_gone(two_reviewers, buggy, dagflow, model, cause):
+    def verifying(cause, effect):
+        model.verifier = lambda call: confirm(call) | (cause if CAUSE["title"] in call.own else effect)
+
+    two_reviewers(CAUSE | {"severity": "medium"}, EFFECT | {"severity": "critical"})
+    model.joiner = joining("symptom")
+    assert dagflow.review().code == 1
+    model.reviewer = findings()
+
+    for number, (effect, code) in enumerate([({}, 1), ({}, 1), ({"status": "refuted"}, 0)]):
+        verifying(cause, effect)
+        files = {name: (buggy.root / name).read_text() + f"# {number}\n" for name in ("calc.py", "z.py")}
+        buggy.commit(files)
+        ran = dagflow.review("--full")
+        assert ran.code == code
+        assert len(ran.json["verified"]) <= 1
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        claim(category="security", title="The values leak", explanation="They reach the log."),
+        claim(
+            startLine=9,
+            endLine=9,
+            title="spread divides by zero for an empty list",
+            evidence=[quote("if not values:", 5, side="base")],
+        ),
+    ],
+    ids=["another kind", "other lines"],
+)
+def test_a_dismissal_does_not_pass_to_another_blocker_in_its_file(buggy, dagflow, model, other):
+    model.reviewer, model.joiner = findings(CAUSE), joining()
+    dagflow("dismiss", dagflow.review().json["verified"][0]["id"])
+    buggy.commit({"calc.py": UNGUARDED.replace("max(values) - min", "max(values) + min")})
+    model.reviewer = findings(other)
+
+    assert titles(dagflow.review().json["verified"]) == [other["title"]]
+    assert model.calls_by("joiner")
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("abcd"))), st.data())
+def test_no_joins_loop_or_lose_a_verified_blocker(edges, data):
+    def finding(name):
+        verification = {"status": data.draw(st.sampled_from(["verified", "refuted"])), "reason": "", "by": "m"}
+        severity = data.draw(st.sampled_from(["medium", "high"]))
+        return Finding.model_validate(
+            claim(id=name, source="r", title=name, severity=severity, verification=verification)
+        )
+
+    given_findings = [finding(name) for name in "abcd"]
+    relations = st.sampled_from(["same", "symptom", "cause"])
+    joins = [{"new": new, "known": known, "relation": data.draw(relations), "isWithin": True} for new, known in edges]
+
+    merged = merge_joined(given_findings, joins_in([[{"joins": joins}]]), [], "high")
+
+    blocking = [each for each in merged if each.verification.status == "verified" and each.blocks("high")]
+    followed = [*blocking, *(joined.blocker for each in blocking for joined in each.joined if joined.blocker)]
+    blockers = [each for each in given_findings if each.verification.status == "verified" and each.blocks("high")]
+    assert {each.title for each in blockers} <= {each.title for each in followed}
+    assert len({each.id for each in followed}) == len(followed)
