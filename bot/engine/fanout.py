@@ -45,21 +45,17 @@ class FanOut:
         """Runs one child for each item: `ID-0001`, and so on."""
         self._run.begin(self._task)
         async with self._group:
-            self._expand("", [], lambda: _numbered(self._task.id, items()))
+            self._expand("", [], lambda: numbered(self._task.id, items()))
         self._end([])
 
-    async def following(self, producers: Sequence[str], items_of: Callable[[Json], list[Json]] | None = None) -> None:
-        """Runs children named after each child of the producers: one for its output, or one for each `items_of`."""
+    async def following(self, producers: Sequence[str], items_of: Callable[[str, Task], dict[str, Json]]) -> None:
+        """Runs children for each child of the producers. `items_of` gets a name for it, and returns named items."""
 
         def take(rank: int, source: Task) -> None:
             label = source.id.removeprefix(f"{source.parent.id}-") if source.parent else "0001"
             name = f"{self._task.id}-{source.node.id}.{label}" if len(producers) > 1 else f"{self._task.id}-{label}"
             if source.output is not None:
-                self._expand(
-                    source.id,
-                    [rank, *source.order],
-                    lambda: _numbered(name, items_of(source.output)) if items_of else {name: source.id},
-                )
+                self._expand(source.id, [rank, *source.order], lambda: items_of(name, source))
 
         async def follow(rank: int, producer: str) -> None:
             async for child in self._run.feeds[producer]:
@@ -138,5 +134,5 @@ def obstacle(run: Run, dependencies: Sequence[str]) -> str | None:
     return None
 
 
-def _numbered(name: str, items: list[Json]) -> dict[str, Json]:
+def numbered(name: str, items: list[Json]) -> dict[str, Json]:
     return {f"{name}-{number:04}": item for number, item in enumerate(items, 1)}

@@ -43,6 +43,11 @@ class Selector:
         found = _OVER_CHILDREN.fullmatch(str(self.query))
         return _split(found[1]) if found else []
 
+    @property
+    def takes_whole_children(self) -> bool:
+        """Says whether it is just `$.nodes.ID.output[*]`."""
+        return bool(self.producers) and len(self.query.segments) == 4
+
     def value(self, scope: Json) -> Json:
         """Returns the selected value, or a list of matches if the query can match several values."""
         matches = self.query.findall(scope)

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.github import BOT, TOKEN, Refused
-from tests.support.model import KEY
+from tests.support.model import KEY, joining
 from tests.support.repos import UNGUARDED, claim, findings, module, quote
 
 MARKDOWN = MarkdownIt("commonmark")
@@ -225,6 +225,7 @@ class TestState:
         model.reviewer = findings(
             claim(startLine=4, title="mean divides by zero on no input", category="error-handling"), spread
         )
+        model.joiner = joining(about="mean divides")
 
         job = runner.pushed(DAGFLOW_STATE_KEY="a new key")
 

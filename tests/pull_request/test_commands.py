@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.support.github import Refused, user
-from tests.support.model import Reply, confirm
+from tests.support.model import Reply, confirm, joining
 from tests.support.repos import UNGUARDED, claim, findings, module, quote
 
 PROFILE = Path(__file__).parents[2] / "profiles/pr-review"
@@ -20,6 +20,7 @@ class TestDismiss:
         assert len(github.reactions) == 1
 
         model.reviewer = findings(claim(title="Crash when nothing is given", explanation="Quite other words."))
+        model.joiner = joining()
         assert runner.pushed({"calc.py": f"{UNGUARDED}# More.\n"}).outcome == "passed"
         assert (len(github.inline), model.calls_by("verifier")) == (1, [])
 

@@ -127,11 +127,12 @@ def confirm(call):
     return {"status": "verified", "reason": "Traced it.", "severity": None, "evidence": []}
 
 
-def joining(relation="same"):
-    """Makes a joiner that gives every pair this relation."""
+def joining(relation="same", about=""):
+    """Makes a joiner that gives this relation to every pair whose titles both start with `about`."""
 
     def answer(call):
-        pairs = re.findall(r"^- (\d+) with (\d+)$", call.own, re.MULTILINE)
+        meant = set(re.findall(rf"^Claim (\d+), .*\n> {about}", call.own, re.MULTILINE))
+        pairs = filter(meant.issuperset, re.findall(r"^- (\d+) with (\d+)$", call.own, re.MULTILINE))
         return {"joins": [{"claim": int(new), "other": int(known), "relation": relation} for new, known in pairs]}
 
     return answer

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.data import Json
-from bot.engine.fanout import FanOut, streamed_from
+from bot.engine.fanout import FanOut, numbered, streamed_from
 from bot.engine.nodes.agent import consult, labelled, system_prompt
 from bot.engine.run import Run
 from bot.engine.runtime import Prompt, Result
@@ -33,8 +33,14 @@ async def map_over(
         await fan_out.over(lambda: list(map(prepare, node.items or [])))
         return
     chosen = selector(node.items_from)
+
+    def items_of(name: str, source: Task) -> dict[str, Json]:
+        if isinstance(node, MapNode) and chosen.takes_whole_children:
+            return {name: source.output}
+        return numbered(name, list(map(prepare, chosen.items_of_child(source.output))))
+
     if producers := streamed_from(run, node):
-        await fan_out.following(producers, lambda output: list(map(prepare, chosen.items_of_child(output))))
+        await fan_out.following(producers, items_of)
     else:
         await fan_out.over(lambda: list(map(prepare, chosen.items(run.scope))))
 

@@ -69,4 +69,4 @@ async def _item_by_item(run: Run, node: TransformNode, transform: ItemTransform)
         await run.perform(child, lambda: apply(child))
 
     # One at a time, so that each sees all that came before it.
-    await FanOut(run, node, perform, concurrency=1).following(node.depends_on)
+    await FanOut(run, node, perform, concurrency=1).following(node.depends_on, lambda name, source: {name: source.id})
