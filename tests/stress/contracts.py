@@ -13,7 +13,7 @@ from random import Random
 from unittest.mock import patch
 
 from tests.support.command import Dagflow
-from tests.support.model import Reply
+from tests.support.model import Reply, joining
 from tests.support.repos import claim, findings, quote
 
 PROMISED = ("call", "key", "fetched")
@@ -67,6 +67,8 @@ class Branch:
         self.numbers, self.said, self.claimed, self.forgets = iter(range(2, 1000)), set(), set(), True
         self.log, self.tally = [f"{list(self.contracts.values())}"], Counter()
         model.reviewer, model.verifier = self._review, self._verify
+        # A joiner that is wrong about every pair must not let a fault pass either.
+        model.joiner = [model.joiner, *map(joining, ("same", "symptom", "cause"))][seed % 4]
         self._rebuild()
 
     def live(self, way):
