@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.code.source import Source
+from bot.code.source import Source, parsed_together
 from bot.git.change import Change, ChangedFile
 from bot.git.patch import DiffLine
 
@@ -17,11 +17,14 @@ def only_outlined(change: Change, files: Iterable[ChangedFile]) -> set[str]:
     sizes = {file.path: change.base.size(file.old) for file in files if file.old and not file.new}
     if sum(sizes.values()) <= MAX_DELETED_BYTES:
         return set()
-    new: set[str] = set()
-    for file in (file for file in files if file.new):
-        before = _declared(change.base.source(file.old.path)) if file.old else set()
-        new |= _declared(change.head.source(file.path)) - before
-    declared = {path: _declared(change.base.source(path)) for path, size in sizes.items() if size > _SMALL_BYTES}
+    deleted = {path: change.base.source(path) for path, size in sizes.items() if size > _SMALL_BYTES}
+    kept = {file: change.head.source(file.path) for file in files if file.new}
+    list(parsed_together([*deleted.values(), *kept.values()]))
+    declared = {path: _declared(source) for path, source in deleted.items()}
+    wanted, new = set().union(*declared.values()), set[str]()
+    for file, source in kept.items():
+        if names := _declared(source) & wanted:  # Only then is the old version worth parsing.
+            new |= names - (_declared(change.base.source(file.old.path)) if file.old else set())
     return {path for path, names in declared.items() if 4 * len(names & new) <= len(names)}
 
 
