@@ -91,11 +91,16 @@ class LocalReviews:
         """Loads a state. A new one inherits the findings of its own commits, and others that are about its code."""
         if found := self._newest(REVIEWS.c.name == name):
             return found[0]
-        state, others = ReviewState(), [stored.state for stored in self._newest()]
+        state, others = ReviewState(), self._newest()
         commits = self._git.text("rev-list", change.commits.head, f"^{change.commits.base}").split() if others else []
-        for other in others:
+        for stored in others:
+            other, is_same_branch = stored.state, stored.name.split()[0] == name.split()[0]
             is_ancestor = other.head in commits and other.target == change.commits.base
-            names = [each for each, tracked in other.findings.items() if is_ancestor or _is_open_in(change, tracked)]
+            names = [
+                each
+                for each, tracked in other.findings.items()
+                if is_ancestor or _is_open_in(change, tracked, may_be_edited=is_same_branch)
+            ]
             findings.inherit(state, other, names, is_ancestor=is_ancestor)
         return _Stored(name, 0, state)
 
@@ -112,12 +117,12 @@ class LocalReviews:
             connection.execute(new.on_conflict_do_update(index_elements=list(REVIEWS.primary_key), set_=values))
 
 
-def _is_open_in(change: Change, tracked: TrackedFinding) -> bool:
-    """Says whether another branch's finding is not fixed, and is about code that this change has too."""
+def _is_open_in(change: Change, tracked: TrackedFinding, *, may_be_edited: bool) -> bool:
+    """Says whether another review's finding is not fixed, and is about code that this change has too."""
     finding = tracked.finding
     if tracked.fixed_in or change.files.keys().isdisjoint([finding.path, *(quote.path for quote in finding.evidence)]):
         return False
-    return finding.is_from_an_analyzer or not ground(change, finding).problems
+    return may_be_edited or finding.is_from_an_analyzer or not ground(change, finding).problems
 
 
 def _ids_in(state: ReviewState) -> set[str]:

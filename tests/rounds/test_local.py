@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.repos import CALC, UNGUARDED, findings, module, review_the_guard
+from tests.support.repos import CALC, UNGUARDED, claim, findings, module, review_the_guard
 
 COMMENTED = UNGUARDED.replace("def mean", "# The mean.\ndef mean")
 FIXED = UNGUARDED.replace("/ len(values)", "/ (len(values) or 1)")
@@ -106,3 +106,15 @@ def test_an_audit_names_a_mistyped_path_among_good_ones(dagflow, model):
 
     assert ran.code == 2
     assert "No file matches clac/" in ran.err
+
+
+def test_another_base_keeps_an_open_finding_whose_code_was_edited(buggy, dagflow, model):
+    model.reviewer = findings(claim())
+    assert dagflow.review().code == 1
+    buggy.git("switch", "--quiet", "--create", "parent", "main")
+    buggy.commit({"other.py": "x = 1\n"})
+    buggy.git("switch", "--quiet", "--force-create", "feature")
+    buggy.commit({"calc.py": UNGUARDED.replace("sum(values) /", "sum(values, 0) /")})
+    model.reviewer = findings()
+
+    assert dagflow.review("--base", "parent").code == 1

@@ -181,9 +181,11 @@ class Branch:
             (int(number), "consumer" if divides else "provider") for divides, number in _CHANGED_VERSION.findall(diff)
         }
         noticed = [each for each in self.contracts.values() if (each.number, each.noticed_from) in seen]
-        to_fetch = [each.provider(0)[0] for each in noticed if each.kind == "fetched"]
+        to_fetch = [each for each in noticed if each.kind == "fetched"]
         if to_fetch and call.turn == 1:
-            return Reply(tools=[("read", {"path": path}) for path in to_fetch])
+            # No name links the two sides, so the reviewer knows of either only what its tools show.
+            searches = [("search", {"pattern": f"/ {each.number}[0-9]{{3}};"}) for each in to_fetch]
+            return Reply(tools=[("read", {"path": each.provider(0)[0]}) for each in to_fetch] + searches)
         faults = [key for key in sorted(self.faults) if self.contracts[key[1]] in noticed]
         if self.forgets:
             faults = [key for key in faults if (self.base, key) not in self.said or key[1] % 2]
