@@ -1,11 +1,9 @@
 """The change under review, with what every step needs to know about it worked out once."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bot.code.outline import Definition
 from bot.data import clip, digest
 from bot.git.change import Change
 from bot.git.facts import description_of
@@ -120,17 +118,6 @@ class ReviewContext:
     def fingerprint(self) -> str:
         """Returns a hash that changes when any patch or fact does, but not when lines only move."""
         return digest([(path, self.facts(path), unnumbered(self.patch(path))) for path in self.discovery.reviewable])
-
-    def functions_changed(self, path: str) -> list[Definition]:
-        if not self.discovery.reviewable[path].new:
-            return []
-        lines = sorted(row.counts_for for row in self.patch(path) if row.changed)
-        functions = self.change.head.source(path).outline.definitions
-        return [
-            f
-            for f in functions
-            if f.is_function and f.name and bisect_left(lines, f.start) < bisect_right(lines, f.end)
-        ]
 
 
 def unnumbered(rows: Sequence[DiffLine]) -> str:
