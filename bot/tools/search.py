@@ -1,6 +1,5 @@
 """Searches a commit's files in their masked form, as agents see them."""
 
-import posixpath
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from bot.code.definitions import fields_named, is_in_sight, may_define
 from bot.code.languages import is_code, is_notebook, is_test
+from bot.code.ordering import nearest_first
 from bot.code.outline import Definition
 from bot.code.source import Source
 from bot.errors import Failure
@@ -61,7 +61,7 @@ def defined_for(tree: Tree, name: str, user: Source, paths: Iterable[str]) -> li
     """Returns the definitions of a name in `user`, or else in those of `paths` that are in its sight."""
     if own := user.by_name.get(name):
         return [(user, definition) for definition in own]
-    in_sight = nearest([path for path in paths if is_in_sight(path, user)], user.path)
+    in_sight = nearest_first([path for path in paths if is_in_sight(path, user)], user.path)
     return list(definitions_in(_opened(tree, in_sight[:_BATCH_FILES]), name))
 
 
@@ -87,11 +87,6 @@ def files_by_word(tree: Tree, words: Collection[str]) -> dict[str, list[str]]:
         if (path := path_name(name).partition(":")[2]) in tree.entries:
             files.get(word.decode(errors="replace"), {})[path] = None
     return {word: list(paths) for word, paths in files.items()}
-
-
-def nearest(paths: Iterable[str], to: str) -> list[str]:
-    """Sorts paths by how much of their start they share with another, with tests last."""
-    return sorted(paths, key=lambda path: (is_test(path), -len(posixpath.commonprefix([path, to])), path))
 
 
 def _source_first(paths: Iterable[str], *, tests: bool) -> list[str]:

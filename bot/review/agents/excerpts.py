@@ -13,6 +13,7 @@ from typing import NamedTuple
 from bot.code.definitions import is_distinctive, is_in_sight, lines_naming, signature_of
 from bot.code.focus import focus_on, words_in
 from bot.code.languages import family_of, is_comment, is_prose, is_test
+from bot.code.ordering import nearest_first
 from bot.code.outline import Definition
 from bot.code.source import Source
 from bot.data import clip
@@ -23,7 +24,7 @@ from bot.review.claims.grounding import side_of, text_of
 from bot.review.context import ReviewContext, one_line
 from bot.review.files.chunks import mentions_of
 from bot.review.findings import Claim
-from bot.tools.search import defined_for, definitions_in, files_by_word, nearest, readable
+from bot.tools.search import defined_for, definitions_in, files_by_word, readable
 
 MAX_CHARS = 11_000
 """The limit for the lines' text. Only the lines that the claim quotes may go past it."""
@@ -202,7 +203,7 @@ class _Excerpt:
             if lines_naming(user, name, 1) and (found := defined_for(self._tree, name, user, paths)):
                 return found if len(found) <= 2 else []
         if is_distinctive(name):
-            alike = nearest(
+            alike = nearest_first(
                 (path for path in paths if family_of(path) == family_of(self._claim.path)), self._claim.path
             )
             found = list(islice(definitions_in(readable(self._tree, alike[:30]), name), 2))
@@ -211,7 +212,7 @@ class _Excerpt:
 
     def _show_callers(self, home: str, function: Definition, limit: int) -> None:
         paths = [path for path in self._holders.get(function.name, []) if not is_test(path)]
-        paths = nearest((path for path in paths if family_of(path) == family_of(home)), home)
+        paths = nearest_first((path for path in paths if family_of(path) == family_of(home)), home)
         calls = (
             (source, line)
             for source in readable(self._tree, paths[: 2 * _RARE_FILES])

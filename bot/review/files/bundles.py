@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from pydantic import Field
 
 from bot.code.languages import is_prose, is_test
+from bot.code.ordering import nearest_first
 from bot.data import Data
 from bot.review.context import ReviewContext
 from bot.review.files.chunks import BUNDLE_CHARS, DiffChunk, alike_moves, size_of
 from bot.review.files.exemptions import is_source
 from bot.review.related.change_map import ChangeMap
-from bot.review.related.symbol_index import nearest_first
 
 _HEADING_CHARS = 300
 _SMALL_CHARS = BUNDLE_CHARS // 4

@@ -12,12 +12,13 @@ from typing import NamedTuple
 from bot.code.declarations import declared_on
 from bot.code.definitions import lines_naming, may_define
 from bot.code.languages import family_of, is_code, is_comment, is_test
+from bot.code.ordering import nearest_first
 from bot.code.outline import Definition
 from bot.code.source import Source
 from bot.review.related.changed_symbols import CALLED, LITERAL, NEWLY_CALLED, ChangedSymbols, is_distinctive, snake_case
 from bot.review.related.edits import Symbol
 from bot.review.related.relations import can_reach
-from bot.review.related.symbol_index import SymbolIndex, nearest_first
+from bot.review.related.symbol_index import SymbolIndex
 
 _MAX_NAMES = {"uses": 50, "alters": 20, "sets": 20, "shares": 30}
 _FILES_FOR_A_NAME = 6

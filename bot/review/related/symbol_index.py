@@ -1,12 +1,13 @@
 """Indexes where each name in a change is defined and used in the rest of the repository."""
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from bot.code.definitions import may_define
 from bot.code.languages import family_of, is_prose, is_test, module_path
+from bot.code.ordering import nearest_first
 from bot.code.outline import Definition
 from bot.code.source import Source
 from bot.git.index import build_index
@@ -95,10 +96,6 @@ class SymbolIndex:
             if family_of(path) in families and not is_prose(path) and not path.startswith(self._vendor_folders)
         ]
         return sorted(paths, key=lambda path: (is_test(path), -sum(folder in folders for folder in _folders(path))))
-
-
-def nearest_first(paths: Iterable[str], to: str) -> list[str]:
-    return sorted(paths, key=lambda path: (is_test(path), -len(posixpath.commonprefix([path, to])), path))
 
 
 def _folders(path: str) -> list[str]:
