@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.common import DAGFLOW, heading, measure, row
 from bot.config.environment import Settings
 from bot.rounds.dated_totals import DatedTotals
-from bot.rounds.state import FindingKind, Totals
+from bot.rounds.stored.totals import FindingKind, Totals
 from bot.stats.period import Period
 from bot.stats.sources import from_the_database
 from bot.storage import totals

@@ -15,7 +15,8 @@ from bot.github.markers import sealed_in, state_line
 from bot.github.models import Comment
 from bot.github.shown_totals import totals_in
 from bot.rounds.compaction import smaller_copies
-from bot.rounds.state import FORMAT, ReviewState, Totals
+from bot.rounds.state import FORMAT, ReviewState
+from bot.rounds.stored.totals import Totals
 
 _COMPRESSION = [{"id": lzma.FILTER_LZMA2, "preset": 6, "dict_size": 1 << 20}]
 

@@ -14,7 +14,8 @@ from bot.rounds.commands.grammar import MAX_TEXT_CHARS, Command, commands_in
 from bot.rounds.commands.issued import IssuedCommand, Message
 from bot.rounds.commands.plain import Remark
 from bot.rounds.commands.registry import is_conversation, needs_an_approver
-from bot.rounds.state import Response, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Response
 
 _EDITED = "An edited comment is not taken as a command, since anyone with write access can edit it. Post a new one."
 _MISPLACED = "Nothing was done. To give that command, post a new comment that starts with `/dagflow {}`."

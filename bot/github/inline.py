@@ -18,7 +18,7 @@ from bot.review.findings import Finding, Severity
 from bot.review.render.agent_prompts import LABEL, folded, prompt_for
 from bot.review.render.escaping import block, code, inline, prose
 from bot.review.render.markdown import collapsed, joined_lines, language_of, proof_of, tested, when_of
-from bot.rounds.state import Anchor, FindingStatus, TrackedFinding
+from bot.rounds.stored.tracked import Anchor, FindingStatus, TrackedFinding
 
 MAX_COMMENTS = 30
 _DOTS = {"critical": "🟥", "high": "🔴", "medium": "🟠", "low": "🔵"}

@@ -8,7 +8,7 @@ from bot.github.models import Comment
 from bot.github.snapshot import PullRequestSnapshot
 from bot.github.summary import SummaryComment
 from bot.github.transport import GitHubError
-from bot.rounds.state import Response
+from bot.rounds.stored.work import Response
 
 MAX_REPLY_CHARS = 16_250
 """A character takes up to four of a comment's 65,536 bytes."""

@@ -15,7 +15,8 @@ from bot.github.events import RERUN
 from bot.github.results import COULD_NOT_FINISH, CommitResult
 from bot.github.transport import GitHubError
 from bot.rounds.published import record_check_run
-from bot.rounds.state import Gate, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Gate
 
 _LONGEST_DESCRIPTION = 140
 _STATES = {

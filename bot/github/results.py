@@ -12,7 +12,8 @@ from bot.rounds.advisory import follow_policy
 from bot.rounds.outcome import is_skipped, report_of
 from bot.rounds.schedule import PullStatus, refresh
 from bot.rounds.skips import update_skip
-from bot.rounds.state import Gate, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Gate
 
 COULD_NOT_FINISH = "dagflow could not finish."
 _ADVISORY = {

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from bot.github.record_line import record_in
 from bot.rounds.record import added_up
-from bot.rounds.state import FindingKind, FindingStatus, Totals
+from bot.rounds.stored.totals import FindingKind, Totals
+from bot.rounds.stored.tracked import FindingStatus
 
 _CODE_BLOCK = re.compile(r"^(`{3,}).*?^\1$", re.MULTILINE | re.DOTALL)
 _DOLLARS = r"\$(\d{1,9}\.\d\d)"

@@ -9,7 +9,8 @@ from bot.github.markers import Markers
 from bot.github.models import Comment, Pull
 from bot.github.state_store import StateStore
 from bot.rounds import published
-from bot.rounds.state import ReviewState, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import TrackedFinding
 
 
 class PullRequestSnapshot:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from bot.github.models import Comment
-from bot.rounds.state import ReviewState, Totals
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.totals import Totals
 
 
 class StateStore(Protocol):

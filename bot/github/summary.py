@@ -27,7 +27,10 @@ from bot.review.render.wording import PREEXISTING
 from bot.review.report import Report
 from bot.rounds.gates import ACCEPT, OVERRIDE
 from bot.rounds.outcome import is_skipped, override_in_force, report_of, why_waiting
-from bot.rounds.state import Gate, ReviewState, TrackedFinding, UserAction
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import UserAction
+from bot.rounds.stored.tracked import TrackedFinding
+from bot.rounds.stored.work import Gate
 
 MAX_BYTES = 24_000
 """A comment holds 65,536. The rest is for the state."""

@@ -11,7 +11,8 @@ from bot.github.snapshot import PullRequestSnapshot
 from bot.github.transport import GitHubError, unless_deleted
 from bot.review.render.escaping import code
 from bot.rounds import published
-from bot.rounds.state import FindingStatus, ReviewState, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import FindingStatus, TrackedFinding
 
 _MOST_REVIEWS = 30
 """This is well below the 80 writes a minute that GitHub allows."""

@@ -21,7 +21,7 @@ from bot.git.refs import checked_out
 from bot.objectives.state import Criterion, Objective, RunOptions, Signal, Step, next_criterion
 from bot.rounds import findings, schedule
 from bot.rounds.results import record_result
-from bot.rounds.state import UserAction
+from bot.rounds.stored.actions import UserAction
 from bot.runs import catalog, retrying
 from bot.runs.builder import RunRequest, cap_of, inputs_for, rebuild_run
 from bot.runs.local_runs import LocalRuns

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from bot.data import Data, Json, Record, clip
 from bot.engine.events import Outcome
-from bot.rounds.state import FORMAT, ReviewState, UserAction
+from bot.rounds.state import FORMAT, ReviewState
+from bot.rounds.stored.actions import UserAction
 
 Action = Literal["work", "check", "review", "fix", "other"]
 

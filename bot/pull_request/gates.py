@@ -3,7 +3,8 @@
 from bot.data import Json
 from bot.engine.state import RunState, Task
 from bot.rounds.gates import gate_id, occasion_of
-from bot.rounds.state import Gate, RequestedRun, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Gate, RequestedRun
 from bot.runs.markdown import patch_notes
 
 

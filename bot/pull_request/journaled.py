@@ -8,7 +8,7 @@ from bot.engine.journal import Journal
 from bot.engine.state import RunState
 from bot.pull_request.context import JobContext
 from bot.pull_request.repository import HeadMoved
-from bot.rounds.state import RequestedRun, Round
+from bot.rounds.stored.work import RequestedRun, Round
 from bot.runs.prepared import PreparedRun
 from bot.storage.database import scratch_database
 from bot.storage.index.entries import Ending

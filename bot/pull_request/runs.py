@@ -24,7 +24,8 @@ from bot.review.reuse.cache import ResultCache
 from bot.rounds.history import note_spending
 from bot.rounds.results import RoundResult, record_unscheduled
 from bot.rounds.schedule import charge
-from bot.rounds.state import RequestedRun, ReviewState, Round
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import RequestedRun, Round
 from bot.runs.builder import RunRequest, build_run, settings_note
 from bot.runs.prepared import PreparedRun
 from bot.runs.runner import RunServices, execute

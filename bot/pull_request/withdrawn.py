@@ -11,7 +11,8 @@ from bot.pull_request.repository import PullRequestRepository
 from bot.review.findings import Commits, Evidence, Finding, at_least
 from bot.review.report import Report
 from bot.rounds.findings import without_rewordings
-from bot.rounds.state import ReviewState, Withdrawal
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Withdrawal
 
 _LINES_AROUND = 2
 

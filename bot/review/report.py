@@ -26,11 +26,11 @@ from bot.review.files.discovery import FileAccount
 from bot.review.findings import Finding, Pointer, Severity, Summary
 from bot.review.outputs import BundleItem, ChunkAccount, ReviewerNotes, StepMessages
 from bot.review.selection import NOT_SELECTED
-from bot.review.thresholds import Area, BlockOn, Thresholds, Weight
+from bot.review.thresholds import Area, BlockOn, StoresThresholds, Thresholds, Weight
 from bot.spec.model import GateNode, Prompted, TransformNode, VerifyNode, is_transform
 
 
-class Report(Data):
+class Report(Data, StoresThresholds):
     outcome: Outcome = Outcome.INCOMPLETE
     """`bot.rounds.outcome` sets this, since earlier rounds and people's decisions count too."""
     run_id: str
@@ -68,10 +68,6 @@ class Report(Data):
     over_budget: bool
     notes: list[str]
     """What went wrong or needs doing, apart from the findings."""
-
-    @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds(block_on=self.block_on, comment_on=self.comment_on, areas=self.areas)
 
     def is_serious(self, finding: Finding) -> bool:
         return self.thresholds.is_serious(finding)

@@ -99,6 +99,14 @@ class Thresholds(Data):
         return (area for area in self.areas if matches(area.match, path))
 
 
+class StoresThresholds:
+    """A base for a model that has the fields of `Thresholds` among its own stored keys."""
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(**{name: getattr(self, name) for name in Thresholds.model_fields})
+
+
 def matches(patterns: Sequence[str], path: str) -> bool:
     """Says whether a path matches a list of `.gitignore` patterns, which may have braces."""
     return _matches(tuple(patterns), path)

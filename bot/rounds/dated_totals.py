@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple, cast
 
-from bot.rounds.state import FindingKind, Totals
+from bot.rounds.stored.totals import FindingKind, Totals
 
 Fate = Literal["fixed", "dismissed", "withdrawn", "merged_open", "closed_open", "open"]
 """What became of a finding. `merged_open` and `closed_open` were open when their pull request ended."""

@@ -19,7 +19,9 @@ from bot.rounds.gates import update_gates
 from bot.rounds.history import noting_round
 from bot.rounds.schedule import PullStatus, RoundLimits
 from bot.rounds.skips import update_skip
-from bot.rounds.state import Response, ReviewRequest, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import ReviewRequest
+from bot.rounds.stored.work import Response
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from bot.data import clip
 from bot.review.findings import Finding
 from bot.review.render.wording import dismissed_findings
 from bot.review.report import Report
-from bot.rounds.state import Dismissal, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Dismissal
 
 _MOST_NAMED = 3
 

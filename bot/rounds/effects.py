@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.rounds.commands.issued import IssuedCommand
-from bot.rounds.state import RequestedRun, Round
+from bot.rounds.stored.work import RequestedRun, Round
 
 
 @dataclass(frozen=True)

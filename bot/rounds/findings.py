@@ -8,7 +8,9 @@ from bot.review.claims.carry_forward import DISMISSAL
 from bot.review.claims.deduplicate import GROUNDING
 from bot.review.findings import Claim, Earlier, Finding, at_least
 from bot.review.report import Report
-from bot.rounds.state import Dismissal, ReviewState, SeverityRise, TrackedFinding, UserAction
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Dismissal, UserAction
+from bot.rounds.stored.tracked import SeverityRise, TrackedFinding
 
 
 def to_carry(state: ReviewState) -> list[Earlier]:

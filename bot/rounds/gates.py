@@ -10,7 +10,9 @@ from bot.data import as_text, digest
 from bot.engine.events import Outcome
 from bot.engine.nodes.gate import automatic_decision
 from bot.rounds.outcome import outcome_of
-from bot.rounds.state import Decision, Gate, Override, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Decision, Override
+from bot.rounds.stored.work import Gate
 
 ADMIT, SPEND, ACCEPT, OVERRIDE = "admit", "spend", "accept", "override"
 WAIVERS = (ACCEPT, OVERRIDE)

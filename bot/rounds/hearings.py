@@ -6,7 +6,9 @@ from bot.data import clip
 from bot.review.findings import Finding, Verdict
 from bot.review.render.escaping import code, inline
 from bot.rounds.commands.issued import IssuedCommand
-from bot.rounds.state import Response, ReviewState, Withdrawal
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Withdrawal
+from bot.rounds.stored.work import Response
 
 _MAX_QUOTES = 4
 

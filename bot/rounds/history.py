@@ -7,7 +7,8 @@ from datetime import date, datetime
 from bot.data import clip
 from bot.review.findings import Finding
 from bot.review.render.markdown import is_rule
-from bot.rounds.state import FirstComment, ReviewState, Totals
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.totals import FirstComment, Totals
 
 
 def note_spending(state: ReviewState, usd: float, today: date) -> None:

@@ -6,7 +6,8 @@ from bot.review.render.wording import counts_line
 from bot.review.report import Report
 from bot.rounds.dismissed import who_dismissed_what
 from bot.rounds.schedule import FAILURES_TO_PAUSE
-from bot.rounds.state import Override, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Override
 
 
 def outcome_of(state: ReviewState) -> Outcome:

@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from bot.rounds.outcome import report_of
-from bot.rounds.state import Anchor, FindingStatus, Gate, Response, ReviewState, SeverityRise, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import Anchor, FindingStatus, SeverityRise, TrackedFinding
+from bot.rounds.stored.work import Gate, Response
 
 
 def queue_reply(state: ReviewState, response: Response) -> None:

@@ -14,7 +14,9 @@ from bot.engine.events import Outcome
 from bot.review.findings import Evidence, Severity, Verification
 from bot.rounds.history import rule_of
 from bot.rounds.outcome import is_skipped, outcome_of, report_of
-from bot.rounds.state import FindingKind, ReviewState, Totals, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.totals import FindingKind, Totals
+from bot.rounds.stored.tracked import TrackedFinding
 
 
 class FindingDetails(Data):

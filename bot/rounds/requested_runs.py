@@ -5,7 +5,9 @@ from typing import Literal
 
 from bot.data import Json
 from bot.engine.feedback import Feedback, latest
-from bot.rounds.state import Gate, RequestedRun, Response, ReviewRequest, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import ReviewRequest
+from bot.rounds.stored.work import Gate, RequestedRun, Response
 
 _KEPT_PATCH_CHARS = 6_000
 _WORKFLOWS_WITH_FEEDBACK = 3

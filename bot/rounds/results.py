@@ -8,7 +8,9 @@ from bot.review.findings import Claim, Commits, Finding
 from bot.review.report import Report
 from bot.rounds import findings, schedule
 from bot.rounds.outcome import report_of
-from bot.rounds.state import Gate, ReviewState, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import TrackedFinding
+from bot.rounds.stored.work import Gate
 
 _CAP_IS_TOO_LOW = "`max-usd` is below the maximum cost of one model call. Raise that input of the Action."
 

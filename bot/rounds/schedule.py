@@ -6,7 +6,9 @@ from typing import Literal
 
 from bot.review.thresholds import Thresholds
 from bot.rounds import requested_runs
-from bot.rounds.state import RequestedRun, ReviewState, Round, UserAction
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import UserAction
+from bot.rounds.stored.work import RequestedRun, Round
 
 FAILURES_TO_PAUSE = 3
 

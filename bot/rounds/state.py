@@ -5,241 +5,23 @@ Only `bot.rounds` changes it. The JSON keys and the defaults are part of the sto
 
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, Field, NonNegativeInt, model_validator
+from pydantic import Field, model_validator
 
-from bot.data import Data, Json, Record
+from bot.data import Json, Record
 from bot.engine.feedback import Feedback
-from bot.review.findings import Commits, Evidence, Finding, Severity, at_least
-from bot.review.report import Report
-from bot.review.thresholds import Area, BlockOn, Thresholds
+from bot.review.findings import Commits, Finding, Severity, at_least
+from bot.review.thresholds import Area, BlockOn, StoresThresholds, Thresholds
+from bot.rounds.stored.actions import Decision, Dismissal, Override, Reopening, ReviewRequest, UserAction, Withdrawal
+from bot.rounds.stored.totals import FirstComment, Totals
+from bot.rounds.stored.tracked import FindingStatus, TrackedFinding
+from bot.rounds.stored.work import Gate, RequestedRun, Response, Round
 
 FORMAT = 1
-FindingStatus = Literal["open", "uncertain", "fixed", "dismissed", "withdrawn"]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Anchor(Data):
-    """The place for an inline comment in the diff of one commit."""
-
-    sha: str
-    start_line: int
-    line: int
-    side: Literal["LEFT", "RIGHT"]
-
-
-class SeverityRise(Record):
-    """A rise in a finding's severity. A dismissal that was written before the rise was shown does not cover it."""
-
-    was: Severity
-    published_at: datetime | None = None
-
-
-class TrackedFinding(Record):
-    """A finding that is followed from round to round."""
-
-    finding: Finding
-    landmark: Json = None
-    """A changed line near the finding, by which its place is found again after lines have moved."""
-    sha: str
-    """The commit that its line numbers refer to."""
-    fixed_in: str | None = None
-    raised: SeverityRise | None = None
-    anchor: Anchor | None = None
-    """The place of its inline comment, until that is posted."""
-    thread_shows: FindingStatus | None = None
-    """The status that its review thread shows, or None if it has no thread."""
-    is_withheld: bool = False
-    """Whether it has no inline comment because it was minor. It gets one when it no longer is."""
-    had_proof: bool = False
-    """Whether a test reproduced it, and that test was dropped to save room."""
-    thumbs_down: int = 0
-    """How many people had given its inline comment a thumbs-down when a job last read it. It decides nothing."""
-    found_on: date | None = None
-    """The UTC day on which it was first reported on a pull request."""
-    rule: str = ""
-    """The place of the team's rule that it quoted then. Its quotes may be dropped to save room."""
-
-
-class UserAction(Data):
-    """Who did something, when, and on which commit."""
-
-    by: str
-    at: datetime
-    sha: str
-    note: str = ""
-
-
-class Dismissal(UserAction):
-    severity: Severity | None
-    """The finding's severity when it was dismissed, or None if that was lost with the state."""
-
-
-class Withdrawal(UserAction):
-    """An objection that the code bore out. `by` is who objected, and `note` is the verifier's reason."""
-
-    severity: Severity
-    evidence: list[Evidence] = Field(default_factory=list)
-    """The code that refuted the finding."""
-
-
-class Reopening(UserAction):
-    undid_a_withdrawal: bool = False
-    """If so, no further objection is heard: the approver has overruled the verifiers."""
-
-
-class Gate(Record):
-    """A question that waits for a person's decision."""
-
-    id: str
-    node: str
-    reason: str
-    published_at: datetime | None = None
-    approval_schema: Json = None
-    auto_after_sec: float | None = None
-    diff: str = ""
-    """The patch that is pushed if the gate is approved."""
-    notes: list[str] = Field(default_factory=list)
-
-
-class Decision(UserAction):
-    """A person's answer to a gate."""
-
-    gate: str
-    node: str
-    approved: bool
-    data: dict[str, Json] = Field(default_factory=dict)
-    automatic: bool = False
-
-
-class Override(Decision):
-    """A person's decision that an incomplete review of one commit may pass."""
-
-    target: str
-    unsettled: list[str]
-    """The uncertain findings that the person was shown. The override covers no others."""
-
-
-class ReviewRequest(UserAction):
-    """A person's request for a new round."""
-
-    full: bool = False
-    admits: bool = False
-    """Whether it also counts as approval of the gate `admit`."""
-
-
-class Round(Record):
-    """One review of one commit."""
-
-    number: int
-    head: str
-    target: str
-    """The base branch."""
-    allowance: float
-    """The dollars that it may spend."""
-    top_ups: int = 0
-    spent: float = 0
-    result: Report | None = None
-    """Its report, without the findings that the state tracks."""
-    file_counts: str = ""
-    rest_usd: int | float = 0
-    """About how many more dollars it needs, if its money ran out."""
-    is_unfinished: bool = Field(True, alias="goesOn")
-    """Whether it has begun and not ended, or a person's decision lets it continue."""
-    workflow_gates: list[Gate] = Field(default_factory=list, alias="ownGates")
-    """The `human_gate` nodes at which the reviewing workflow stopped."""
-    is_waiting: bool = False
-    """Whether its run stopped to wait for a person."""
-    stopped_by_rejection: bool = False
-    accepted: list[str] = Field(default_factory=list)
-    is_outdated: bool = False
-    """Whether the base branch was rewritten, so that the same head is now another change."""
-
-    @property
-    def failed(self) -> bool:
-        """Says whether it ended early for a reason that might be gone at the next attempt."""
-        result = self.result
-        return result is not None and not (
-            result.complete or result.over_budget or self.workflow_gates or self.stopped_by_rejection
-        )
-
-
-class Response(Data):
-    """A reaction or a reply to a command, which is still to be posted."""
-
-    comment: int
-    thread: int | None
-    reaction: str | None = None
-    text: str = ""
-    then: Literal["status", "gates"] | None = None
-    """What is added to the text when it is posted, so that the reply is up to date."""
-    suggestions: list[Json] = Field(default_factory=list)
-    part: str = ""
-    """A suffix that tells several replies to one comment apart."""
-
-    @property
-    def key(self) -> str:
-        return f"{self.comment}{self.part}"
-
-
-class RequestedRun(Record):
-    """A workflow that someone started on one commit with `/dagflow run` or `/dagflow fix`."""
-
-    workflow: str
-    findings: list[str]
-    inputs: dict[str, Json] = Field(default_factory=dict)
-    """The inputs that the person gave, as they wrote them."""
-    sha: str
-    asked_in: int
-    answer_to: int
-    """The comment that started it or last answered one of its gates."""
-    thread: int | None
-    is_due: bool = True
-    attempts: int = 0
-    replies: int = 0
-    spent: float = 0
-    gates: list[Gate] = Field(default_factory=list)
-    memory: dict[str, Json] = Field(default_factory=dict)
-    """Its agents' answers. After a gate the workflow runs again from the start, and reuses these."""
-    approval: Decision | None = None
-    """The latest approval of its patch."""
-    commit: str | None = None
-    """Its patch as a commit. This is saved before the push, so that the next job recognizes the new head."""
-    refusal: str | None = None
-    """Why the push failed."""
-
-
-class FirstComment(Data):
-    """When the first review of a pull request ended, and how long people had waited for it."""
-
-    at: AwareDatetime
-    seconds: Amount
-
-
-class FindingKind(Data):
-    """What findings are counted by. A part that is not known is empty."""
-
-    status: FindingStatus
-    severity: Severity | None = None
-    category: str = ""
-    rule: str = ""
-    found_on: date | None = None
-    thumbs_down: bool = False
-
-
-class Totals(Data):
-    """What a pull request has cost, and what became of its findings."""
-
-    spent_by_day: dict[date, Amount] = Field(default_factory=dict)
-    spent_undated: Amount = 0
-    """The dollars whose day is not known."""
-    first_comment: FirstComment | None = None
-    counts: list[tuple[FindingKind, NonNegativeInt]] = Field(default_factory=list)
-    """How many findings there are of each kind. Uncertain ones are not counted."""
-
-
-class ReviewState(Record):
+class ReviewState(Record, StoresThresholds):
     format: int = FORMAT
     name: str = ""
     """The Action's input `name`, which tells two dagflow jobs on one pull request apart."""
@@ -319,10 +101,6 @@ class ReviewState(Record):
             for finding in result.would_block:
                 self.findings.setdefault(finding.id, TrackedFinding(finding=finding, sha=result.head))
         return self
-
-    @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds(block_on=self.block_on, comment_on=self.comment_on, areas=self.areas)
 
     @property
     def is_advisory(self) -> bool:

@@ -19,7 +19,9 @@ from bot.rounds import findings
 from bot.rounds.compaction import compact_local
 from bot.rounds.partial import record_partial
 from bot.rounds.results import RoundResult, record_unscheduled
-from bot.rounds.state import ReviewState, TrackedFinding, UserAction
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import UserAction
+from bot.rounds.stored.tracked import TrackedFinding
 from bot.storage.database import Store, flush, insert_into
 from bot.storage.tables import REVIEWS
 

@@ -10,7 +10,8 @@ from bot.data import Json, digest
 from bot.github.models import Comment
 from bot.rounds.dated_totals import DatedTotals
 from bot.rounds.record import totals_of
-from bot.rounds.state import ReviewState, Totals
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.totals import Totals
 from bot.server.leases import Lease, LeaseLost, is_held
 from bot.storage.database import flush
 from bot.storage.index.pulls import index_pull

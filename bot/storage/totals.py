@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Engine, Row, Table, func, select
 
 from bot.rounds.dated_totals import DatedTotals, Fate
-from bot.rounds.state import Totals
+from bot.rounds.stored.totals import Totals
 from bot.storage.database import insert_into
 from bot.storage.tables import DAILY_TOTALS, PULL_TOTALS, REPOSITORIES
 

@@ -14,7 +14,8 @@ from sqlalchemy import insert, update
 
 from bot.config.environment import read_settings
 from bot.rounds.dated_totals import DatedTotals
-from bot.rounds.state import FindingKind, ReviewState, Totals
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.totals import FindingKind, Totals
 from bot.server.leases import Lease, LeaseLost
 from bot.server.retention import delete_old_data
 from bot.server.state_store import DatabaseStateStore

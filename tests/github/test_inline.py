@@ -9,7 +9,7 @@ from bot.github.api import Address
 from bot.github.markers import Markers
 from bot.github.models import Comment
 from bot.review.findings import Finding
-from bot.rounds.state import Anchor
+from bot.rounds.stored.tracked import Anchor
 from tests.support.repos import claim
 
 MARKERS, NOW = Markers("pr-review"), datetime(2027, 1, 1, tzinfo=UTC)

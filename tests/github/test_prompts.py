@@ -10,7 +10,8 @@ from bot.github.markers import Markers
 from bot.github.prompts import summary_prompts
 from bot.review.findings import Finding
 from bot.review.render.agent_prompts import folded, prompt_for, prompt_for_all
-from bot.rounds.state import Anchor, ReviewState, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import Anchor, TrackedFinding
 from tests.support.repos import claim, quote
 
 ADDRESS, SHA = Address("https://github.com", "acme/shop", 7), "a" * 40

@@ -10,7 +10,8 @@ import pytest
 from bot.github.record_line import RESERVED, record_in, record_line
 from bot.rounds.history import note_spending
 from bot.rounds.record import OpenFinding, PullRecord, record_of
-from bot.rounds.state import FindingKind, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.totals import FindingKind
 from tests.support.repos import claim, findings, quote
 
 DAY = date(2027, 1, 1)

@@ -18,7 +18,8 @@ from bot.rounds.commands.plain import remark_in
 from bot.rounds.commands.registry import is_conversation
 from bot.rounds.compaction import smaller_copies
 from bot.rounds.hearings import why_not_heard
-from bot.rounds.state import ReviewState, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import TrackedFinding
 from tests.support.repos import claim, quote
 
 

@@ -18,7 +18,8 @@ from bot.rounds.effects import AnswerQuestion, RunRound, RunWorkflow
 from bot.rounds.outcome import outcome_of
 from bot.rounds.results import RoundResult, record_needs, record_result
 from bot.rounds.schedule import PullStatus, RoundLimits
-from bot.rounds.state import Gate, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Gate
 from tests.support.repos import claim
 
 BLOCKER = Finding.model_validate(

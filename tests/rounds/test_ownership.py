@@ -3,10 +3,12 @@
 import ast
 from pathlib import Path
 
-from bot.rounds import state
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import SeverityRise, TrackedFinding
+from bot.rounds.stored.work import Gate, RequestedRun, Round
 
 ROOT = Path(__file__).parents[2] / "bot"
-MUTABLE = (state.ReviewState, state.Round, state.RequestedRun, state.TrackedFinding, state.Gate, state.SeverityRise)
+MUTABLE = (ReviewState, Round, RequestedRun, TrackedFinding, Gate, SeverityRise)
 FIELDS = {name for model in MUTABLE for name in model.model_fields}
 VARIABLES = {"state", "loop", "current", "round", "requested", "tracked", "gate"}
 """The names under which the code holds those models."""

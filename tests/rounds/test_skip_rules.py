@@ -15,7 +15,7 @@ from bot.rounds.commands.grammar import Command
 from bot.rounds.commands.issued import IssuedCommand, Message
 from bot.rounds.effects import RunRound
 from bot.rounds.results import record_needs
-from bot.rounds.state import Gate
+from bot.rounds.stored.work import Gate
 from tests.rounds.test_decide import BLOCKER, REFUTED, PullRequest
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.rounds.state import FindingKind, FirstComment
+from bot.rounds.stored.totals import FindingKind, FirstComment
 from tests.support.github import Refused
 from tests.support.github_archive import summary_with
 from tests.support.repos import CALC

@@ -7,7 +7,7 @@ import pytest
 
 from bot.errors import UsageError
 from bot.rounds.dated_totals import DatedTotals
-from bot.rounds.state import FindingKind, Totals
+from bot.rounds.stored.totals import FindingKind, Totals
 from bot.stats.figures import add_up
 from bot.stats.period import Period, read_period
 

@@ -18,7 +18,8 @@ from bot.review.render.escaping import inline
 from bot.rounds import hearings, published
 from bot.rounds.commands.issued import IssuedCommand
 from bot.rounds.learning import offer_rule
-from bot.rounds.state import ReviewState, TrackedFinding
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import TrackedFinding
 from bot.runs import catalog
 
 _NO_ANSWER = "There is no answer"

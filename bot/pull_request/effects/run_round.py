@@ -17,7 +17,8 @@ from bot.review.files.chunks import size_of
 from bot.review.report import Report
 from bot.rounds import hearings, published, schedule
 from bot.rounds.results import RoundResult, record_and_report, record_needs, record_result
-from bot.rounds.state import ReviewState, Round
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Round
 
 _USD_FOR_A_MILLION_CHARS = 5
 """A generous guess at the cost of a review, for a round that read nothing."""

@@ -28,7 +28,7 @@ from bot.rounds import requested_runs
 from bot.rounds.cache import StateCache
 from bot.rounds.outcome import report_of
 from bot.rounds.schedule import FAILURES_TO_PAUSE
-from bot.rounds.state import RequestedRun
+from bot.rounds.stored.work import RequestedRun
 from bot.runs import catalog
 from bot.runs.builder import cap_of
 from bot.runs.markdown import run_as_markdown

@@ -8,7 +8,9 @@ from bot.review.render.escaping import code, inline
 from bot.rounds.commands.issued import IssuedCommand
 from bot.rounds.gates import OVERRIDE, WAIVERS
 from bot.rounds.requested_runs import add_feedback
-from bot.rounds.state import Decision, Gate, Response, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Decision
+from bot.rounds.stored.work import Gate, Response
 from bot.spec.schemas import approval_faults
 
 _GATE_ID = re.compile(r"[a-z0-9-]+-[0-9a-f]{6}")

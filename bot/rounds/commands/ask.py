@@ -2,7 +2,8 @@
 
 from bot.rounds.commands.issued import IssuedCommand
 from bot.rounds.effects import AnswerQuestion, ProposeRule
-from bot.rounds.state import Response, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Response
 
 
 def ask(state: ReviewState, issued: IssuedCommand) -> Response | AnswerQuestion:

@@ -3,7 +3,9 @@
 from bot.review.render.escaping import code
 from bot.rounds import schedule
 from bot.rounds.commands.issued import IssuedCommand
-from bot.rounds.state import Response, ReviewRequest, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import ReviewRequest
+from bot.rounds.stored.work import Response
 
 
 def review(state: ReviewState, issued: IssuedCommand) -> Response:

@@ -4,7 +4,9 @@ from bot.review.render.escaping import code
 from bot.rounds import findings
 from bot.rounds.commands.issued import IssuedCommand
 from bot.rounds.learning import offer_rule, preference_in
-from bot.rounds.state import Dismissal, Response, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Dismissal
+from bot.rounds.stored.work import Response
 
 
 def dismiss(state: ReviewState, issued: IssuedCommand, preference: str = "") -> Response:

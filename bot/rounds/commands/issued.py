@@ -7,7 +7,9 @@ from datetime import datetime
 from typing import Literal
 
 from bot.rounds.commands.grammar import Command
-from bot.rounds.state import Response, ReviewState, UserAction
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import UserAction
+from bot.rounds.stored.work import Response
 
 _FINDING_ID = re.compile(r"[0-9a-f]{8}")
 

@@ -9,7 +9,8 @@ from bot.rounds.commands import approve, ask, control, dismiss, reopen, run
 from bot.rounds.commands.grammar import Command
 from bot.rounds.commands.issued import IssuedCommand
 from bot.rounds.effects import AnswerQuestion, AnswerRemark, Effect
-from bot.rounds.state import Response, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Response
 
 Handler = Callable[[ReviewState, IssuedCommand], Response | Effect]
 """Changes the state and returns the response. A command that needs I/O returns an effect."""

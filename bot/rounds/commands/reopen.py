@@ -3,7 +3,9 @@
 from bot.review.render.escaping import code
 from bot.rounds import findings
 from bot.rounds.commands.issued import IssuedCommand
-from bot.rounds.state import Reopening, Response, ReviewRequest, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Reopening, ReviewRequest
+from bot.rounds.stored.work import Response
 
 
 def reopen(state: ReviewState, issued: IssuedCommand) -> Response:

@@ -7,7 +7,8 @@ from bot.review.render.escaping import code
 from bot.rounds.commands.grammar import MAX_TEXT_CHARS
 from bot.rounds.commands.issued import IssuedCommand
 from bot.rounds.requested_runs import is_rejected
-from bot.rounds.state import RequestedRun, Response, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import RequestedRun, Response
 from bot.spec.rules import KEBAB_CASE
 
 MAX_REQUESTED_RUNS = 3

@@ -5,7 +5,8 @@ from urllib.parse import quote
 
 from bot.review.findings import Finding
 from bot.review.report import Report
-from bot.rounds.state import FindingStatus, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.tracked import FindingStatus
 
 
 @dataclass(frozen=True)

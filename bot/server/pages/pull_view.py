@@ -7,7 +7,8 @@ from datetime import datetime
 from bot.review.report import Report
 from bot.rounds.gates import WAIVERS
 from bot.rounds.outcome import report_of
-from bot.rounds.state import ReviewState, UserAction
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import UserAction
 from bot.runs.pages.findings_view import FindingsView, Section
 from bot.storage.index.entries import RunEntry
 

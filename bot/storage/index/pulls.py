@@ -8,7 +8,8 @@ from bot.engine.events import Outcome
 from bot.review.report import Report
 from bot.rounds.attention import needs_of
 from bot.rounds.outcome import report_of
-from bot.rounds.state import Gate, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.work import Gate
 from bot.storage.index.entries import Ending, RunEntry, storable
 from bot.storage.index.runs import cut_short, entries_where, rewrite
 from bot.storage.tables import PULLS, RUNS

@@ -17,7 +17,8 @@ from bot.review.thresholds import Thresholds
 from bot.rounds.compaction import smaller_copies
 from bot.rounds.outcome import report_of
 from bot.rounds.results import RoundResult, record_unscheduled
-from bot.rounds.state import Dismissal, ReviewState
+from bot.rounds.state import ReviewState
+from bot.rounds.stored.actions import Dismissal
 from bot.spec.model import VerifyNode
 from tests.support.repos import claim, findings, module
 
