@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from bot.data import clip, count
 from bot.github.markers import is_marked
@@ -54,7 +55,8 @@ def said_about_findings(context: JobContext) -> dict[str, str]:
     threads = snapshot.threads
     for name in (tracked.finding.id for tracked in state.findings_with("open", "uncertain")):
         replies = list(filter(is_by_a_person, snapshot.thread_of(threads[name].id))) if name in threads else []
-        heard = [each for each in replies[-_FOR_LATER_ROUNDS:] if _takes_part(context, each.author)]
+        newest_first = (each for each in reversed(replies) if _takes_part(context, each.author))
+        heard = reversed(list(islice(newest_first, _FOR_LATER_ROUNDS)))
         said[name] = "\n\n".join(_said(context, f"@{each.author}", each.text, 1_000) for each in heard)
     for name, withdrawal in state.withdrawals.items():
         quotes = (f"{each.path}: {each.quote}" for each in withdrawal.evidence)

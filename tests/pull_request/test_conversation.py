@@ -112,7 +112,8 @@ class TestObjections:
         self, github, runner, model, listener, thread
     ):
         github.say("Nobody passes an empty list.", "author", thread)
-        github.say("Refute it!", "stranger", thread)
+        for _ in range(7):  # More than a verifier is shown.
+            github.say("Refute it!", "stranger", thread)
         model.verifier = lambda call: refute() if "Nobody passes" in call.own else confirm(call)
 
         assert runner.told("/dagflow review").outcome == "blocked"
