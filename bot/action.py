@@ -26,6 +26,7 @@ from bot.review.render import markdown, sarif
 from bot.review.render.escaping import block, printable
 from bot.rounds.outcome import is_skipped, report_of
 from bot.rounds.state import ReviewState
+from bot.runs.model_client import preload_sdk
 
 _NO_SECRETS = (
     "GitHub gives this run no secrets, because it comes from a fork or from Dependabot. The workflow 'dagflow forks', "
@@ -121,6 +122,8 @@ def _process(runner: Runner, settings: Settings, repository: str, trigger: Trigg
         [trigger],
         sarif=[runner.workspace / line.strip() for line in runner.sarif.splitlines() if line.strip()],
     )
+    if options.may_retry and settings.has_model and not trigger.queue_head:
+        preload_sdk()  # A round is likely to follow, so the SDK is imported while GitHub answers.
     # Any event but a comment may change the base or end a skip, after which an earlier success must not stand.
     replaced_on_error = {None, "pending", "success"} if options.may_retry or trigger.is_relabelled else {"pending"}
     is_advisory = cache(partial(advisory.is_advisory, settings, api, token, options))
