@@ -1,4 +1,4 @@
-"""How long a pull request waits for its first blocker and for the end, with a model that takes its time.
+"""How long a pull request waits for its first blocker and for the end, with a model and a GitHub that take time.
 
 The model's behaviour is assumed. It follows the change and not the prompts, so that two builds meet the same model:
 the same lines hold the same faults, and a fault takes as long to find and to verify in either.
@@ -24,6 +24,8 @@ from bot.data import Json
 from tests.support.model import Call, Model, Reply
 
 MEDIAN_SECONDS = 5
+GITHUB_SECONDS = 0.3
+"""For each request to the API, and each of the three that a fetch makes."""
 FILES_FOR_A_FAULT, FAULTS_FOR_A_BLOCKER = 10, 5
 _TITLE = re.compile(r"(?:Blocker|Fault) \d{6}")
 
@@ -130,6 +132,7 @@ def main(builds: Sequence[Build], releases: Sequence[Release], python: str | Non
             for build in builds:
                 pull = stack.enter_context(PullRequest(stack.enter_context(copy_of(source))))
                 pull.github.push()
+                pull.github.server.delay = GITHUB_SECONDS
                 adopt(pull.model, faults)
                 jobs.append((release, build, len(faults), pull))
         threads = stack.enter_context(ThreadPoolExecutor(2 * len(jobs)))

@@ -15,6 +15,7 @@ from tests.support.model import KEY, Model
 
 CACHE = Path(tempfile.gettempdir(), "dagflow-benchmark")
 DAGFLOW = str(Path(sys.executable).with_name("dagflow"))
+LOCKED = Path(__file__).parents[1] / "requirements/base.txt"
 REVIEW = [DAGFLOW, "review", "--base", "main", "--format", "json"]
 TUNED = [
     Release("click", "8.4.0", "8.4.1", only=("src/click/core.py", "src/click/types.py", "tests/test_options.py")),

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import peer
+from benchmarks import peer, sdk_alone
 from benchmarks.action import PullRequest
 from benchmarks.builds import Build, installer_environment
 from benchmarks.changes import Release, git, repository_for
-from benchmarks.common import CACHE, copy_of, heading, row
+from benchmarks.common import CACHE, LOCKED, copy_of, heading, row
 from bot.data import Json
 from tests.support.repos import CALC, UNGUARDED, Repo, review_the_guard
 
@@ -39,13 +39,28 @@ def our_job(build: Build, source: Path, python: str | None) -> Times:
 
 def peers_job(source: Path, python: str, *options: str) -> Times:
     with copy_of(source) as root, peer.stand_in() as model, tempfile.TemporaryDirectory() as temp:
-        folder, began = Path(temp, "peer"), time.monotonic()
-        run = partial(subprocess.run, cwd=temp, env=installer_environment(Path(temp), python), check=True)
-        run(["uv", "venv", "--quiet", "--no-project", "--python", python, str(folder)])
-        run(["uv", "pip", "install", "--quiet", "--python", str(folder), *options, f"pr-agent=={peer.VERSION}"])
+        began = time.monotonic()
+        programs = _install(Path(temp), python, *options, f"pr-agent=={peer.VERSION}")
         installed = time.monotonic()
-        peer.run(folder / "bin/pr-agent", root, model, "review")
+        peer.run(programs / "pr-agent", root, model, "review")
         return Times(installed - began, model.first_call - began, time.monotonic() - began)
+
+
+def sdks_job(python: str) -> Times:
+    with peer.stand_in() as model, tempfile.TemporaryDirectory() as temp:
+        began = time.monotonic()
+        programs = _install(Path(temp), python, "--constraints", str(LOCKED), "anthropic")
+        installed = time.monotonic()
+        sdk_alone.run(programs / "python", model)
+        return Times(installed - began, model.first_call - began, time.monotonic() - began)
+
+
+def _install(temp: Path, python: str, *arguments: str) -> Path:
+    """Installs packages into a new environment, and returns the folder of its programs."""
+    run = partial(subprocess.run, cwd=temp, env=installer_environment(temp, python), check=True)
+    run(["uv", "venv", "--quiet", "--no-project", "--python", python, "environment"])
+    run(["uv", "pip", "install", "--quiet", "--python", "./environment", *arguments])
+    return temp / "environment/bin"
 
 
 def _aside(pull: PullRequest) -> tuple[str, Json]:
@@ -85,13 +100,16 @@ def main(builds: Sequence[Build], release: Release, runs: int, python: str | Non
     source = repository_for(release, CACHE)
     jobs = {build.name: partial(our_job, build, source, python) for build in builds}
     if python:
+        jobs["The SDK alone"] = partial(sdks_job, python)
         jobs["Peer"] = partial(peers_job, source, python)
         jobs["Peer, with --compile-bytecode"] = partial(peers_job, source, python, "--compile-bytecode")
     taken = zip(*([job() for job in jobs.values()] for _ in range(runs)), strict=True)
-    medians = [Times(*map(statistics.median, zip(*times, strict=True))) for times in taken]
-    quickest = min((times.first_call for times in medians[len(builds) :]), default=None)
+    medians = {
+        name: Times(*map(statistics.median, zip(*times, strict=True))) for name, times in zip(jobs, taken, strict=True)
+    }
+    quickest = min((times.first_call for name, times in medians.items() if name.startswith("Peer")), default=None)
     heading(release.name, "Installed", "First call", "End", "First call, to the quicker peer's")
-    for name, times in zip(jobs, medians, strict=True):
+    for name, times in medians.items():
         row(name, *(f"{each:.1f} s" for each in times), f"{times.first_call / quickest:.2f}" if quickest else "")
     heading("A job with no review", "From the install to the end")
     for name, event_in in {"A comment for someone else": _aside, "A skip": _skip, "Thanks": _thanks}.items():

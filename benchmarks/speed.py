@@ -8,12 +8,23 @@ import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from benchmarks import peer
+from benchmarks import peer, sdk_alone
 from benchmarks.action import PullRequest
 from benchmarks.changes import Release, git, repository_for
-from benchmarks.common import CACHE, DAGFLOW, REVIEW, Sample, afresh, copy_of, heading, measure, median, row, stand_in
-
-_LOCKED = Path(__file__).parents[1] / "requirements/base.txt"
+from benchmarks.common import (
+    CACHE,
+    DAGFLOW,
+    LOCKED,
+    REVIEW,
+    Sample,
+    afresh,
+    copy_of,
+    heading,
+    measure,
+    median,
+    row,
+    stand_in,
+)
 
 
 def share_sent(root: Path, paths: Collection[str], prompts: Sequence[str]) -> float:
@@ -77,7 +88,7 @@ def main(releases: Sequence[Release], runs: int, program: Path | None) -> None:
         compare(release, runs, program)
     with tempfile.TemporaryDirectory() as folder:
         install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--no-deps", "--target", folder]
-        subprocess.run([*install, "-r", str(_LOCKED), str(_LOCKED.parents[1])], check=True)
+        subprocess.run([*install, "-r", str(LOCKED), str(LOCKED.parents[1])], check=True)
         size = _megabytes(Path(folder))
         with stand_in() as model:
             command = ["env", f"PYTHONPATH={folder}", sys.executable, "-S", "-P", "-m", "bot", *REVIEW[1:]]
@@ -89,4 +100,7 @@ def main(releases: Sequence[Release], runs: int, program: Path | None) -> None:
     if program:
         without, whole = (_megabytes(program.parents[1], bytecode=bytecode) for bytecode in (False, True))
         print(f"The peer's install: {without:.0f} MB, or {whole:.0f} MB with bytecode.")
+    with peer.stand_in() as answering:
+        least = median(runs, lambda: sdk_alone.run(Path(sys.executable), answering))
+    print(f"The SDK alone: {least.seconds:.1f} s, {least.megabytes:.0f} MB.")
     print(f"--help: {helped.seconds:.2f} s.")

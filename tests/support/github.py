@@ -9,6 +9,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -81,6 +82,8 @@ class Server(Loopback):
         """Repositories with no pull request, as the API describes them, by name. A `Refused` is raised instead."""
         self.fetches = []
         """The name of the repository, for each git fetch."""
+        self.delay = 0
+        """The seconds that each request waits, also those of git."""
 
     def answer(self, request, token):
         if not any(token in pull.tokens for pull in self.pulls):
@@ -485,6 +488,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         address = urlsplit(self.path)
         content = body_of(self)
+        time.sleep(self.server.delay)
         if re.match(r"/[\w-]+/[\w.-]+\.git/", address.path):
             return self._git(address, content)
         if not address.path.startswith(("/api/v3/", "/api/graphql")):
