@@ -22,6 +22,7 @@ from bot.review.related.change_map import ChangeMap
 from bot.review.reuse.cache import ResultCache
 from bot.runs.model_client import Answerer
 from bot.runs.models import other_model
+from bot.spec.model import VerifyNode
 from bot.tools.reading import RepoTools
 
 _READ_BY_PEOPLE = ("findings", "verdict", "summary", "answer")
@@ -52,6 +53,9 @@ class Agents:
             request = _in_language(request, config.language)
         is_reviewing, asked = self.change_map and not request.write_grant, model
 
+        # Only its handler keeps a verifier's weaker substitute from clearing a claim.
+        may_change_model = handler.may_change_model if handler else not isinstance(request.node, VerifyNode)
+
         def require_key() -> None:
             if is_reviewing and not self.has_key:
                 raise Failure("no API key", kind=FailureKind.NO_KEY)
@@ -63,8 +67,11 @@ class Agents:
                 return await self.answerer.ask(asked := model, request, question)
             except Failure as failure:
                 # The same model would refuse again.
-                may_ask_another = failure.kind is FailureKind.REFUSED and (not handler or handler.may_change_model)
-                if not may_ask_another or not (other := other_model(model, config)):
+                if (
+                    failure.kind is not FailureKind.REFUSED
+                    or not may_change_model
+                    or not (other := other_model(model, config))
+                ):
                     raise
             return await self.answerer.ask(asked := other, request, question)
 

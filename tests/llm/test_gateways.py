@@ -227,6 +227,47 @@ class TestRefusals:
         assert [call.model.split("-")[1] for call in model.calls] == ["sonnet", "opus", "opus", "sonnet"]
         assert finding["verification"]["by"] == "claude-sonnet-5-6"
 
+    @pytest.mark.parametrize(
+        "verdict",
+        [{"status": "refuted"}, {"severity": "low"}, {"worth": "slight"}, {"preexisting": True}],
+        ids=str,
+    )
+    def test_the_weaker_model_cannot_clear_a_blocker(self, buggy, dagflow, model, verdict):
+        model.reviewer = findings(claim())
+        model.verifier = lambda call: REFUSED if "opus" in call.model else confirm(call) | verdict
+
+        report = dagflow.review().json
+
+        assert (report["outcome"], len(report["uncertain"])) == ("incomplete", 1)
+        assert "claude-sonnet-5-6 alone cannot clear a serious claim" in report["notes"][0]
+
+    def test_the_weaker_model_cannot_close_an_earlier_blocker(self, runner, model):
+        model.reviewer = findings(claim())
+        runner.pushed(action="opened")
+        model.reviewer = findings()
+        model.verifier = lambda call: REFUSED if "opus" in call.model else confirm(call) | {"status": "refuted"}
+
+        assert runner.pushed({"more.py": "x = 1\n"}).outcome == "blocked"
+
+    def test_what_it_refuted_is_judged_again_once_it_would_block(self, buggy, dagflow, model, tmp_path):
+        model.reviewer = findings(claim(severity="high"))
+        model.verifier = lambda call: REFUSED if "opus" in call.model else confirm(call) | {"status": "refuted"}
+        (tmp_path / "lax.yml").write_text("blockOn: critical")
+
+        assert dagflow.review("--config", str(tmp_path / "lax.yml")).json["outcome"] == "passed"
+        assert dagflow.review().json["outcome"] == "incomplete"
+
+    def test_a_plain_verifier_gets_no_substitute(self, buggy, dagflow, model):
+        dagflow("workflow", "save", "pr-review")
+        folder = ".dagflow/workflows/pr-review"
+        text = (buggy.root / folder / "workflow.yml").read_text().replace("handler: verifier", "handler: plain")
+        buggy.on_main({f"{folder}/workflow.yml": text, f"{folder}/verify-finding.md": "{{finding.title}}"})
+        model.reviewer = findings(claim())
+        model.verifier = REFUSED
+
+        assert dagflow.review("--profile", buggy.root / folder / "workflow.yml").code == 3
+        assert {call.model for call in model.calls_by("verifier")} == {"claude-opus-5-5"}
+
     def test_the_only_model_is_not_asked_twice(self, buggy, dagflow, model, house_model):
         house_model(input=1, output=4)
         model.reviewer = findings(claim())

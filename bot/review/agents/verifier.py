@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.data import Data, digest
 from bot.engine.runtime import Prompt, Result
 from bot.engine.verdicts import is_unchecked
-from bot.errors import Failure
+from bot.errors import Failure, FailureKind
 from bot.git.change import Change
 from bot.llm.question import MINOR_VERIFIER, SECOND_OPINION, Question
 from bot.review.agents.context import AgentContext
@@ -71,6 +71,9 @@ async def verify(agent: AgentContext) -> Result:
     else:
         entry, notes = await _judge_with_what_was_said(agent, claim, code), VerifierNotes(by=agent.answered_by())
         verdict = entry.verdict
+        if _is_cleared_by_a_substitute(agent, claim, entry):
+            problem = f"the model refused to answer, and {entry.model} alone cannot clear a serious claim"
+            raise Failure(problem, kind=FailureKind.REFUSED)
     if prover and verdict.status == "verified":
         if not entry.test:
             notes = notes.updated(unproven="the verifier wrote no test")
@@ -100,9 +103,22 @@ async def _judge_with_what_was_said(agent: AgentContext, claim: Claim, code: str
         quoted_code = await asyncio.to_thread(code_among, context.change, claim, verdict.evidence)
         holds = verdict.status != "refuted" or bool(quoted_code)
     else:
-        is_as_grave = _weight(agent, claim, verdict.severity or claim.severity) >= weight
-        holds = verdict.status == "verified" and is_as_grave and not verdict.preexisting
+        holds = verdict.status == "verified" and not _clears(agent, claim, verdict)
     return entry if holds else await _judge(agent, claim, code, "")
+
+
+def _is_cleared_by_a_substitute(agent: AgentContext, claim: Claim, entry: _CachedVerdict) -> bool:
+    """Says whether the model that was asked after a refusal cleared the claim. Code can provoke that refusal."""
+    is_a_substitute = entry.model not in ("", agent.model.model, agent.main_verifier.model)
+    return is_a_substitute and _clears(agent, claim, graded(agent.context.change, claim, entry.verdict))
+
+
+def _clears(agent: AgentContext, claim: Claim, verdict: Verdict) -> bool:
+    """Says whether a graded verdict refutes a serious claim, lowers it, or finds it at base."""
+    is_gone = verdict.status == "refuted" or verdict.preexisting
+    severity = verdict.severity if verdict.status == "verified" else None
+    left = Weight.NONE if is_gone else _weight(agent, claim, severity or claim.severity)
+    return left < _weight(agent, claim, claim.severity)
 
 
 def _weight(agent: AgentContext, claim: Claim, severity: Severity) -> Weight:
@@ -183,6 +199,8 @@ def _if_it_holds(agent: AgentContext, claim: Claim, cached: _CachedVerdict) -> V
     """Returns the cached verdict, unless something that it rests on has changed."""
     verdict, problems = _grounded(agent.context.change, cached.verdict)
     if cached.is_minor and (agent.request.node.role, agent.model.model) != (MINOR_VERIFIER, cached.model):
+        return None
+    if _is_cleared_by_a_substitute(agent, claim, cached):  # The claim was not serious then.
         return None
     # A blocker's fix may be anywhere, such as in a caller that its verifier never had reason to read.
     severity = graded(agent.context.change, claim, verdict).severity or claim.severity
