@@ -168,6 +168,8 @@ class Finding(Claim):
     evidence: list[Evidence]
     id: str
     source: str
+    end_column: int | None = Field(None, exclude_if=lambda column: column is None)
+    """For a verified finding, the column after the end of its last line, in UTF-16 code units from 1."""
     verification: Verification | None = None
     may_repeat: str | None = Field(None, exclude_if=lambda name: name is None)
     """The id of an earlier round's finding that this may be in other words. Their verdicts decide."""

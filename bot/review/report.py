@@ -19,6 +19,7 @@ from bot.engine.events import Outcome, Status, Usage
 from bot.engine.state import RunState, Task
 from bot.engine.verdicts import findings_in, judge_findings
 from bot.errors import FailureKind
+from bot.review.claims.columns import with_end_columns
 from bot.review.claims.joining import JOINER, joins_in, merge_joined
 from bot.review.context import ReviewContext
 from bot.review.dependencies.summary import LockSummary
@@ -161,6 +162,7 @@ def build_report(
         if verification := finding.verification:
             is_preexisting = verification.status == "verified" and verification.preexisting
             groups["preexisting" if is_preexisting else verification.status].append(finding)
+    groups["verified"] = list(with_end_columns(context.change, groups["verified"]))
     files = list(_account(state, context))
     gaps = [*gaps, *messages.gaps, *_failures(state), *_miswired(state), *lost]
     if context.external.imported and not any(is_transform(task.node, "import") for task in _nodes(state)):

@@ -52,7 +52,7 @@ def test_a_waiting_run_goes_on_and_its_finding_keeps_its_id(released, buggy, dag
 
     after = dagflow("run", "approve", before["runId"], "--format", "json").json
 
-    assert after["output"]["verified"] == before["verified"]
+    assert after["output"]["verified"] == [finding | {"endColumn": 37} for finding in before["verified"]]
     assert model.calls == []
     assert [finding["id"] for finding in dagflow.review().json["verified"]] == [before["verified"][0]["id"]]
 

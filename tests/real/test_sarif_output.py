@@ -27,6 +27,8 @@ def check(log):
         place = location["physicalLocation"]
         assert place["artifactLocation"]["uri"].isascii()
         assert 1 <= place["region"]["startLine"] <= place["region"]["endLine"]
+        assert run["columnKind"] == "utf16CodeUnits"
+        assert 1 == place["region"]["startColumn"] <= place["region"]["endColumn"]
     assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == len(
         run["results"]
     )
@@ -47,8 +49,9 @@ def test_findings_of_every_kind(buggy, dagflow, model):
 
     run = check(dagflow("review", "--format", "sarif").json)
 
-    paths = {result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in run["results"]}
-    assert paths == {"calc.py", "caf%C3%A9%20%231.py", "old.py", "broken.json"}
+    places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+    ends = {place["artifactLocation"]["uri"]: place["region"]["endColumn"] for place in places}
+    assert ends == {"calc.py": 37, "caf%C3%A9%20%231.py": 10, "old.py": 12, "broken.json": 2}
 
 
 def test_a_review_that_could_not_finish(buggy, dagflow):

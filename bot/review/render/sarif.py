@@ -36,6 +36,7 @@ def render(report: Report) -> dict[str, object]:
             {"location": _file(file.path), "properties": {"status": file.status, "reason": file.reason}}
             for file in report.files
         ],
+        "columnKind": "utf16CodeUnits",
         "results": [_result(finding, is_minor=report.is_minor(finding)) for finding in report.verified],
         "properties": report.model_dump(mode="json", exclude={"verified", "notes"}),
     }
@@ -66,18 +67,20 @@ def _result(finding: Finding, *, is_minor: bool) -> dict[str, object]:
         *(_location(quote.path, startLine=quote.line, snippet={"text": quote.quote}) for quote in quotes),
         *({**_location(claim.path, startLine=claim.line), "message": _message(text)} for claim, text in joined),
     ]
+    lines = {"startLine": finding.start_line, "endLine": finding.end_line}
+    # A finding that an older version stored has no column. Without one, a region ends with its line.
+    columns = {"startColumn": 1, **({"endColumn": finding.end_column} if finding.end_column else {})}
     result: dict[str, object] = {
         "ruleId": _rule_id(finding),
         "level": "note" if is_minor else _LEVELS[finding.severity],
         "message": _message("\n\n".join(filter(None, [finding.title, finding.explanation, finding.recommendation]))),
-        "locations": [_location(finding.path, startLine=finding.start_line, endLine=finding.end_line)],
+        "locations": [_location(finding.path, **lines, **columns)],
         "relatedLocations": [{"id": number, **location} for number, location in enumerate(related)],
         # Code scanning follows an alert from commit to commit by `primaryLocationLineHash` alone.
         "partialFingerprints": {"dagflowId/v1": finding.id, "primaryLocationLineHash": f"{finding.id}:1"},
         "properties": finding.model_dump(mode="json", include={"severity", "source", "verification"}),
     }
     if finding.suggestion:
-        lines = {"startLine": finding.start_line, "endLine": finding.end_line}
         replacement = {"deletedRegion": lines, "insertedContent": {"text": finding.suggestion}}
         result["fixes"] = [
             {"artifactChanges": [{"artifactLocation": _file(finding.path), "replacements": [replacement]}]}

@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 
 from bot.review.render.escaping import block, code, inline, prose
 from tests.support.command import EXECUTABLE
-from tests.support.repos import claim, findings
+from tests.support.model import KEY
+from tests.support.repos import claim, findings, quote
 
 HOSTILE = "![x](http://evil.example/a) <img src=x> @octocat #12 [red]a[/red] \x1b[2J <!-- dagflow --> www.evil.example"
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -55,6 +56,20 @@ def test_sarif_has_the_rule_texts_and_the_fingerprint_that_code_scanning_needs(r
     assert rule["id"] == result["ruleId"] == "other"
     assert all(rule[part]["text"] for part in ("shortDescription", "fullDescription", "help"))
     assert result["partialFingerprints"]["primaryLocationLineHash"]
+
+
+def test_sarif_counts_the_real_lines_columns_in_utf16_also_in_a_stored_run(buggy, dagflow, model):
+    lines = {"bom.py": "x = 1", "wide.py": "x = 1  # é😀", "masked.py": f"x = 1  # {KEY}"}
+    buggy.commit({path: f"\ufeff{line}\r\ny = 2\r\n".encode() for path, line in lines.items()})
+    model.reviewer = findings(
+        *(claim(path=path, title=path, startLine=1, endLine=1, evidence=[quote("x = 1", 1, path)]) for path in lines)
+    )
+
+    (run,) = dagflow("run", "report", dagflow.review().json["runId"], "--format", "sarif").json["runs"]
+
+    places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+    ends = {place["artifactLocation"]["uri"]: place["region"]["endColumn"] for place in places}
+    assert (run["columnKind"], ends) == ("utf16CodeUnits", {"bom.py": 6, "wide.py": 13, "masked.py": 10 + len(KEY)})
 
 
 def test_sarif_says_when_the_review_did_not_finish(buggy, dagflow):
