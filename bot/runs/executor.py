@@ -17,10 +17,11 @@ from bot.errors import Failure
 from bot.git.change import Change
 from bot.runs.setup import Setup
 from bot.sandbox.bubblewrap import Sandbox, why_no_sandbox
+from bot.sandbox.build_caches import BuildCaches, put_back
 from bot.sandbox.node_packages import NodePackages
 from bot.sandbox.output import without_credentials_files
 from bot.sandbox.processes import ResourceLimits, own_environment, run_program
-from bot.sandbox.worktree import WORKTREES, HeldFolder, Worktree, check_out
+from bot.sandbox.worktree import WORKTREES, Worktree, check_out
 
 _ELSEWHERE = Path("/dagflow/project")
 
@@ -37,7 +38,7 @@ class CommandExecutor:
     """Where worktrees are made, if not in `DAGFLOW_HOME`."""
     on_unedited_code: dict[tuple[tuple[str, ...], str], Exit] = field(default_factory=dict)
     """How the commands that ran before any edit ended, by their arguments and folder."""
-    _caches: HeldFolder | None = None
+    _caches: BuildCaches = field(default_factory=BuildCaches)
     _setting_up: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -75,24 +76,20 @@ class CommandExecutor:
         tree = self.change.at(commit or self.change.commits.head).head
         withheld = frozenset(self.change.tree("head").withheld)
         inside = self.worktrees or self.settings.home / WORKTREES
+        build = self._caches.take_cargo_build()
         making = asyncio.ensure_future(asyncio.to_thread(check_out, tree, inside, withheld))
         try:
             worktree = await asyncio.shield(making)
+            put_back(build, worktree)
             run = self._masked(partial(self._run_in, worktree))
             yield Workspace(worktree.root, run if commit else partial(self._remembered, run))
+            self._caches.keep_cargo_build(worktree)
         finally:  # Also if the run is cancelled while the files are being written.
             await asyncio.shield(asyncio.to_thread((await making).remove))
 
     async def close(self) -> None:
         """Removes what the run's commands shared."""
-        caches, self._caches = self._caches, None
-        if caches:
-            await asyncio.to_thread(caches.remove)
-
-    def _go_cache(self, worktree: Worktree) -> Path:
-        self._caches = self._caches or HeldFolder.create(worktree.folder.parent)
-        (folder := self._caches.folder / "go").mkdir(exist_ok=True)
-        return folder
+        await asyncio.to_thread(self._caches.remove)
 
     async def _remembered(self, run: Runner, arguments: list[str], folder: str) -> Exit:
         ended = self.on_unedited_code[tuple(arguments), folder] = await run(arguments, folder)
@@ -105,7 +102,7 @@ class CommandExecutor:
         if self.setup.unsandboxed:
             await asyncio.to_thread(NodePackages(self.place, worktree, directory).link)
             return await self._run_unsandboxed(worktree.root, bounds, arguments, folder)
-        go_cache = self._go_cache(worktree) if "go.mod" in worktree.names else None
+        go_cache = self._caches.of_go(worktree)
         sandbox = Sandbox(self.place, settings.sandbox_folders, [settings.home], limits.env, bounds, go_cache)
         return await sandbox.run(worktree, arguments, directory)
 
