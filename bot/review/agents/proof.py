@@ -21,6 +21,7 @@ from bot.git.repository import GitError
 from bot.review.claims.grounding import MAX_SUGGESTION_CHARS, ground, ground_evidence, text_of
 from bot.review.findings import Claim, Proof, ProposedTest
 from bot.review.runners.reports import Ending
+from bot.review.runners.rewriting import with_empty_tests, with_own_name
 from bot.review.runners.running import Outcome, Tester
 from bot.spec.commands import Command
 from bot.spec.model import Edits
@@ -36,7 +37,8 @@ _INVITATION = """
 # Proving it
 
 If you verify the claim, you may add a `test`, which a program then runs offline with {command}. {advice} \
-The file must be new and under {size:,} characters. Give its path from the repository's root. \
+The file must be new and under {size:,} characters. Give its path from the repository's root, \
+with no brackets, spaces or `@` in it. \
 Assert the right behaviour, not the fault. The test must load, run and fail at head: a failure to import or compile, \
 a skip or a timeout proves nothing. It is then proof in either of two cases:
 
@@ -76,7 +78,7 @@ class Prover:
         return _INVITATION.format(command=self.command, advice=self.tester.runner.advice, size=MAX_TEST_CHARS)
 
     async def prove(self, claim: Claim, test: ProposedTest, fixes: Sequence[str]) -> Trial:
-        """Runs the test at base and at head. If it fails at head, the fixes are tried until one makes it pass."""
+        """Runs the test at head. If it fails, it is run at base, and with each fix until one makes it pass."""
         change = self.change
         quotes = [test.basis.model_copy(update={"side": side}) for side in ("head", "base")]
         ([basis], not_at_head), (_, not_at_base) = [
@@ -86,16 +88,24 @@ class Prover:
             return Trial(unproven=fault)
         if not_at_head or (basis.path == claim.path and claim.start_line <= basis.line <= claim.end_line):
             return Trial(unproven=_NO_BASIS.format(" outside the finding's own lines"))
-        before, after = await asyncio.gather(self.run(test, change.commits.base), self.run(test, change.commits.head))
+        others = {*change.base.entries, *change.head.entries}
+        path, content = await asyncio.to_thread(with_own_name, test.path, test.content, others)
+        test = test.model_copy(update={"path": path, "content": content})
+        # The runs take turns, so that each uses what the one before it compiled.
+        after = await self.run(test, change.commits.head)
         if after.ending is not Ending.FAILED:
             return Trial(unproven=f"at head, the test {after.reason}{_last_words(after)}")
-        passes_at_base = before.ending is Ending.PASSED
+        passes_at_base = (await self.run(test, change.commits.base)).ending is Ending.PASSED
         if passes_at_base and not_at_base:  # The change may have altered the behaviour on purpose, and said so.
             return Trial(unproven=_NO_BASIS.format(" that the change left alone"))
         fix, failed = await self._first_that_passes(claim, test, fixes)
         if not (passes_at_base or fix):
             with_a_fix = "nor with the suggested fix" if failed else "and there is no fix to try"
             return Trial(unproven=f"the test does not pass at base, {with_a_fix}", failed_fixes=failed)
+        if not fix and self.tester.runner.hides_hooks:  # Any other part of the change may have broken a hook.
+            empty = await self.run(test.model_copy(update={"content": with_empty_tests(content)}), change.commits.head)
+            if empty.ending is not Ending.PASSED:
+                return Trial(unproven="at head, an empty test in its place does not pass, so a hook may be failing")
         proof = Proof(
             path=test.path,
             content=test.content,

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from bot.review.runners.reports import STARTED
+from bot.review.runners.reports import IN_SET_UP, STARTED
 
 _NODE = """
 export default async function* (events) {
@@ -22,9 +22,10 @@ NODE = f"data:text/javascript,{quote(' '.join(_NODE.split()))}"
 _PYTHON = """
 
 
-def _dagflow_record(name, ending, message=""):
-    import json
+def _dagflow_record(name, ending, message="", trace=""):
+    import json, re
 
+    ending = "broken" if re.search({in_set_up!r}, trace) else ending
     with open(_dagflow_report, "a") as report:
         report.write(json.dumps(dict(name=name, ending=ending, message=message)) + "\\n")
 
@@ -44,9 +45,8 @@ def _dagflow_watch(test):
         failures, errors, skipped, expected = (each[size:] for each, size in zip(lists, sizes))
         trace = "".join(text for _, text in failures + errors)
         ending = "failed" if trace else "skipped" if skipped or expected else "passed"
-        around = any(", in " + step + "\\n" in trace for step in ("setUp", "asyncSetUp", "tearDown", "asyncTearDown"))
         said = [line for line in trace.splitlines() if line and not line.startswith((" ", "Traceback"))]
-        _dagflow_record(name, "broken" if around else ending, "\\n".join(said))
+        _dagflow_record(name, ending, "\\n".join(said), trace)
         return result
 
     test.run = watched
@@ -60,7 +60,8 @@ def load_tests(loader, tests, pattern):
 def pytest_runtest_logreport(report):
     if report.nodeid.split("::")[0].split("/")[-1] == {file!r} and (report.when == "call" or not report.passed):
         ending = "broken" if report.failed and report.when != "call" else report.outcome
-        _dagflow_record(report.nodeid, ending, getattr(getattr(report.longrepr, "reprcrash", None), "message", ""))
+        message = getattr(getattr(report.longrepr, "reprcrash", None), "message", report.longreprtext)
+        _dagflow_record(report.nodeid, ending, message, report.longreprtext)
 
 
 import os as _dagflow_os
@@ -72,4 +73,4 @@ pytest_plugins = [__name__]
 
 def for_python(file: str, report: str) -> str:
     """Returns code for the end of a test file. Its hooks write a report under unittest or pytest, however started."""
-    return _PYTHON.format(file=file, report=report, started=STARTED)
+    return _PYTHON.format(file=file, report=report, started=STARTED, in_set_up=IN_SET_UP)

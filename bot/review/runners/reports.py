@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from pydantic import BaseModel, Field, ValidationError
@@ -34,46 +35,49 @@ class MalformedReport(ValueError):
     pass
 
 
-_MOCHA_HOOK = re.compile(r'"(before|after) (all|each)" hook')
-MAX_MESSAGE_CHARS = 2_000
+STARTED = "it did not finish"
+_NOT_A_TEST = re.compile(r'"(before|after) (all|each)" hook|(initializationError|executionError|classMethod)?$')
+"""The names under which Mocha and Java's runners report a failure around the tests."""
+IN_SET_UP = r"(?m)(?:\bin |\bdef |\bat [\w.$]+\.)(?:setUp|tearDown|asyncSetUp|asyncTearDown)(?:Class)?(?:\(|$)"
+"""A pattern for a Python or Java trace that goes through a set-up method. Runners report it as the test's failure."""
 
 
 def junit(report: bytes) -> list[Case]:
-    """Reads JUnit XML. A document with a DOCTYPE is refused, so no entity is ever expanded or fetched."""
-    parser, cases = expat.ParserCreate(), list[Case]()
-    inside: list[tuple[str, dict[str, str]]] = []
+    root = _xml(report)
+    if root.tag not in ("testsuites", "testsuite"):
+        raise MalformedReport
+    return [_junit_case(test, suite) for suite in root.iter() for test in suite if test.tag == "testcase"]
 
-    def start(tag: str, given: dict[str, str]) -> None:
-        parent, of_parent = inside[-1] if inside else ("", {})
-        if not parent and tag not in ("testsuites", "testsuite"):
-            raise MalformedReport
-        if tag == "testcase":
-            name = given.get("name", "")
-            places = [of_parent.get("file"), of_parent.get("name"), given.get("file"), given.get("classname") or name]
-            cases.append(Case(name, Ending.PASSED, place=" ".join(filter(None, places))))
-        elif parent == "testcase" and tag in ("failure", "error", "skipped") and cases[-1].ending is not Ending.BROKEN:
-            message = ": ".join(filter(None, [given.get("type"), given.get("message")]))
-            # Java's `error` is an exception in the test, and has a type. pytest's is one around it, and has none.
-            is_broken = (tag == "error" and not given.get("type")) or _MOCHA_HOOK.match(cases[-1].name)
-            cases[-1].ending = Ending.SKIPPED if tag == "skipped" else Ending.BROKEN if is_broken else Ending.FAILED
-            cases[-1].message = message and f"{message}\n"
-        inside.append((tag, given))
 
-    def text(data: str) -> None:
-        tag, given = inside[-1]
-        if cases and tag in ("failure", "error") and "message" not in given:
-            cases[-1].message = (cases[-1].message + data)[:MAX_MESSAGE_CHARS]
+def _junit_case(test: Element, suite: Element) -> Case:
+    name = test.get("name", "")
+    places = [suite.get("file"), suite.get("name"), test.get("file"), test.get("classname") or name]
+    faults = [each for each in test if each.tag in ("failure", "error")]
+    said = (filter(None, [each.get("type"), each.get("message", each.text)]) for each in faults)
+    # Java's `error` is an exception in the test, and has a type. pytest's is one around it, and has none.
+    if any((each.tag == "error" and not each.get("type")) or re.search(IN_SET_UP, each.text or "") for each in faults):
+        ending = Ending.BROKEN
+    elif faults:
+        ending = Ending.BROKEN if _NOT_A_TEST.match(name) else Ending.FAILED
+    else:
+        ending = Ending.PASSED if test.find("skipped") is None else Ending.SKIPPED
+    return Case(name, ending, "\n".join(map(": ".join, said)), " ".join(filter(None, places)))
+
+
+def _xml(report: bytes) -> Element:
+    """Parses XML. A document with a DOCTYPE is refused, so no entity is ever expanded or fetched."""
 
     def refuse(*_: object) -> None:
         raise MalformedReport
 
-    parser.StartElementHandler, parser.StartDoctypeDeclHandler = start, refuse
-    parser.EndElementHandler, parser.CharacterDataHandler = lambda tag: inside.pop(), text
+    parser, tree = expat.ParserCreate(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = tree.data, refuse
     try:
         parser.Parse(report, True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise MalformedReport from error
-    return cases
+    return tree.close()
 
 
 class _JestTest(BaseModel):
@@ -123,9 +127,6 @@ def events(report: bytes) -> Iterator[Case]:
     return (Case(**dict(each)) for each in read if each.message != STARTED or each.name not in finished)
 
 
-STARTED = "it did not finish"
-
-
 class _GoEvent(BaseModel):
     action: str = Field(alias="Action")
     test: str = Field("", alias="Test")
@@ -142,6 +143,8 @@ def go(report: bytes) -> list[Case]:
     endings = {"run": Ending.BROKEN, "pass": Ending.PASSED, "fail": Ending.FAILED, "skip": Ending.SKIPPED}
     cases: dict[str, Case] = {}
     for event in _go_events(report):
+        if event.action == "run" and event.test in cases:  # A package and its `_test` package may each have the name.
+            return [Case(event.test, Ending.BROKEN)]
         if event.test and event.action in endings:
             cases[event.test] = Case(event.test, endings[event.action], STARTED if event.action == "run" else "")
         elif event.output.startswith("panic: test timed out"):  # Older versions then report the test as failed.

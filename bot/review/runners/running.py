@@ -16,20 +16,24 @@ from pydantic import BaseModel
 from bot.engine.runtime import Workspace
 from bot.review.runners import reporters, reports
 from bot.review.runners.reports import Case, Ending, MalformedReport
+from bot.review.runners.rewriting import in_words
 from bot.review.runners.table import OTHER, Runner, Target, runner_for
 from bot.spec.commands import Command, fault_in, split_command
 
 MAX_REPORT_BYTES = 5_000_000
+_READ_MESSAGE_CHARS = 2_000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NOT_THE_TEST = re.compile(
     r"^(?:[\w.]*(?:Error|Failure|Exception): ){0,2}(?:[\w.]*\.)?(?:"
-    r"ImportError|ModuleNotFoundError|SyntaxError(?!.*JSON)|IndentationError|LoadError|NoClassDefFoundError|"
-    r"TestTimedOutException|Transform failed|Parse failure|"
-    r"Cannot find (?:module|package)|Failed to (?:load url|resolve import|parse source)|Failed: Timeout|"
+    r"ImportError|ModuleNotFoundError|LoadError|NoClassDefFoundError|ExceptionInInitializerError|"
+    r"Cannot find (?:module|package)|Failed to (?:load url|resolve import|parse source)|"
+    r"SyntaxError(?!.*(?:JSON|regular expression|BigInt))|IndentationError|Transform failed|Parse failure|"
+    r"(?:Failed: )?async def functions are not natively supported|test abort|"
+    r"TestTimedOutException|TimeoutException: \S+\) timed out after|Failed: Timeout|test timeout|"
     r"(?:Test|Hook) timed out|Timeout of \d+ms|thrown: \"Exceeded timeout)",
     re.MULTILINE,
 )
-"""The messages with which a report says that a test failed to import something, or ran out of time."""
+"""The messages with which a report says that a test failed to import something, could not run, or ran out of time."""
 
 
 @dataclass(frozen=True)
@@ -115,8 +119,8 @@ def judge(cases: list[Case], path: str, *, exited_well: bool) -> Outcome:
         return Outcome(Ending.BROKEN, "is in no report: it did not compile or start, or the runner wrote none")
     if any(case.ending is Ending.BROKEN or (case.ending is Ending.FAILED and case not in tests) for case in own):
         return Outcome(Ending.BROKEN, "could not be imported, set up or run to its end")
-    if any(_NOT_THE_TEST.search(_COLOUR.sub("", case.message[: reports.MAX_MESSAGE_CHARS])) for case in failed):
-        return Outcome(Ending.BROKEN, "could not be imported, or timed out")
+    if any(_NOT_THE_TEST.search(_COLOUR.sub("", case.message[:_READ_MESSAGE_CHARS])) for case in failed):
+        return Outcome(Ending.BROKEN, "could not be imported or run, or timed out")
     if not tests:
         return Outcome(Ending.BROKEN, "is not among the tests that ran")
     if any(case.ending is Ending.SKIPPED for case in tests):
@@ -130,14 +134,10 @@ def _in_file(cases: list[Case], path: str) -> list[Case]:
     """Returns a file's tests. A report may give any end of its path, with dots for slashes: the longest end decides."""
     parts = posixpath.splitext(path)[0].split("/")
     for start in range(len(parts)):
-        end = _in_words(" ".join(parts[start:]))
-        if found := [case for case in cases if case.place is None or end in _in_words(case.place)]:
+        end = in_words(" ".join(parts[start:]))
+        if found := [case for case in cases if case.place is None or end in in_words(case.place)]:
             return found
     return []
-
-
-def _in_words(text: str) -> str:
-    return re.sub(r"[^\w-]+", " ", f" {text} ")
 
 
 class _Package(BaseModel):

@@ -43,6 +43,8 @@ class Runner:
     readable: Callable[[str], str] = str
     """Turns its standard output into text for people."""
     passing_codes: tuple[int, ...] = (0,)
+    hides_hooks: bool = False
+    """Whether its report may give a `beforeEach` hook's failure as the test's own."""
 
 
 def with_file(words: list[str], target: Target) -> list[str]:
@@ -75,7 +77,7 @@ def _go(words: list[str], target: Target) -> list[str]:
     """Go runs packages, not files. So this names the file's package, and the tests that the file declares."""
     names = re.findall(r"(?m)^func\s+(Test\w*)\s*\(", target.content)
     at = words.index("test", 1) + 1
-    given = _without(words[at:], "-run", "-coverpkg", "-coverprofile")
+    given = _without(words[at:], "-run", "-count", "-coverpkg", "-coverprofile")
     options = [word for word in given if not re.search(r"^\.(/|$)|^[^-].*\.\.\.$|\{file}", word)]
     package = posixpath.join(".", posixpath.dirname(target.file))
     return [*words[:at], package, "-json", "-count=1", f"-run=^({'|'.join(names)})$", *options]
@@ -84,19 +86,8 @@ def _go(words: list[str], target: Target) -> list[str]:
 def _cargo(words: list[str], target: Target) -> list[str]:
     """Builds the file as an integration test of the crate that holds it."""
     at = words.index("--") if "--" in words else len(words)
-    others = (
-        "--all-targets",
-        "--lib",
-        "--bins",
-        "--tests",
-        "--examples",
-        "--benches",
-        "--doc",
-        "-q",
-        "--quiet",
-        "{file}",
-    )
-    kept = [word for word in _without(words[:at], "--test", "--manifest-path") if word not in others]
+    others = re.compile(r"--(all-targets|lib|bins|tests|examples|benches|doc|quiet)|-q|\{file}")
+    kept = [word for word in _without(words[:at], "--test", "--manifest-path") if not others.fullmatch(word)]
     manifest = posixpath.normpath(posixpath.join(posixpath.dirname(target.file), "../Cargo.toml"))
     ours = ["--quiet", "--manifest-path", manifest, "--test", "{name}", "--", "--logfile", "{report}"]
     return with_file([*kept, *ours, *(word for word in words[at + 1 :] if word != "{file}")], target)
@@ -120,7 +111,7 @@ RUNNERS = (
         files=r"\.py$",
         example="tests/test_proof.py",
         advice=f"Write a pytest file with one function whose name starts with `test_`. {_AS_THE_OTHERS}",
-        arguments=_adding("--junitxml={report}"),
+        arguments=_adding("--tb=short", "--junitxml={report}"),  # Shorter traces do not show `setUp`.
         read=reports.junit,
         passing_codes=(0, 1),  # One file alone misses a project's threshold for coverage.
     ),
@@ -147,6 +138,7 @@ RUNNERS = (
             "--run", "--coverage.enabled=false", "--reporter=default", "--reporter=junit", "--outputFile={report}"
         ),
         read=reports.junit,
+        hides_hooks=True,
     ),
     Runner(
         name="Jest",
@@ -158,6 +150,7 @@ RUNNERS = (
         advice=f"Write a Jest file with one `test`. {_AS_THE_OTHERS}",
         arguments=_adding("--coverage=false", "--json", "--outputFile={report}"),
         read=reports.jest,
+        hides_hooks=True,
     ),
     Runner(
         name="Node",

@@ -28,6 +28,9 @@ def case(body, more="pass"):
     return f"import unittest\nclass It(unittest.TestCase):\n    {more}\n    def test_it(self):\n        {body}\n"
 
 
+FAILS_IN_SET_UP = case("pass", "def setUp(self): 1 / 0")
+
+
 def node(body, options="{}"):
     return f"const test = require('node:test');\ntest('it', {options}, async () => {{ {body} }});\n"
 
@@ -35,9 +38,10 @@ def node(body, options="{}"):
 def test_pytest(repo):
     repo.commit({"unfinished.py": "def (", "tests/test_old.py": "def test_new():\n    assert False\n"})
     more = {"x = 1\n": "broken", "import os\ndef test_it():\n    os._exit(0)\n": "broken"}
-    more["def test_it():\n    import unfinished\n"] = "broken"
+    more["def test_it():\n    import unfinished\n"] = more["async def test_it():\n    pass\n"] = "broken"
+    more[FAILS_IN_SET_UP] = "broken"
 
-    check_endings(repo, f"{PYTEST} tests", "tests/test_new.py", PYTEST_CASES | more)
+    check_endings(repo, f"{PYTEST} --tb=no tests", "tests/test_new.py", PYTEST_CASES | more)
 
 
 def test_unittest(repo):
@@ -47,7 +51,7 @@ def test_unittest(repo):
         case("1 / 0"): "failed",
         case("with self.subTest(): self.fail()"): "failed",
         case("import absent"): "broken",
-        case("pass", "def setUp(self): 1 / 0"): "broken",
+        FAILS_IN_SET_UP: "broken",
         case("pass", "setUpClass = classmethod(lambda cls: 1 / 0)"): "broken",
         case("import os; os._exit(0)"): "broken",
         case("self.skipTest('no')"): "skipped",
@@ -66,6 +70,7 @@ def test_unittest(repo):
 def test_a_script_around_a_python_runner_needs_no_change(repo, runner, expected):
     repo.commit({"api/run.sh": f'true && {runner} "$1" | tail -3\n'})
     pythons = [Path(sys.prefix), Path(sys.base_prefix)]
+    expected = expected | {FAILS_IN_SET_UP: "broken"}
 
     check_endings(repo, "sh run.sh {file}", "api/tests/test_new.py", expected, directory="api", shown=pythons)
 

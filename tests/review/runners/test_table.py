@@ -8,6 +8,7 @@ import pytest
 
 from bot.review.agents.proof import with_lines_replaced
 from bot.review.runners import reports, running
+from bot.review.runners.rewriting import with_own_name
 from bot.review.runners.table import RUNNERS, Target, runner_for
 from bot.spec.commands import Command
 
@@ -27,11 +28,16 @@ def test_each_runner_is_recognized_behind_a_wrapper(runner, wrapper):
 @pytest.mark.parametrize(
     ("line", "file", "runner", "expected"),
     [
-        ("python -m pytest", "t.py", "pytest", "python -m pytest --junitxml=R t.py"),
-        ("uv run -- pytest -s -- {file}", "t.py", "pytest", "uv run -- pytest -s --junitxml=R t.py"),
+        ("python -m pytest", "t.py", "pytest", "python -m pytest --tb=short --junitxml=R t.py"),
+        ("uv run -- pytest -s -- {file}", "t.py", "pytest", "uv run -- pytest -s --tb=short --junitxml=R t.py"),
         ("make pytest FILE={file}", "t.py", "JUnit XML", "make pytest FILE=t.py"),
         ("uv run --with pytest python -m unittest", "t.py", "unittest", "uv run --with pytest python -m unittest t.py"),
-        ("go test -race -run X {file}", "a/b_test.go", "Go", "go test ./a -json -count=1 -run=^(TestA)$ -race"),
+        (
+            "go test -count 2 -race -run X {file}",
+            "a/b_test.go",
+            "Go",
+            "go test ./a -json -count=1 -run=^(TestA)$ -race",
+        ),
         ("go test -tags db ./...", "b_test.go", "Go", "go test ./ -json -count=1 -run=^(TestA)$ -tags db"),
         (
             "cargo +1.90 test -q --lib --features x",
@@ -47,6 +53,28 @@ def test_each_runner_is_recognized_behind_a_wrapper(runner, wrapper):
 )
 def test_the_command_runs_only_the_new_test(line, file, runner, expected):
     assert command(line, file, {"unit": "tsc && jest --ci"}) == (runner, expected)
+
+
+@pytest.mark.parametrize(
+    ("path", "others", "expected"),
+    [
+        ("src/cart.test.ts", ["web/src/cart.test.ts"], "src/cart2.test.ts"),
+        ("src/cart.test.ts", ["src/cart.test.tsx", "old/cart2.test.js"], "src/cart3.test.ts"),
+        ("src/cart.test.ts", ["src/cart.ts", "src/my-cart.test.ts"], "src/cart.test.ts"),
+        ("tests/test_cart.py", ["tests/test_cart/test_sum.py"], "tests/test_cart2.py"),
+        ("cart/tests/total.rs", ["api/tests/total.rs"], "cart/tests/total2.rs"),
+        ("cart/tests/total.rs", ["cart/src/total.rs"], "cart/tests/total.rs"),
+        ("a/sum_test.go", ["b/sum_test.go"], "a/sum2_test.go"),
+    ],
+)
+def test_a_test_gets_a_name_that_no_other_has(path, others, expected):
+    assert with_own_name(path, "total", others) == (expected, "total")
+
+
+def test_a_class_is_renamed_with_its_file():
+    renamed = with_own_name("test/a/CartTest.java", "public class CartTest {}", ["test/b/CartTest.java"])
+
+    assert renamed == ("test/a/Cart2Test.java", "public class Cart2Test {}")
 
 
 def go(*events):
@@ -68,6 +96,8 @@ SAMPLES = [
     (reports.go, "FAIL\tshop [build failed]\n" + go(("fail",)), "broken"),
     (reports.go, go(("run", "TestA"), ("output", "TestA", "--- FAIL: TestA"), ("fail",)), "broken"),
     (reports.go, go(("run", "TestA"), ("output", "TestA", "panic: test timed out"), ("fail", "TestA")), "broken"),
+    (reports.go, go(("run", "TestA"), ("pass", "TestA"), ("run", "TestA"), ("fail", "TestA")), "broken"),
+    (reports.jest, jest(("failed", "SyntaxError: Invalid regular expression: /(/")), "failed"),
     (reports.jest, jest(("failed", "Error: expect(received)")), "failed"),
     (reports.jest, jest(("failed", 'Error: thrown: "Exceeded timeout of 5 ms')), "broken"),
     (reports.jest, jest(("failed", ""), name="/p/src/other.test.js"), "broken"),
@@ -78,6 +108,17 @@ SAMPLES = [
     (reports.junit, junit(("src/a.test.js", "it", '<error type="java.lang.NoClassDefFoundError"/>')), "broken"),
     (reports.junit, junit(("src/a.test.js", "it", "<failure>Timeout of 5ms exceeded.</failure>")), "broken"),
     (reports.junit, junit(("src/a.test.js", "&quot;before all&quot; hook", "<failure/>")), "broken"),
+    *(
+        (reports.junit, junit(("src/a.test.js", name, inside)), "broken")
+        for name, inside in [
+            ("", '<error type="java.lang.IllegalStateException"/>'),
+            ("initializationError", '<error type="java.lang.IllegalStateException"/>'),
+            ("it", '<error type="a.B" message="no">a.B: no\n\tat shop.NewTest.setUp(NewTest.java:9)</error>'),
+            ("it", '<error type="java.util.concurrent.TimeoutException" message="it() timed out after 1 second"/>'),
+            ("it", '<failure type="test timeout"/>'),
+            ("it", '<failure type="test abort" message="process aborted with signal 9"/>'),
+        ]
+    ),
     (reports.libtest, "ok a\nfailed: test did not panic as expected b\n", "failed"),
 ]
 
