@@ -28,8 +28,10 @@ def list_(limit: Annotated[int, typer.Option(min=1, metavar="N")] = 20, form: As
     if form is DataFormat.JSON:
         print_json(rows)
     elif rows:
+        costs = (f"${r['usd'] + r.get('worstCaseUsd', 0):.2f}" for r in rows)
         print_table(
-            [r["runId"], r["startedAt"], r["workflow"], r["outcome"], f"${r['usd']:.2f}", r["where"]] for r in rows
+            [r["runId"], r["startedAt"], r["workflow"], r["outcome"], usd, r["where"]]
+            for r, usd in zip(rows, costs, strict=True)
         )
     else:
         print("No run was made yet.")

@@ -18,7 +18,7 @@ from bot.engine import reopening
 from bot.engine.events import Event, Kind, Status
 from bot.engine.state import Frame, RunState, Task
 from bot.review.render.escaping import printable
-from bot.review.report import cost_of
+from bot.review.report import cost_of, worst_case_of
 from bot.runs.markdown import patch_notes
 from bot.spec import diagram
 
@@ -40,6 +40,7 @@ def run_in_brief(state: RunState, outcome: str) -> dict[str, Json]:
         "workflow": state.workflow.meta.name,
         "outcome": outcome,
         "usd": state.usage.usd,
+        **_worst_case(state),
         "where": state.context.get("directory") or state.context.get("title", ""),
     }
 
@@ -52,7 +53,12 @@ def run_as_json(state: RunState, outcome: str) -> Json:
         "output": state.output,
         "nodes": nodes,
         "usage": state.usage.to_json(),
+        **_worst_case(state),
     }
+
+
+def _worst_case(state: RunState) -> dict[str, float]:
+    return {"worstCaseUsd": usd} if (usd := worst_case_of(state)) else {}
 
 
 def _task_in_brief(task: Task) -> dict[str, Json]:
