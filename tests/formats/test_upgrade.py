@@ -17,7 +17,8 @@ from tests.support.app import Deployment
 from tests.support.command import until
 from tests.support.github import GitHub, Refused, Server
 from tests.support.github_app import Hub
-from tests.support.nodes import document, gate, sub
+from tests.support.nodes import document, gate, python, sub
+from tests.support.projects import carry_out, editing, fields, write
 from tests.support.repos import UNGUARDED, claim, findings, module, review_the_guard
 from tests.support.runner import Job, Runner
 
@@ -55,6 +56,42 @@ def test_a_waiting_run_goes_on_and_its_finding_keeps_its_id(released, buggy, dag
     assert after["output"]["verified"] == [finding | {"endColumn": 37} for finding in before["verified"]]
     assert model.calls == []
     assert [finding["id"] for finding in dagflow.review().json["verified"]] == [before["verified"][0]["id"]]
+
+
+def test_a_plan_that_was_rejected_is_made_again_with_the_note_by_a_saved_copy_of_task(released, buggy, dagflow, model):
+    model.other = carry_out("small")
+    assert dagflow_in(buggy.root, released, "workflow", "save", "task").returncode == 0
+    start = ("workflow", "run", "task", "--args", '{"goal": "Guard mean"}', "--format", "json")
+    run = json.loads(dagflow_in(buggy.root, released, *start).stdout)["runId"]
+    assert dagflow_in(buggy.root, released, "run", "reject", run, "--note", "Wrong file.").returncode == 1
+    model.calls.clear()
+
+    assert dagflow("run", "retry", run).code == 4
+
+    (planner,) = model.calls
+    assert ("> Wrong file." in planner.own, "Guard it." in planner.own) == (True, True)
+    fresh = dagflow(*start).json
+    assert "already-done" not in fresh["nodes"], "it was not the copy that ran"
+    assert [dagflow("run", "approve", each).code for each in (run, fresh["runId"], fresh["runId"])] == [4, 4, 0]
+
+
+def test_a_shard_that_failed_its_check_is_retried_with_the_error_and_its_diff(released, repo, dagflow, model, sandbox):
+    def migrating(text):
+        plan = {"recipe": "Rename it.", "shards": [{"files": ["a.py"], "note": ""}]}
+        return lambda call: plan if "shards" in fields(call) else editing(write("a.py", f"{text} = 1\n"))(call)
+
+    check = python("check", "exit('it says ' + 'bad' if 'bad' in open('a.py').read() else 0)")["command"]
+    repo.commit({"a.py": "old = 1\n"})
+    model.other = migrating("bad")
+    start = ("workflow", "run", "migrate", "--args", json.dumps({"goal": "Rename", "check": check}), "--format", "json")
+    run = json.loads(dagflow_in(repo.root, released, *start).stdout)["runId"]
+    model.other = migrating("good")
+    model.calls.clear()
+
+    assert dagflow("run", "retry", run).code == 4
+
+    assert ("> it says bad" in model.calls[0].own, "> +bad = 1" in model.calls[0].own) == (True, True)
+    assert (dagflow("run", "approve", run).code, (repo.root / "a.py").read_text()) == (0, "good = 1\n")
 
 
 @pytest.fixture
