@@ -111,6 +111,8 @@ def _advice(objective: Objective) -> str:
         "closed": "For a run's evidence: dagflow run report RUN_ID",
     }
     usual = f"To go on: dagflow loop run {name} --auto"
+    if pending := objective.pending:
+        usual += f"\nTo start this round again, first: dagflow run abort {pending.run_id}"
     return (
         f"\n{state} · {count(len(objective.steps), 'round')} · ${objective.loop.spent:.2f}\n{advice.get(state, usual)}"
     )

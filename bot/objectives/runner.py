@@ -132,24 +132,21 @@ class Objectives:
         """Records a signal, and does the work that it releases. Returns whether there was any, and its last run."""
         pending, text = objective.pending, self._mask(text)
         self._apply(objective, kind, text, data)
-        if not pending:
-            return False, None
         if kind in ("approve", "reject"):
             return True, pending if objective.loop.closed_by else self._go_on(objective, pending)
-        if (
-            kind in ("instruction", "scope")
-            and not objective.loop.closed_by
-            and self._withdraw(objective, pending, kind)
-        ):
-            return True, self._go_on(
-                objective, self._step(objective, None, pending.args if pending.action == "work" else {})
-            )
+        is_outdated = kind in ("instruction", "scope") and not objective.loop.closed_by
+        if pending and is_outdated and self._withdraw(objective, pending, kind):
+            args = pending.args if pending.action == "work" else {}
+            return True, self._go_on(objective, self._step(objective, None, args))
         return False, None
 
     def _withdraw(self, objective: Objective, pending: Step, kind: str) -> bool:
-        """Rejects the gates of a run that would edit without knowing the latest signal. Says whether it ended."""
+        """Ends a waiting or interrupted run that would edit without knowing the latest signal. Says whether it did."""
         if not edits((run := self._runs.load(pending.run_id)).workflow):
             return False
+        if self._runs.status_of(run) == "interrupted":
+            run = self._runs.abort(run.id)
+            self._catch_up(objective)
         note = f"It was made before this {kind}: {objective.signals[-1].note}"
         while run.open_gates:
             prepared, run = self._runs.decide(run.id, run.open_gates[0].id, approved=False, note=note)

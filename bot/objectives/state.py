@@ -91,7 +91,7 @@ class Objective(Record):
     def inputs(self) -> dict[str, Json]:
         """Returns the inputs for the next run. They summarize earlier runs, and hold no transcript or diff."""
         earlier = [
-            f"Round {step.number}, {step.workflow}: {step.outcome}. {clip(step.summary, 200)}"
+            f"Round {step.number}, {step.workflow}: {step.outcome}. {clip(' '.join(step.summary.split()), 200)}"
             for step in self.steps[-5:]
         ]
         focus = "\n".join(filter(None, [self.instructions, self.scope and f"Scope: {self.scope}"]))

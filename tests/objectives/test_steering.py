@@ -71,3 +71,17 @@ def test_closing_with_criteria_open_says_that_the_work_is_unfinished(do):
 
     assert (closed.code, "The work is unfinished" in closed.out) == (3, True)
     assert do("status").json["finished"] is False
+
+
+def test_an_instruction_ends_a_round_that_stopped_short_of_a_gate(do, model, repo, dagflow):
+    run = do("run").json["rounds"][0]["runId"]
+    do("signal", "approve")
+    repo.write({"calc.py": "mine = 1\n"})
+    assert do("signal", "approve").code == 2
+    assert f"dagflow run abort {run}" in do("status", form="text").out
+    assert f"dagflow run resume {run}" in dagflow("run", "retry", run).err
+
+    told = do("signal", "instruction", "Keep my edit.")
+
+    assert [each["outcome"] for each in told.json["rounds"]] == ["incomplete", "waiting"]
+    assert "Keep my edit." in plans(model)[1]
