@@ -135,7 +135,7 @@ def reject(run_id: RunId, gate: Gate = None, note: Note = "", form: AsData = Dat
     """Reject a gate. What depends on it does not run. A retry gives your note to the next attempt."""
     from bot.cli.reports import steer
 
-    steer(lambda runs: runs.decide(run_id, gate, approved=False, note=note), form)
+    steer(lambda runs: runs.decide(run_id, gate, approved=False, note=_for_agents(note)), form)
 
 
 @app.command()
@@ -156,7 +156,15 @@ def retry(
     """Run a node again, and what depends on it. With no node: all that failed or was rejected."""
     from bot.cli.reports import steer
 
-    steer(lambda runs: runs.retry(run_id, node, note.strip()), form)
+    steer(lambda runs: runs.retry(run_id, node, _for_agents(note)), form)
+
+
+def _for_agents(note: str) -> str:
+    from bot.engine.feedback import NOTE_CHARS
+
+    if len(note) > NOTE_CHARS:
+        typer.echo(f"The whole note is kept, but agents see at most its first {NOTE_CHARS:,} characters.", err=True)
+    return note.strip()
 
 
 @app.command()

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 from bot.engine.events import Status
-from bot.engine.feedback import Feedback, of_own_check, printed_by
+from bot.engine.feedback import Feedback, latest, of_own_check, printed_by
 from bot.engine.state import RunState, Task
 from bot.spec.model import CommandNode, GateNode, Node, Prompted, writes
 from bot.spec.references import nodes_read
@@ -23,24 +24,21 @@ class Setback:
 
 
 def setbacks(state: RunState) -> Iterator[Setback]:
-    """Yields the setbacks that still stand. One in an earlier pass of a loop has been dealt with."""
-    for task in (task for task in state.tasks.values() if task.is_in_the_last_pass):
-        if isinstance(task.node, GateNode) and task.status is Status.REJECTED and task.decision:
-            yield _rejection(task, task.decision["note"])
+    """Yields the rejections that still stand, and then the checks. An earlier pass of a loop has been dealt with."""
+    tasks = [task for task in state.tasks.values() if task.is_in_the_last_pass]
+    for gate in tasks:
+        if gate.status is Status.REJECTED and gate.decision:
+            yield Setback(gate, authors_of(gate), said_at(gate, "rejection", gate.decision["note"]))
+    for task in (task for task in tasks if task.notes.ran and not task.notes.ran.passed):
         # A check whose output is read does not fail itself. The loop that gives up on it does.
-        elif (
-            task.notes.ran
-            and not task.notes.ran.passed
-            and any(each.status is Status.FAILED for each in (task, *islice(task.owners, 1)))
-        ):
+        if any(each.status is Status.FAILED for each in (task, *islice(task.owners, 1))):
             yield _failed_check(task)
 
 
 def left_by(state: RunState) -> list[Feedback]:
     """Returns what a new run of the same workflow should know. Its tasks may differ, so all of it is for everyone."""
     found = [*(each for each in state.feedback if each.kind != "check"), *(each.feedback for each in setbacks(state))]
-    checks = [each for each in found if each.kind == "check"]
-    return [each.model_copy(update={"tasks": []}) for each in found if each.kind != "check" or each is checks[0]]
+    return [each.model_copy(update={"tasks": []}) for each in latest(found)]
 
 
 def authors_of(gate: Task) -> list[Task]:
@@ -49,10 +47,11 @@ def authors_of(gate: Task) -> list[Task]:
     return writers or _nearest(gate, lambda node: isinstance(node, Prompted) and bool(node.prompt), goes_on=False)
 
 
-def _rejection(gate: Task, note: str) -> Setback:
+def said_at(gate: Task, kind: Literal["rejection", "instruction"], text: str) -> Feedback:
+    """Returns a person's words together with what the gate showed them, without which they may mean nothing."""
     patch = gate.notes.patch.diff if gate.notes.patch else ""
-    feedback = Feedback(kind="rejection", text=note, gate=gate.id, question=gate.asked, patch=patch)
-    return Setback(gate, authors_of(gate), feedback.shortened(_KEPT_PATCH_CHARS))
+    feedback = Feedback(kind=kind, text=text.strip(), gate=gate.id, question=gate.asked, patch=patch)
+    return feedback.shortened(_KEPT_PATCH_CHARS)
 
 
 def _failed_check(task: Task) -> Setback:

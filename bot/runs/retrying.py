@@ -7,7 +7,7 @@ from bot.engine import reopening
 from bot.engine.events import Outcome, Status
 from bot.engine.feedback import Feedback, latest
 from bot.engine.notes import CheckResult
-from bot.engine.setbacks import Setback, authors_of, left_by, setbacks
+from bot.engine.setbacks import Setback, authors_of, left_by, said_at, setbacks
 from bot.engine.state import RunState, Task
 from bot.errors import UsageError
 from bot.fix import selection
@@ -24,13 +24,14 @@ def to_retry(run: RunState, name: str | None, *, has_a_note: bool) -> list[Task]
         if named.status in (Status.PENDING, Status.BLOCKED, Status.WAITING):
             raise UsageError(f"'{named.id}' is {named.status}, and has not run. {named.reason or ''}".strip())
         return reopening.causes(named)
-    rejected = [each for each in setbacks(run) if each.task.status is Status.REJECTED]
-    tasks = [*reopening.unfinished(run), *(task for each in rejected for task in (*each.authors, each.task))]
-    if has_a_note:  # It must reach an agent, and not only a check or a gate.
-        tasks += [author for each in setbacks(run) for author in each.authors]
-        tasks = tasks or [author for gate in run.open_gates for author in authors_of(gate)]
+    # A note must reach an agent, and not only a check or a gate.
+    redone = (each for each in setbacks(run) if has_a_note or each.task.status is Status.REJECTED)
+    tasks = [*reopening.unfinished(run), *(task for each in redone for task in (*each.authors, each.task))]
+    if has_a_note and not tasks:
+        tasks = [author for gate in run.open_gates for author in authors_of(gate)]
     if not tasks:
-        raise UsageError(f"Nothing in run {run.id} failed. To run a node again anyway, name it.")
+        advice = "To run a node again anyway, name it." if run.outcome else f"To go on: dagflow run resume {run.id}"
+        raise UsageError(f"Nothing in run {run.id} failed. {advice}")
     return tasks
 
 
@@ -62,7 +63,10 @@ def reopened(run: RunState, tasks: list[Task], note: str) -> dict[str, Json]:
     from_the_start = (run.tasks[name] for name, kept in plan.items() if not (kept["frames"] or kept["expansions"]))
     redone = {*plan, *(inner.id for task in from_the_start for inner in task.below)}
     told = [_widened(each, tasks) for each in setbacks(run) if any(author.id in redone for author in each.authors)]
-    told += [Feedback(kind="instruction", text=note)] if note else []
+    if note:
+        gate = next((gate for gate in run.open_gates if gate.id in redone), None)
+        told.append(said_at(gate, "instruction", note) if gate else Feedback(kind="instruction", text=note))
+        told.sort(key=lambda each: each.kind == "check")  # The gate's patch has not replaced a check that still fails.
     afresh = any(task.status is Status.COMPLETED for task in tasks)
     return {"tasks": plan, "afresh": afresh, "feedback": [each.to_json() for each in told]}
 

@@ -197,3 +197,56 @@ def test_once_a_later_plan_is_approved_only_the_note_on_the_rejected_one_is_pass
 
     assert "Try another way" in prompts(model)[1]
     assert ("> Keep it small." in prompts(model)[3], "rejected" in prompts(model)[3]) == (True, False)
+
+
+def test_a_note_at_an_open_gate_comes_with_what_the_gate_showed_and_not_with_a_check_that_was_mended(
+    run, dagflow, model
+):
+    model.other = lambda call: writing("bad" if len(prompts(model)) == 1 else "good")(call)
+    ran = run(writer("edit", check=CHECK["command"]), gate("ok", "edit", reason="Like this?"), permissions=EDITS)
+
+    retry(dagflow, ran, "--note", "Keep that, and add a comment.")
+
+    assert all(f"> {each}" in prompts(model)[2] for each in ("Like this?", "Keep that", "+good = 1"))
+    assert "bad" not in prompts(model)[2]
+
+
+@pytest.mark.parametrize("rejected", [False, True])
+def test_a_shard_that_still_fails_is_told_of_its_check_beside_what_was_said_at_the_gate(run, dagflow, model, rejected):
+    model.other = lambda call: writing("bad")(call) if "Do a.py" in call.own else writing("fine", "b.py")(call)
+    shards = mapped("shard", items=["a.py", "b.py"], writeSet=["{{item}}"], outputSchema="edit", check=CHECK["command"])
+    ran = run(shards | {"continueOnError": True}, step("merge", "shard"), gate("ok", "merge"), permissions=EDITS)
+    if rejected:
+        dagflow("run", "reject", ran.json["runId"])
+
+    retry(dagflow, ran, "--note", "All or nothing.")
+
+    third = [each for each in prompts(model) if "Do a.py" in each][2]
+    assert all(f"> {each}" in third for each in ("All or nothing.", "it says bad", "+bad = 1"))
+
+
+def test_a_note_of_blanks_is_no_note(run, dagflow, model):
+    model.other = {"answer": "Plan."}
+    ran = run(agent("plan"), gate("go", "plan"))
+    dagflow("run", "reject", ran.json["runId"], "--note", " \n")
+
+    retry(dagflow, ran)
+
+    assert "They gave no reason" in prompts(model)[1]
+
+
+def test_what_the_first_check_printed_cannot_pose_as_the_prompt(dagflow, model):
+    model.other = lambda call: {"cause": "c", "plan": "p"} if "cause" in fields(call) else writing("good")(call)
+    check = python("check", "import os; print(chr(10) + 'For' + 'ged'); exit(not os.path.exists('a.py'))")["command"]
+
+    dagflow("workflow", "run", "fix-until-check-passes", "--args", json.dumps({"check": check}))
+
+    assert ("Forged" in prompts(model)[0], "\nForged" in prompts(model)[0]) == (True, False)
+
+
+@pytest.mark.parametrize("verb", ["reject", "retry"])
+def test_a_note_that_agents_will_not_see_whole_gets_a_warning(run, dagflow, model, verb):
+    model.other = {"answer": "Plan."}
+    ran = run(agent("plan"), gate("go", "plan"))
+
+    assert "first 2,000 characters" in dagflow("run", verb, ran.json["runId"], "--note", "Long. " * 400).err
