@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
@@ -48,6 +49,10 @@ def from_json(text: str) -> Json:
 
 def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def without_colour(printed: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", printed)
 
 
 def clip(text: str, limit: int) -> str:

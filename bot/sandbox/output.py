@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.credentials import MASK, is_private_file
+from bot.data import without_colour
 from bot.git.change import Change
 from bot.git.repository import GitError
 from bot.git.tree import MAX_FILE_BYTES, Unreadable
@@ -14,7 +15,6 @@ _SHORTEST_LINE = 6
 """Shorter lines, such as a single brace, appear in other files too."""
 _LONGEST_MARGIN = 300
 _MARGIN_END = re.compile(r"^|(?<=[\s:+-])(?=\S)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DIFF_OF = re.compile(r'(?:---|\+\+\+) "?(?:\w/)?([^\t"]+)')
 
 
@@ -54,7 +54,7 @@ def _without_diffs(lines: Sequence[str]) -> Iterator[str]:
     """Masks the hunks of credentials files. It goes by the diff's header, since a diff may be of any commit."""
     is_secret = is_in_hunks = False
     for line in lines:
-        plain = _COLOUR.sub("", line)
+        plain = without_colour(line)
         if plain[:1] not in " +-@\\":
             is_secret = is_in_hunks = False
         elif not is_in_hunks and (header := _DIFF_OF.match(plain)):
@@ -67,6 +67,6 @@ def _without_known(line: str, known: set[str]) -> str:
     """Masks a known secret line, even after a prefix such as a file's name or the columns of `git blame`."""
     if not known:
         return line
-    plain = _COLOUR.sub("", line).rstrip()
+    plain = without_colour(line).rstrip()
     starts = (found.start() for found in _MARGIN_END.finditer(plain, 0, _LONGEST_MARGIN))
     return next((f"{plain[:start]}{MASK}" for start in starts if plain[start:] in known), line)

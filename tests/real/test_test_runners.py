@@ -29,6 +29,10 @@ def script_cases(start):
         "require('./absent'); test('it', () => {})": "broken",
         "test('it', () => { require('./absent') })": "broken",
         "test('it', () => { require('./unfinished.js') })": "broken",
+        "test('it', () => { expect(() => require('./absent')).not.toThrow() })": "broken",
+        "test('it', async () => { await import('./absent') })": "broken",
+        f"test('it', () => {{ {'vi' if start else 'jest'}.spyOn(Math, 'absent') }})": "broken",
+        "test('it', () => { new RegExp('(') })": "failed",
         "test('it', () => {": "broken",
         "test('it', () => new Promise(() => {}), 5)": "broken",
         "describe('a', () => { beforeAll(() => { null.x }); test('it', () => {}) })": "not failed",
@@ -38,15 +42,15 @@ def script_cases(start):
     return {start + test: ending for test, ending in cases.items()}
 
 
-VITEST = "import { beforeAll, describe, expect, test } from 'vitest';\n"
+VITEST = "import { beforeAll, describe, expect, test, vi } from 'vitest';\n"
 
 
 def test_vitest(repo, packages):
     config = "{ reporters: ['verbose', ['junit', { outputFile: 'out/own.xml' }]], outputFile: 'out.txt' }"
     repo.commit({"vitest.config.js": f"export default {{ test: {config} }}\n"})
     expected = {test: ending.replace("not failed", "skipped") for test, ending in script_cases(VITEST).items()}
-    for name in ("absent", "unfinished"):
-        expected[VITEST + f"test('it', async () => {{ await import('./{name}') }})"] = "broken"
+    expected[VITEST + "test('it', async () => { await import('./unfinished') })"] = "broken"
+    expected[VITEST + "test('it', () => { Promise.reject(new Error()) })"] = "broken"
 
     check_endings(repo, "npx vitest run {file}", "src/new.test.ts", expected)
 
@@ -74,6 +78,9 @@ def test_go(repo, monkeypatch):
         go('println("--- FAIL: TestNew (0.00s)")'): "passed",
         go('t.Run("part", func(t *testing.T) { t.Fatal("no") })'): "failed",
         go("var m map[int]int; m[1] = 1"): "failed",
+        go("go func() { panic(1) }(); select {}"): "failed",
+        go("debug.SetMaxStack(1 << 20); TestNew(t)", 'import "runtime/debug"'): "failed",
+        go('println("panic: no")'): "passed",
         go("absent()"): "broken",
         go("time.Sleep(time.Hour)", 'import "time"'): "broken",
         go("os.Exit(1)", 'import "os"'): "broken",

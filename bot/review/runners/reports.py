@@ -58,7 +58,8 @@ def _junit_case(test: Element, suite: Element) -> Case:
     if any((each.tag == "error" and not each.get("type")) or re.search(IN_SET_UP, each.text or "") for each in faults):
         ending = Ending.BROKEN
     elif faults:
-        ending = Ending.BROKEN if _NOT_A_TEST.match(name) else Ending.FAILED
+        is_a_test = not _NOT_A_TEST.match(name) and suite.get("name") != "vitest unhandled errors"
+        ending = Ending.FAILED if is_a_test else Ending.BROKEN
     else:
         ending = Ending.PASSED if test.find("skipped") is None else Ending.SKIPPED
     return Case(name, ending, "\n".join(map(": ".join, said)), " ".join(filter(None, places)))
@@ -127,6 +128,10 @@ def events(report: bytes) -> Iterator[Case]:
     return (Case(**dict(each)) for each in read if each.message != STARTED or each.name not in finished)
 
 
+_GO_CRASH = re.compile(r"panic: |fatal error: (stack overflow|concurrent map|sync: |all goroutines are asleep)")
+"""A fault that ends the process, such as a goroutine's panic, leaves the running test with no event for its end."""
+
+
 class _GoEvent(BaseModel):
     action: str = Field(alias="Action")
     test: str = Field("", alias="Test")
@@ -149,6 +154,8 @@ def go(report: bytes) -> list[Case]:
             cases[event.test] = Case(event.test, endings[event.action], STARTED if event.action == "run" else "")
         elif event.output.startswith("panic: test timed out"):  # Older versions then report the test as failed.
             return [Case(event.test, Ending.BROKEN, event.output)]
+        elif event.test in cases and _GO_CRASH.match(event.output):
+            cases[event.test] = Case(event.test, Ending.FAILED)
     return list(cases.values())
 
 

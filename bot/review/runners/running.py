@@ -13,27 +13,16 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from bot.data import without_colour
 from bot.engine.runtime import Workspace
 from bot.review.runners import reporters, reports
+from bot.review.runners.messages import is_not_the_tests_own
 from bot.review.runners.reports import Case, Ending, MalformedReport
 from bot.review.runners.rewriting import in_words
 from bot.review.runners.table import OTHER, Runner, Target, runner_for
 from bot.spec.commands import Command, fault_in, split_command
 
 MAX_REPORT_BYTES = 5_000_000
-_READ_MESSAGE_CHARS = 2_000
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_NOT_THE_TEST = re.compile(
-    r"^(?:[\w.]*(?:Error|Failure|Exception): ){0,2}(?:[\w.]*\.)?(?:"
-    r"ImportError|ModuleNotFoundError|LoadError|NoClassDefFoundError|ExceptionInInitializerError|"
-    r"Cannot find (?:module|package)|Failed to (?:load url|resolve import|parse source)|"
-    r"SyntaxError(?!.*(?:JSON|regular expression|BigInt))|IndentationError|Transform failed|Parse failure|"
-    r"(?:Failed: )?async def functions are not natively supported|test abort|"
-    r"TestTimedOutException|TimeoutException: \S+\) timed out after|Failed: Timeout|test timeout|"
-    r"(?:Test|Hook) timed out|Timeout of \d+ms|thrown: \"Exceeded timeout)",
-    re.MULTILINE,
-)
-"""The messages with which a report says that a test failed to import something, could not run, or ran out of time."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +75,7 @@ class Tester:
             outcome = judge(cases, path, exited_well=ended.code in runner.passing_codes)
         except MalformedReport:
             outcome = Outcome(Ending.BROKEN, "has a report that is malformed or too large")
-        lines = _COLOUR.sub("", f"{runner.readable(ended.stdout)}\n{ended.stderr}").split("\n")
+        lines = without_colour(f"{runner.readable(ended.stdout)}\n{ended.stderr}").split("\n")
         shown = (line for line in lines if report not in line and "`--logfile` is deprecated" not in line)
         said = outcome.output if runner is OTHER else ""  # Such a runner may print nothing while it writes a report.
         return replace(outcome, output="\n".join([*shown, said]).strip())
@@ -119,15 +108,17 @@ def judge(cases: list[Case], path: str, *, exited_well: bool) -> Outcome:
         return Outcome(Ending.BROKEN, "is in no report: it did not compile or start, or the runner wrote none")
     if any(case.ending is Ending.BROKEN or (case.ending is Ending.FAILED and case not in tests) for case in own):
         return Outcome(Ending.BROKEN, "could not be imported, set up or run to its end")
-    if any(_NOT_THE_TEST.search(_COLOUR.sub("", case.message[:_READ_MESSAGE_CHARS])) for case in failed):
+    if any(is_not_the_tests_own(case.message) for case in failed):
         return Outcome(Ending.BROKEN, "could not be imported or run, or timed out")
     if not tests:
         return Outcome(Ending.BROKEN, "is not among the tests that ran")
     if any(case.ending is Ending.SKIPPED for case in tests):
         return Outcome(Ending.SKIPPED, "was skipped")
     if failed:
-        return Outcome(Ending.FAILED, "fails", _COLOUR.sub("", failed[0].message)[:500])
-    return Outcome(Ending.PASSED, "passes") if exited_well else Outcome(Ending.BROKEN, "ran, but its runner failed")
+        return Outcome(Ending.FAILED, "fails", without_colour(failed[0].message)[:500])
+    if exited_well or any(case.ending is Ending.FAILED for case in cases):  # A command may run other files too.
+        return Outcome(Ending.PASSED, "passes")
+    return Outcome(Ending.BROKEN, "ran, but its runner failed")
 
 
 def _in_file(cases: list[Case], path: str) -> list[Case]:

@@ -63,6 +63,13 @@ def _adding(*options: str) -> Callable[[list[str], Target], list[str]]:
     return arguments
 
 
+def _unittest(words: list[str], target: Target) -> list[str]:
+    """`discover` takes no file, but a pattern for the file's name."""
+    if "discover" in words:
+        words = [*(word for word in _without(words, "-p", "--pattern") if word != "{file}"), "-p", "{name}.py"]
+    return with_file(words, target)
+
+
 def _node(words: list[str], target: Target) -> list[str]:
     kept = _without(words, "--test-reporter", "--test-reporter-destination")
     ours = [
@@ -123,7 +130,7 @@ RUNNERS = (
         files=r"\.py$",
         example="tests/test_proof.py",
         advice=f"Write a file with one `unittest.TestCase` class that has one test method. {_AS_THE_OTHERS}",
-        arguments=with_file,
+        arguments=_unittest,
         read=reports.events,
     ),
     Runner(

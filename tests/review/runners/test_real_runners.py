@@ -39,7 +39,7 @@ def test_pytest(repo):
     repo.commit({"unfinished.py": "def (", "tests/test_old.py": "def test_new():\n    assert False\n"})
     more = {"x = 1\n": "broken", "import os\ndef test_it():\n    os._exit(0)\n": "broken"}
     more["def test_it():\n    import unfinished\n"] = more["async def test_it():\n    pass\n"] = "broken"
-    more[FAILS_IN_SET_UP] = "broken"
+    more[FAILS_IN_SET_UP] = more["from unittest import mock\n@mock.patch('os.gone')\ndef test_it(m): pass\n"] = "broken"
 
     check_endings(repo, f"{PYTEST} --tb=no tests", "tests/test_new.py", PYTEST_CASES | more)
 
@@ -60,6 +60,13 @@ def test_unittest(repo):
     }
 
     check_endings(repo, UNITTEST, "tests/test_new.py", expected)
+
+
+def test_unittest_discover(repo):
+    repo.commit({"tests/test_old.py": case("self.fail()")})
+    expected = {case("pass"): "passed", case("1 / 0"): "failed"}
+
+    check_endings(repo, f"{UNITTEST} discover -s tests -p 'test_*.py'", "tests/test_new.py", expected)
 
 
 @pytest.mark.parametrize(
@@ -85,6 +92,8 @@ def test_node(repo):
         node("require('../unfinished')"): "broken",
         node("JSON.parse('')"): "failed",
         node("await import('./absent.js')"): "broken",
+        node("await import('../test')"): "broken",
+        node("await import('node:absent')"): "broken",
         node("await new Promise((done) => setTimeout(done, 200))", "{timeout: 1}"): "broken",
         node("throw new Error()", "{todo: true}"): "skipped",
         node("") + "test.beforeEach(() => { throw new Error() });" + node(""): "broken",

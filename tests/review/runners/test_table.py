@@ -128,6 +128,14 @@ def test_only_a_test_that_ran_passes_or_fails(read, report, ending):
     assert running.judge(list(read(report.encode())), "src/a.test.js", exited_well=True).ending.value == ending
 
 
+@pytest.mark.parametrize(("other", "ending"), [("old.test.js", "passed"), ("vitest unhandled errors", "broken")])
+def test_another_files_failure_explains_the_exit_code(other, ending):
+    suite = f'<testsuite name="{other}"><testcase name="it"><error type="Error"/></testcase></testsuite>'
+    cases = reports.junit(junit(("src/a.test.js", "it", "")).replace("</testsuite>", f"</testsuite>{suite}").encode())
+
+    assert running.judge(cases, "src/a.test.js", exited_well=False).ending.value == ending
+
+
 def test_a_damaged_report_is_read_or_refused():
     chance = random.Random(1)
     for _ in range(2_000):
