@@ -1,6 +1,6 @@
 """Finds a run's rejected gates and failed checks, the agents whose work they judged, and what to tell those agents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
@@ -38,7 +38,12 @@ def setbacks(state: RunState) -> Iterator[Setback]:
 def left_by(state: RunState) -> list[Feedback]:
     """Returns what a new run of the same workflow should know. Its tasks may differ, so all of it is for everyone."""
     found = [*(each for each in state.feedback if each.kind != "check"), *(each.feedback for each in setbacks(state))]
-    return [each.model_copy(update={"tasks": []}) for each in latest(found)]
+    # It starts without the edits of a loop's earlier passes too, on which those that failed were made.
+    earlier = _diffs(task for task in state.drafts if not task.is_in_the_last_pass)
+    return [
+        each.model_copy(update={"tasks": [], "patch": earlier + each.patch}) if each.kind == "check" else each
+        for each in latest(found)
+    ]
 
 
 def authors_of(gate: Task) -> list[Task]:
@@ -58,12 +63,15 @@ def _failed_check(task: Task) -> Setback:
     if writes(task.node):
         return Setback(task, [task], of_own_check(task.id, task.output).shortened(_KEPT_PATCH_CHARS))
     authors = _nearest(task, writes, goes_on=True)
-    writers = (each for author in authors for each in (author, *author.below) if writes(each.node))
-    patch = "".join(each.output.get("diff", "") for each in writers if isinstance(each.output, dict))
+    patch = _diffs(each for author in authors for each in (author, *author.below))
     printed = printed_by(task.output) if isinstance(task.node, CommandNode) else task.reason or ""
     tasks = [(author.frame.owner or author).id for author in authors]
     feedback = Feedback(kind="check", text=printed, patch=patch, tasks=tasks)
     return Setback(task, authors, feedback.shortened(_KEPT_PATCH_CHARS))
+
+
+def _diffs(tasks: Iterable[Task]) -> str:
+    return "".join(each.output.get("diff", "") for each in tasks if writes(each.node) and isinstance(each.output, dict))
 
 
 def _nearest(task: Task, is_wanted: Callable[[Node], bool], *, goes_on: bool) -> list[Task]:

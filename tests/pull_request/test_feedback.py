@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bot.rounds.commands.grammar import commands_in
 from tests.support.nodes import EDITS, document, gate, python, step, writer
 from tests.support.projects import FIX, editing, write
 from tests.support.repos import review_the_guard
@@ -50,3 +51,31 @@ def test_a_failed_check_reaches_the_next_run_and_a_second_try_is_not_paid_again_
 
     assert ["> it says bad" in each for each in prompts(model)] == [False, True, True, True]
     assert github.bare.git("show", "feature:a.py").strip() == "good = 1"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("after", "reasons"),
+    [
+        ("\nWrong file.", ["Wrong file."]),
+        (" Wrong file.\n\n- Use `b.py`.\n\n> Another's words\n\nThanks", ["Wrong file. - Use `b.py`. Thanks"]),
+        ("\n\nWrong file.\n\n/dagflow fix\n\nThanks", ["Wrong file.", ""]),
+        ("\nWrong file.\n/dagflow fix\n\nThanks", ["Wrong file.", ""]),
+        ("\n\n-- \nSent from a phone", [""]),
+    ],
+)
+def test_the_reason_for_a_rejection_runs_to_the_next_command(after, reasons, newline):
+    body = f"/dagflow reject fix-abc123{after}".replace("\n", newline)
+
+    assert [command.rest for command in commands_in(body)] == reasons
+
+
+def test_the_next_fix_sees_the_edits_of_every_pass_that_failed(sandbox, configure, runner, model):
+    configure(json.dumps({"check": CHECK["command"]}))
+    model.other = lambda call: editing(write("a.py", "bad = 1\n"), write(f"try{len(prompts(model))}.py"))(call)
+    runner.pushed(action="opened")
+    runner.told("/dagflow fix")
+
+    runner.told("/dagflow fix")
+
+    assert all(f"> +++ b/try{number}.py" in prompts(model)[3] for number in (1, 2, 3))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from markdown_it import MarkdownIt
 
@@ -81,4 +81,15 @@ def _command_lines(text: str) -> Iterator[str]:
         if plain < len(lines):
             continue  # One of them is inside a code span or a tag that runs over several lines.
         for line in lines:
-            yield line if re.match(r"(?i)/dagflow\W+(ask|focus|remember)", line) else line.partition("\n")[0]
+            if line is lines[-1] and token.map and re.match(r"(?i)/dagflow\W+reject\b", line):
+                yield "\n".join([line, *_reason_in(text.split("\n")[token.map[1] :])])
+            elif re.match(r"(?i)/dagflow\W+(ask|focus|remember|reject)", line):
+                yield line
+            else:
+                yield line.partition("\n")[0]
+
+
+def _reason_in(lines: list[str]) -> list[str]:
+    """Returns the lines up to the next command, without those that quote others."""
+    before = takewhile(lambda line: not _COMMAND.match(line.lstrip()), lines)
+    return [line for line in before if not line.lstrip().startswith(">")]
