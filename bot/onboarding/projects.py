@@ -1,11 +1,16 @@
 """Recognizes a repository's Python, Node, Go and Cargo projects, and proposes `test` and `check` for each."""
 
+import json
 import re
+import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from bot.code.content import decode_by_bom
+from bot.data import Json
 from bot.git.tree import MAX_FILE_BYTES
 from bot.review.runners.table import OTHER, RUNNERS, runner_for
 from bot.sandbox.node_packages import Manifest
@@ -18,6 +23,8 @@ _NOT_A_PROJECT = re.compile(
 _IN_TESTS = re.compile(r"(^|/)(tests?|testing|e2e|benchmarks?)/")
 _PLAIN_FOLDER = re.compile(r"(?!-)[\w./@+-]+")
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
+_ONLY_FOR_PYTEST = re.compile(r"^(import pytest|from pytest|(async )?def test)", re.MULTILINE)
+_PYTEST_SETTINGS = ("setup.cfg", "tox.ini", "pytest.ini", "conftest.py")
 _PYTHON_PACKAGES = ("pyproject.toml", "setup.py")
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt")
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "package-lock.json": "npm"}
@@ -36,30 +43,42 @@ class Project:
     installed_in: Path
 
 
-def projects_in(root: Path, paths: Iterable[str]) -> list[Project]:
-    """Returns the projects that have tests. One in a folder comes after those around it, and a larger one first."""
+def projects_in(root: Path, paths: Iterable[str]) -> tuple[list[Project], dict[Path, str]]:
+    """Returns the projects that have tests, and what is wrong with each manifest that cannot be parsed.
+
+    A project in a folder comes after those around it, and a larger one first.
+    """
     files = _Files(root, frozenset(path for path in paths if not _NOT_A_PROJECT.search(path)))
     found = [*_python(files), *_node(files), *_go(files), *_cargo(files)]
 
     def size(project: Project) -> int:
         return sum(path.rpartition(".")[2] in project.suffixes for path in files.under(project.folder))
 
-    return sorted(found, key=lambda project: (project.folder.parts, -size(project)))
+    return sorted(found, key=lambda project: (project.folder.parts, -size(project))), files.faults
 
 
 @dataclass(frozen=True)
 class _Files:
     root: Path
     paths: frozenset[str]
+    faults: dict[Path, str] = field(default_factory=dict)
 
     def has(self, path: Path) -> bool:
         return path.as_posix() in self.paths
 
-    def read(self, path: Path) -> bytes:
+    def read(self, path: Path) -> str:
         with suppress(OSError):
             if self.has(path) and not (file := self.root / path).is_symlink():
-                return file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else b""
-        return b""
+                return decode_by_bom(file.read_bytes()) if file.stat().st_size <= MAX_FILE_BYTES else ""
+        return ""
+
+    def parsed(self, path: Path) -> Json:
+        try:
+            text = self.read(path)
+            return (json.loads if path.suffix == ".json" else tomllib.loads)(text) if text else {}
+        except (ValueError, RecursionError) as error:
+            self.faults[path] = str(error)
+            return {}
 
     def under(self, folder: Path) -> list[str]:
         prefix = f"{folder.as_posix()}/" if folder.parts else ""
@@ -79,40 +98,63 @@ def _python(files: _Files) -> Iterator[Project]:
     for folder in _outermost(files.folders_with(*_PYTHON_PACKAGES, *_REQUIREMENTS)) or [Path()]:
         if not (tests := [Path(path) for path in files.under(folder) if _PYTHON_TEST.search(path)]):
             continue
-        names = (*_PYTHON_PACKAGES, *_REQUIREMENTS, "setup.cfg", "tox.ini", "pytest.ini")
-        settings = b"".join(files.read(folder / name) for name in names)
-        texts = [files.read(path) for path in tests[:20]]
-        is_unittest = b"pytest" not in b"".join([settings, *texts]) and all(b"unittest" in text for text in texts)
-        is_a_package = files.has(folder / "setup.py") or bool(
-            re.search(rb"(?m)^\[(project|build-system|tool\.poetry)\]", settings.removeprefix(b"\xef\xbb\xbf"))
-        )
-        runner = _RUNNERS["unittest" if is_unittest else "pytest"]
-        # With no installed package, only `python -m` puts the project's folder on Python's path.
-        start = "" if is_unittest or is_a_package else "python -m "
-        check = start + runner.check
-        if is_unittest and tests[0].parent != folder and not files.has(tests[0].with_name("__init__.py")):
-            where = tests[0].parent.relative_to(folder).as_posix()
-            check += f" discover -s {where}" if _PLAIN_FOLDER.fullmatch(where) else ""
-        install = _python_install(files, folder, is_a_package=is_a_package, needs_pytest=not is_unittest)
-        yield Project(folder, ["py"], start + runner.test, check, install, folder)
+        usual = Counter(path.parent for path in tests).most_common(1)[0][0]
+        tests = [path for path in tests if path.parent == usual]
+        sample = "\n".join(map(files.read, tests[:20]))
+        settings = "".join(files.read(folder / name) for name in (*_PYTHON_PACKAGES, *_REQUIREMENTS, *_PYTEST_SETTINGS))
+        needs_pytest = "pytest" in settings or bool(_ONLY_FOR_PYTEST.search(sample))
+        test: str | None
+        if not needs_pytest and files.has(folder / "manage.py"):  # Django's runner writes no report.
+            test, check = None, "python manage.py test"
+        elif not needs_pytest and "unittest" in sample:
+            test, check = _RUNNERS["unittest"].test, _unittest_check(files, folder, tests)
+        else:
+            # With no installed package, only `python -m` puts the project's folder on Python's path.
+            start, runner = "" if _is_a_package(files, folder) else "python -m ", _RUNNERS["pytest"]
+            test, check = start + runner.test, start + runner.check
+        yield Project(folder, ["py"], test, check, _python_install(files, folder, check), folder)
 
 
-def _python_install(files: _Files, folder: Path, *, is_a_package: bool, needs_pytest: bool) -> str:
+def _is_a_package(files: _Files, folder: Path) -> bool:
+    settings = files.parsed(folder / "pyproject.toml")
+    tables = (_table(settings, name) for name in ("project", "build-system", "tool.poetry"))
+    return files.has(folder / "setup.py") or any(table is not None for table in tables)
+
+
+def _unittest_check(files: _Files, folder: Path, tests: list[Path]) -> str:
+    """By itself, unittest finds only the files `test*.py` in packages. Python 3.11 passes if it finds none."""
+    where = tests[0].parent.relative_to(folder).as_posix()
+    is_found = where == "." or files.has(tests[0].with_name("__init__.py"))
+    options = "" if is_found or not _PLAIN_FOLDER.fullmatch(where) else f" -s {where}"
+    options += " -p '*_test.py'" if 2 * sum(path.name.endswith("_test.py") for path in tests) > len(tests) else ""
+    return _RUNNERS["unittest"].check + (options and f" discover{options}")
+
+
+def _python_install(files: _Files, folder: Path, check: str) -> str:
+    settings = files.parsed(folder / "pyproject.toml")
     if files.has(folder / "uv.lock"):
-        return "pipx run uv sync --frozen --all-extras --all-groups"
+        everything = "" if "conflicts" in (_table(settings, "tool.uv") or {}) else " --all-extras --all-groups"
+        return f"pipx run uv sync --frozen{everything}"
     if files.has(folder / "poetry.lock"):
         return "POETRY_VIRTUALENVS_IN_PROJECT=true pipx run poetry install"
-    extras = files.read(folder / "pyproject.toml").partition(b"[project.optional-dependencies]")[2].partition(b"\n[")[0]
-    extra = re.search(rb"(?m)^(tests?|testing|dev) *=", extras)
-    wanted = [f"-e '.[{extra[1].decode()}]'" if extra else "-e ."] if is_a_package else []
+    extras = _table(settings, "project.optional-dependencies") or {}
+    extra = next((name for name in ("test", "tests", "testing", "dev") if name in extras), None)
+    wanted = [f"-e '.[{extra}]'" if extra else "-e ."] if _is_a_package(files, folder) else []
     wanted += [f"-r {name}" for name in _REQUIREMENTS if files.has(folder / name)]
-    wanted += ["pytest"] if needs_pytest else []
+    wanted += ["pytest"] if "pytest" in check.split() else []
     return "python -m venv .venv" + (f" && .venv/bin/pip install {' '.join(wanted)}" if wanted else "")
+
+
+def _table(settings: dict[str, Json], name: str) -> dict[str, Json] | None:
+    first, _, rest = name.partition(".")
+    if not isinstance(table := settings.get(first), dict):
+        return None
+    return _table(table, rest) if rest else table
 
 
 def _node(files: _Files) -> Iterator[Project]:
     manifests = {
-        folder: Manifest.parse(folder, files.read(folder / "package.json"))
+        folder: Manifest.parse(folder, json.dumps(files.parsed(folder / "package.json")).encode())
         for folder in files.folders_with("package.json")
     }
     found = {
@@ -162,5 +204,5 @@ def _go(files: _Files) -> Iterator[Project]:
 
 def _cargo(files: _Files) -> Iterator[Project]:
     for folder in _outermost(files.folders_with("Cargo.toml")):
-        whole = " --workspace" if b"[workspace]" in files.read(folder / "Cargo.toml") else ""
+        whole = " --workspace" if "workspace" in files.parsed(folder / "Cargo.toml") else ""
         yield Project(folder, ["rs"], _RUNNERS["Cargo"].test, _RUNNERS["Cargo"].check + whole, "cargo fetch", folder)
