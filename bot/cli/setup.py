@@ -3,12 +3,15 @@
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bot.cli.options import AsData, DataFormat
+
+_MARKS = {"ok": "✓", "failed": "✗", "skipped": "–", "warning": "!"}
 
 
 def _a_reference(action: str | None) -> str | None:
@@ -45,18 +48,16 @@ def doctor(
     from bot.cli.output import print_json
     from bot.config.environment import read_settings
     from bot.git.repository import Git
-    from bot.onboarding.doctor import run_checks, run_live_checks
+    from bot.onboarding.doctor import run_checks
     from bot.review.render.escaping import printable
 
+    checks, announce_cost = [], partial(print, file=sys.stderr) if live else None
     with tempfile.TemporaryDirectory() as scratch:
-        settings, git = read_settings(), Git(Path.cwd(), Path(scratch))
-        checks = run_checks(settings, git)
-        if live:
-            checks += run_live_checks(settings, git, lambda notice: print(notice, file=sys.stderr))
+        for check in run_checks(read_settings(), Git(Path.cwd(), Path(scratch)), announce_cost):
+            checks.append(check)
+            if form is DataFormat.TEXT:
+                print(printable(f"{_MARKS[check.status]} {check.name}: {check.detail}"), flush=True)
     healthy = all(check.status != "failed" for check in checks)
     if form is DataFormat.JSON:
         print_json({"ok": healthy, "checks": [check.to_json() for check in checks]})
-    else:
-        marks = {"ok": "✓", "failed": "✗", "skipped": "–", "warning": "!"}
-        print(printable("\n".join(f"{marks[check.status]} {check.name}: {check.detail}" for check in checks)))
     raise typer.Exit(0 if healthy else 2)

@@ -3,22 +3,24 @@
 import json
 import re
 from collections.abc import Collection
-from enum import Enum, auto
+from enum import Enum
 
 from bot.data import Json
 
 
 class Feature(Enum):
-    FORMAT = auto()
+    """Its value is its name in messages."""
+
+    FORMAT = "structured output"
     """The endpoint accepts a schema in `output_config.format`."""
-    ENFORCED_FORMAT = auto()
+    ENFORCED_FORMAT = "enforcement of the schema"
     """It also makes the reply fit, so the prompt need not state the schema."""
-    EFFORT = auto()
-    AUTOMATIC_CACHE = auto()
+    EFFORT = "a setting for effort"
+    AUTOMATIC_CACHE = "automatic caching"
     """It accepts `cache_control` on the request as a whole."""
-    CACHE = auto()
-    REPLIES_OVER_8K = auto()
-    REPLIES_OVER_4K = auto()
+    CACHE = "prompt caching"
+    REPLIES_OVER_8K = "replies over 8,192 tokens"
+    REPLIES_OVER_4K = "replies over 4,096 tokens"
 
 
 _REPLY_LIMIT = r"^(?!.*context).*max_(completion_|output_)?tokens"

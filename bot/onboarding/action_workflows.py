@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.code.content import decode_by_bom
+from bot.config.files import read_file
 from bot.data import Json
 from bot.errors import UsageError
 from bot.onboarding.init import NO_OWNER
@@ -36,12 +38,12 @@ class ActionJob:
 
     @property
     def inputs(self) -> dict[str, Json]:
-        return self.step.get("with") or {}
+        return _as_dict(self.step.get("with"))
 
     @property
     def events(self) -> dict[str, Json]:
         on = self.workflow["on"]
-        return on if isinstance(on, dict) else dict.fromkeys(_as_list(on))
+        return on if isinstance(on, dict) else dict.fromkeys(map(str, _as_list(on)))
 
     @property
     def concurrency(self) -> dict[str, Json]:
@@ -50,23 +52,23 @@ class ActionJob:
 
     def variable(self, name: str) -> Json:
         """Returns what the step, or else its job or its workflow, sets an environment variable to."""
-        scopes = (scope.get("env") for scope in (self.step, self.job, self.workflow))
-        return next((env[name] for env in scopes if isinstance(env, dict) and name in env), None)
+        scopes = (_as_dict(scope.get("env")) for scope in (self.step, self.job, self.workflow))
+        return next((env[name] for env in scopes if name in env), None)
 
     def filter_of(self, event: str, key: str) -> list[str]:
-        return _as_list((self.events.get(event) or {}).get(key) or [])
+        return _as_list(_as_dict(self.events.get(event)).get(key) or [])
 
 
 def action_jobs(root: Path) -> Iterator[ActionJob]:
     """Yields each job that uses the Action. Raises UsageError if a file mentions dagflow but is not a workflow."""
     for file in sorted(root.glob(".github/workflows/*.y*ml")):
-        if b"dagflow" not in (content := file.read_bytes()):
+        if "dagflow" not in decode_by_bom(content := read_file(file)):
             continue
         path = str(file.relative_to(root))
         match read_document(path, content).data:
             case {"on": _, "jobs": dict(jobs)} as workflow:
                 for name, job in jobs.items():
-                    steps = (job.get("steps") or []) if isinstance(job, dict) else []
+                    steps = _as_list(_as_dict(job).get("steps"))
                     yield from (ActionJob(path, workflow, name, step) for step in steps if _uses_the_action(step))
             case _:
                 raise UsageError(f"{path} is not a workflow: it needs 'on' and 'jobs'.")
@@ -119,8 +121,9 @@ def _review_problems(review: ActionJob) -> Iterator[str]:
     yield from _missing_permissions(review, _REVIEW_PERMISSIONS)
     if not review.concurrency.get("group") or review.concurrency.get("cancel-in-progress"):
         yield "Give it a concurrency group for each pull request, with 'cancel-in-progress: false'."
-    status = ProcessOptions(name=review.inputs.get("name") or "").title
-    if any(str(job.get("name", name)).lower() == status.lower() for name, job in review.workflow["jobs"].items()):
+    status = ProcessOptions(name=str(review.inputs.get("name") or "")).title
+    names = (_as_dict(job).get("name", name) for name, job in review.workflow["jobs"].items())
+    if any(str(name).lower() == status.lower() for name in names):
         yield f"Rename the job '{status}': that is the name of the commit status."
     if NO_OWNER in review.step["uses"]:
         yield "Set the Action's repository: dagflow init --force --action OWNER/NAME@COMMIT"
@@ -142,3 +145,7 @@ def _group_pattern(job: ActionJob) -> str:
 
 def _as_list(value: Json) -> list[Json]:
     return value if isinstance(value, list) else [value]
+
+
+def _as_dict(value: Json) -> dict[str, Json]:
+    return value if isinstance(value, dict) else {}

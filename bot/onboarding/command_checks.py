@@ -7,8 +7,11 @@ import asyncio
 import re
 import shutil
 import tempfile
-from functools import partial
+from collections import Counter
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from posixpath import dirname
 from typing import Literal
 
 from bot.config import areas
@@ -21,6 +24,7 @@ from bot.errors import Failure, UsageError
 from bot.git.change import Change
 from bot.git.refs import resolve_range
 from bot.git.repository import Git
+from bot.git.tree import Tree
 from bot.onboarding.check import Check
 from bot.review.runners.reports import Ending
 from bot.review.runners.running import Tester
@@ -40,19 +44,19 @@ _PROGRAM_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")
 _SLOW: _Verdict = "ok", f"starts in the sandbox. It was stopped after {CHECK_SECONDS} s."
 
 
-def check_commands(settings: Settings, git: Git, config: Config) -> list[Check]:
+def check_commands(settings: Settings, git: Git, config: Config) -> Iterator[Check]:
     if not (keys := [key for key in _KEYS if areas.has_command(config, key)]):
-        return []
+        return
     try:
         change = Change(git, resolve_range(git, "HEAD", None), Masker(settings.secrets))
     except UsageError:
-        return [Check(name=key, status="skipped", detail="There is no commit to try it on.") for key in keys]
+        yield from (Check(name=key, status="skipped", detail="There is no commit to try it on.") for key in keys)
+        return
     files: dict[tuple[_Key, Command], list[str]] = {}
-    for key, path in ((key, path) for key in keys for path in change.head.entries):
+    for key, path in product(keys, change.head.entries):
         if command := areas.command_for(config, key, path):
             files.setdefault((key, command), []).append(path)
-    setup, checks = Setup(directory=git.root, commits=change.commits, config=config), []
-    obstacle = why_no_sandbox()
+    setup, obstacle = Setup(directory=git.root, commits=change.commits, config=config), why_no_sandbox()
     with tempfile.TemporaryDirectory() as scratch:
         executor = CommandExecutor(settings, setup, change, change.mask, False, worktrees=Path(scratch, "worktrees"))
         for (key, command), paths in files.items():
@@ -61,8 +65,7 @@ def check_commands(settings: Settings, git: Git, config: Config) -> list[Check]:
             else:
                 trial = _try_test(executor, change, command, paths) if key == "test" else _try_check(executor, command)
                 status, detail = asyncio.run(trial)
-            checks.append(Check(name=key, status=status, detail=change.mask(f"{command} {detail}")))
-    return checks
+            yield Check(name=key, status=status, detail=change.mask(f"{command} {detail}"))
 
 
 def _without_running(root: Path, command: Command, obstacle: str) -> _Verdict:
@@ -80,7 +83,7 @@ def _without_running(root: Path, command: Command, obstacle: str) -> _Verdict:
 async def _try_check(executor: CommandExecutor, command: Command) -> _Verdict:
     trial = await try_command(executor, split_command(command.line), command.directory, CHECK_SECONDS)
     if cause := trial.lacks or trial.failure:
-        return "failed", f"cannot run in the sandbox: {cause}."
+        return _cannot_run(cause)
     if not trial.ended:
         return _SLOW
     if not trial.ended.code:
@@ -90,36 +93,41 @@ async def _try_check(executor: CommandExecutor, command: Command) -> _Verdict:
 
 
 async def _try_test(executor: CommandExecutor, change: Change, command: Command, paths: list[str]) -> _Verdict:
-    """Runs the project's smallest tests as a proof is run, until the report of one shows that it ran."""
+    """Runs a few of the project's tests as a proof is run, until the report of one shows that it passed."""
     tester, head = Tester.of(command, change.head.raw), change.head
     trial = await try_command(executor, trial_of(tester), command.directory, TEST_SECONDS)
     if cause := trial.lacks or trial.failure:
-        return "failed", f"cannot run in the sandbox: {cause}."
-    is_its_own = partial(re.search, tester.runner.files)
-    tests = [head.entries[path] for path in paths if _TEST_FILE.search(path) and is_its_own(path)]
-    head.measure(tests := [each for each in tests if each.is_file])
+        return _cannot_run(cause)
     verdict: _Verdict = "ok", "starts in the sandbox. There is no test file to try it on."
-    for path in [each.path for each in sorted(filter(head.size, tests), key=head.size)][:_TRIED_FILES]:
+    for path in _typical_tests(head, [path for path in paths if re.search(tester.runner.files, path)]):
         try:
             async with asyncio.timeout(CHECK_SECONDS), executor.workspace(None) as workspace:
                 outcome = await tester.run(workspace, path, (head.raw(path) or b"").decode(errors="replace"))
         except TimeoutError:
             return _SLOW
         except Failure as failure:
-            return "failed", f"cannot run in the sandbox: {failure}."
-        if outcome.ending in (Ending.PASSED, Ending.FAILED):
-            return (
-                "ok",
-                f"runs in the sandbox, and its report ({tester.runner.name}) says that {path} {outcome.reason}.",
-            )
+            return _cannot_run(str(failure))
+        result = f"{path} {outcome.reason}"
+        if outcome.ending is Ending.PASSED:
+            return "ok", f"runs in the sandbox, and its report ({tester.runner.name}) says that {result}."
         if cause := what_is_missing(Exit(1, "", outcome.output), head, executor.place):
             verdict = "failed", f"cannot run {path} in the sandbox: {cause}."
         elif verdict[0] != "failed":
-            verdict = (
-                "warning",
-                f"may prove nothing: {path} {outcome.reason}. It printed: {_last_lines(outcome.output)}",
-            )
+            verdict = "warning", f"may prove nothing: {result}. It printed: {_last_lines(outcome.output)}"
     return verdict
+
+
+def _typical_tests(tree: Tree, paths: list[str]) -> list[str]:
+    """Returns the smallest test files of the folder that has the most. One elsewhere may be a stray script."""
+    tests = [tree.entries[path] for path in paths if _TEST_FILE.search(path) and tree.entries[path].is_file]
+    tree.measure(tests)
+    counts = Counter(dirname(test.path) for test in tests)
+    ranked = sorted(filter(tree.size, tests), key=lambda test: (-counts[dirname(test.path)], tree.size(test)))
+    return [test.path for test in ranked[:_TRIED_FILES]]
+
+
+def _cannot_run(cause: str) -> _Verdict:
+    return "failed", f"cannot run in the sandbox: {cause.removeprefix('cannot run ')}."
 
 
 def _last_lines(printed: str) -> str:

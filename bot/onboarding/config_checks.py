@@ -13,11 +13,12 @@ from bot.config.layers import FIXED, Layers
 from bot.config.local_parents import local_layers
 from bot.config.merging import ABOUT_THE_FILE, merge
 from bot.config.misplaced import misplaced_note
-from bot.config.reading import CONFIG_PATHS, read_config
+from bot.config.reading import read_config
 from bot.config.repository import Config, Models
 from bot.data import Json, clip, count
-from bot.git.repository import Git, path_name
+from bot.git.repository import Git
 from bot.onboarding.check import Check
+from bot.onboarding.working_tree import config_file, paths_in
 from bot.review.rules.scope import expanded, spec_of
 from bot.review.thresholds import matches
 from bot.runs.builder import cap_of
@@ -30,7 +31,7 @@ _NO_PARENT = "Not set. The App also applies the owner's .github repository. To s
 
 def working_layers(settings: Settings, git: Git) -> Layers:
     """Reads the working tree's config. Its parents are fetched anew, into a folder that is then removed."""
-    own = read_config(next((git.root / path for path in CONFIG_PATHS if (git.root / path).exists()), None), None)
+    own = read_config(config_file(git.root), None)
     with tempfile.TemporaryDirectory() as scratch:
         return local_layers(settings.model_copy(update={"home": Path(scratch)}), git, own)
 
@@ -52,11 +53,9 @@ def check_settings(settings: Settings, layers: Layers, workflow: Workflow) -> It
 
 def check_files(git: Git, own: Config) -> Iterator[Check]:
     """Warns of misplaced configs and of patterns that match nothing. A parent's are written for many repositories."""
-    listed = git.records("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    paths = dict.fromkeys(map(path_name, listed))
-    warning = partial(Check, name="config", status="warning")
+    paths, warning = paths_in(git), partial(Check, name="config", status="warning")
     yield from (warning(detail=note) for note in misplaced_note(paths))
-    for key, pattern in _unmatched(own, list(paths)):
+    for key, pattern in _unmatched(own, paths):
         yield warning(detail=f"'{key}' has the pattern '{clip(pattern, 200)}', which matches no file.")
     for entry in own.paths:
         if entry.directory and not (git.root / entry.directory).is_dir():

@@ -32,42 +32,50 @@ _FORKS_WAIT = (
 )
 
 
-def run_checks(settings: Settings, git: Git) -> list[Check]:
-    models: list[str] = []
-    config = Config()
+def run_checks(settings: Settings, git: Git, announce_cost: Callable[[str], None] | None) -> Iterator[Check]:
+    """Yields each check when it is done. With `announce_cost` it also calls the models, after it has called that."""
+    config, workflow, models = Config(), None, []
     try:
         layers = working_layers(settings, git)
-        config = layers.config
+        config = with_operators_model(layers.config, settings)
         workflow = catalog.of_working_tree(git.root).find(config.workflow)
-        models = models_of(workflow, with_operators_model(config, settings))
-        blocks = "Reviews are advisory" if config.block_on == "never" else f"Findings block at '{config.block_on}'"
-        exception = ", except where 'paths' says otherwise" if len(set(config.thresholds.levels)) > 1 else ""
-        checks = [Check(name="config", status="ok", detail=f"Valid. {blocks}{exception}.")]
-        checks += [*check_settings(settings, layers, workflow), *check_files(git, layers.own)]
-        checks += check_commands(settings, git, config)
+        models = models_of(workflow, config)
+        checks = [_valid(config), *check_settings(settings, layers, workflow), *check_files(git, layers.own)]
     except UsageError as error:
+        workflow = None
         checks = [Check(name="config", status="failed", detail=str(error)), *check_files(git, Config())]
-    checks += check_models(settings, models)
-    return [*checks, _check_token(settings, git), *check_teams(settings, config), *_check_workflows(git.root, config)]
-
-
-def run_live_checks(settings: Settings, git: Git, announce: Callable[[str], None]) -> list[Check]:
-    """Calls the models as reviews and replies do. It announces the cost before it spends anything."""
+    yield from checks
+    yield from (of_models := list(check_models(settings, models)))
+    yield _check_token(settings, git)
+    yield from check_teams(settings, config)
+    yield from _check_workflows(git.root, config)
     try:
-        if not settings.has_model:
-            raise UsageError("There is no key.")
-        config = with_operators_model(working_layers(settings, git).config, settings)
-        review = catalog.of_working_tree(git.root).find(config.workflow)
-        kinds = kinds_of_call([review, catalog.built_in("pull-request/reply.yml")], config)
-        announce(cost_notice(settings, kinds))
-    except UsageError:  # The free checks report the cause.
-        return [Check(name="call", status="skipped", detail="No call was made. Mend the failures above first.")]
-    return try_calls(settings, kinds)
+        yield from check_commands(settings, git, config) if workflow else ()
+    except UsageError as error:
+        yield Check(name="commands", status="failed", detail=str(error))
+    if not announce_cost:
+        return
+    if workflow and not any(check.status == "failed" and check.name in ("key", "price") for check in of_models):
+        kinds = kinds_of_call([workflow, catalog.built_in("pull-request/reply.yml")], config)
+        announce_cost(cost_notice(settings, kinds))
+        yield from try_calls(settings, kinds)
+    else:
+        yield Check(name="call", status="skipped", detail="No call was made. Mend the failures above first.")
+
+
+def _valid(config: Config) -> Check:
+    blocks = "Reviews are advisory" if config.block_on == "never" else f"Findings block at '{config.block_on}'"
+    exception = ", except where 'paths' says otherwise" if len(set(config.thresholds.levels)) > 1 else ""
+    return Check(name="config", status="ok", detail=f"Valid. {blocks}{exception}.")
 
 
 def _check_token(settings: Settings, git: Git) -> Check:
     if not settings.github_token:
-        return Check(name="token", status="skipped", detail="GITHUB_TOKEN is not set. Only 'review --pr' needs it.")
+        return Check(
+            name="token",
+            status="skipped",
+            detail="GITHUB_TOKEN is not set. Only the commands that read GitHub need it.",
+        )
     if not (remote := origin_name(git)):
         return Check(name="token", status="skipped", detail="There is no remote 'origin' to try it on.")
     transport, _ = transport_for(settings)

@@ -11,7 +11,7 @@ from bot.data import Json, count, digest
 from bot.engine.budget import Budget
 from bot.engine.events import Kind, Usage
 from bot.engine.runtime import AgentRequest, Prompt
-from bot.errors import Failure, UsageError
+from bot.errors import Failure, FailureKind, UsageError
 from bot.llm.prices import PriceList
 from bot.llm.question import ModelChoice, Question
 from bot.onboarding.check import Check
@@ -23,6 +23,7 @@ from bot.spec.model import Prompted, Workflow
 from bot.tools.reading import all_definitions
 
 MAX_USD = 0.5
+SECONDS_A_CALL = 90
 _MAX_TURNS = 3
 _USUAL_WITH_TOOLS = Usage(cache_write_tokens=2_500, cache_read_tokens=2_000, output_tokens=400)
 _USUAL_WITHOUT_TOOLS = Usage(input_tokens=700, output_tokens=150)
@@ -78,9 +79,26 @@ def cost_notice(settings: Settings, kinds: Sequence[CallKind]) -> str:
     )
 
 
-def try_calls(settings: Settings, kinds: Sequence[CallKind]) -> list[Check]:
-    """Returns a check for each kind of call, and one with what they cost."""
-    return asyncio.run(_Trial(settings, Claude(settings), Budget(settings.capped(MAX_USD), 0)).run(kinds))
+def try_calls(settings: Settings, kinds: Sequence[CallKind]) -> Iterator[Check]:
+    """Yields a check for each kind of call, for each model that lacks a feature, and for the cost.
+
+    The calls take turns. Side by side, one that hangs would hold the budget, and the others would seem to hang too.
+    """
+    trial = _Trial(settings, Claude(settings), Budget(settings.capped(MAX_USD), 0))
+    with asyncio.Runner() as runner:
+        try:
+            for number, kind in enumerate(kinds, 1):
+                yield runner.run(trial.check(kind))
+                if trial.has_given_up and (left := len(kinds) - number):
+                    yield Check(name="call", status="skipped", detail=f"That leaves {count(left, 'kind')} untried.")
+                    break
+        finally:
+            runner.run(trial.claude.close())
+    for model in dict.fromkeys(kind.choice.model for kind in kinds):
+        if lacking := ", ".join(trial.claude.found_lacking(model)):
+            yield Check(name="model", status="warning", detail=f"At this endpoint, {model} must do without {lacking}.")
+    cut_off = f" Those that were cut off may have cost ${trial.unreported:.4f} more." if trial.unreported else ""
+    yield Check(name="cost", status="ok", detail=f"The calls cost ${trial.spent:.4f}.{cut_off}")
 
 
 @dataclass
@@ -101,20 +119,20 @@ class _Trial:
     claude: Claude
     budget: Budget
     spent: float = 0
+    unreported: float = 0
+    has_given_up: bool = False
 
-    async def run(self, kinds: Sequence[CallKind]) -> list[Check]:
+    async def check(self, kind: CallKind) -> Check:
         try:
-            checks = await asyncio.gather(*map(self._check, kinds))
-        finally:
-            await self.claude.close()
-        return [*checks, Check(name="cost", status="ok", detail=f"The calls cost ${self.spent:.4f}.")]
-
-    async def _check(self, kind: CallKind) -> Check:
-        try:
-            await self._ask(kind)
+            await asyncio.wait_for(self._ask(kind), SECONDS_A_CALL)
+        except TimeoutError:
+            self.has_given_up, cause = True, f"there was no answer within {SECONDS_A_CALL} s"
         except (Failure, UsageError) as error:
-            return Check(name="call", status="failed", detail=Masker(self.settings.secrets)(f"{kind}: {error}"))
-        return Check(name="call", status="ok", detail=f"{kind} works.")
+            self.has_given_up = isinstance(error, Failure) and error.kind is FailureKind.ACCOUNT_LIMIT
+            cause = str(error)
+        else:
+            return Check(name="call", status="ok", detail=f"{kind} works.")
+        return Check(name="call", status="failed", detail=Masker(self.settings.secrets)(f"{kind}: {cause}"))
 
     async def _ask(self, kind: CallKind) -> None:
         tools = _TestTools() if kind.has_tools else None
@@ -128,4 +146,5 @@ class _Trial:
 
     def _count(self, event: Kind, **data: Json) -> None:
         if event is Kind.CALL_SETTLED:
-            self.spent += data["usage"]["usd"] + data["unreportedUsd"]
+            self.spent += data["usage"]["usd"]
+            self.unreported += data["unreportedUsd"]

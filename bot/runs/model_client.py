@@ -45,6 +45,11 @@ class Claude:
 
         return await Conversation(self._client, choice, request, question).answer()
 
+    def found_lacking(self, model: str) -> list[str]:
+        """Names the features that calls have found a model to lack at this endpoint."""
+        client = self._client
+        return sorted(each.value for each in client.lacks[model] - client.provider.lacks) if client else []
+
     async def close(self) -> None:
         if self._client:
             await self._client.close()

@@ -86,7 +86,7 @@ class _Search:
         if folder := next((found[1] for found in own if found), None):
             yield f"the project's own '{name}' is not installed. Run 'pip install -e .', or set PYTHONPATH to {folder}"
             return
-        declared = re.compile(rf"""(?im)(^|['"])(py|python-)?{name.replace("_", "[-_.]")}\s*($|['"\[<>=~!;@])""")
+        declared = re.compile(rf"""(?im)(^|['"])(py|python-)?{name.replace("_", "[-_.]")}\s*($|['"\[(<>=~!;@])""")
         is_own = any(name in PurePosixPath(path.removesuffix(".py")).parts for path in self.tree.entries)
         texts = (text.decode(errors="replace") for _, text in self._files(_PYTHON_MANIFEST.pattern))
         if not is_own and any(map(declared.search, texts)):

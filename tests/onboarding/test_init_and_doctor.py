@@ -37,6 +37,42 @@ class TestInit:
         assert dagflow("init", "--force").out.count("Kept") == 1
         assert (repo.root / ".dagflow/config.yml").read_text() == "blockOn: low"
 
+    @pytest.mark.parametrize("path", [".dagflow/config.yml", ".github/workflows/dagflow.yml", ".github"])
+    def test_it_writes_nothing_through_a_link_out_of_the_repository(self, repo, dagflow, tmp_path, path):
+        (outside := tmp_path / "outside").mkdir()
+        (repo.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (repo.root / path).symlink_to(outside if path == ".github" else outside / "file")
+
+        ran = dagflow("init", "--force")
+
+        assert (ran.code, list(outside.iterdir())) == (2, [])
+        assert "a link leads out of the repository" in ran.err
+
+    def test_it_names_a_file_that_it_cannot_write(self, repo, dagflow):
+        repo.write({".dagflow": "a file"})
+
+        assert dagflow("init").err.startswith("Cannot write .dagflow/config.yml: ")
+
+    def test_an_action_that_is_not_a_reference_is_refused(self, repo, dagflow):
+        assert dagflow("init", "--action", "acme/dagflow@a\nrun: x").code == 2
+        assert not (repo.root / ".github").exists()
+
+    def test_an_unknown_origin_is_mended_before_the_workflows_are_edited(self, repo, dagflow, monkeypatch):
+        monkeypatch.setattr("bot.onboarding.init.installed_from", lambda server: (None, "v1"))
+        repo.write({"go.mod": "", "a.go": ""})
+
+        printed = dagflow("init").out
+
+        assert printed.index("init --force") < printed.index("put these steps")
+        assert "Set the Action's repository" in dagflow("doctor").out
+
+    def test_enterprise_server_gets_no_queue(self, repo, dagflow, monkeypatch):
+        monkeypatch.setenv("GITHUB_SERVER_URL", "http://127.0.0.1:9")
+
+        dagflow("init")
+
+        assert "queue:" not in (repo.root / ".github/workflows/dagflow.yml").read_text()
+
     @pytest.mark.parametrize("source", ["https://github.com/acme/dagflow.git", "ssh://git@github.com/acme/dagflow"])
     def test_it_pins_the_commit_that_dagflow_was_installed_from(self, repo, dagflow, monkeypatch, tmp_path, source):
         record = tmp_path / "site/dagflow_bot-0.1.0.dist-info"

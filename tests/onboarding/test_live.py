@@ -1,9 +1,13 @@
 """`dagflow doctor --live`."""
 
 import json
+import sys
+import threading
+from unittest.mock import patch
 
 import pytest
 
+from bot.onboarding import config_checks
 from tests.support.model import KEY, Refusal, Reply, confirm
 from tests.support.repos import claim, findings
 
@@ -16,9 +20,7 @@ def obey(model):
         return lambda call: reads if call.turn == 1 and "tools" in call.body else answer(call)
 
     model.reviewer, model.verifier = after_reading(lambda _: findings()), after_reading(confirm)
-    model.other = after_reading(
-        lambda call: {"kind": "none"} if "kind" in call.schema["properties"] else {"answer": "."}
-    )
+    model.other = after_reading(lambda call: {"answer": "."} if "tools" in call.body else {"kind": "none"})
 
 
 def kinds(model):
@@ -108,3 +110,79 @@ def test_nothing_is_spent_on_a_setup_that_cannot_work(live, repo, model, config)
 
     assert (ran.code, model.calls + model.summaries, ran.err) == (2, [], "")
     assert calls_in(ran, "skipped") == ["No call was made. Mend the failures above first."]
+
+
+@pytest.mark.parametrize("key", ["", "wrong"])
+def test_no_call_is_tried_without_a_working_key(live, monkeypatch, key):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+
+    ran = live()
+
+    assert (ran.code, ran.err, calls_in(ran, "failed")) == (2, "", [])
+
+
+def test_the_cost_is_said_before_the_first_call_and_each_check_as_it_ends(dagflow, model):
+    obey(model)
+    printed = []
+    model.summarizer = lambda call: printed.append(sys.stdout.getvalue() + sys.stderr.getvalue()) or {"whatChanged": ""}
+
+    dagflow("doctor", "--live")
+
+    assert "✓ key" in printed[0]
+    assert "That costs about" in printed[0]
+
+
+def test_it_stops_at_the_accounts_limit(live, model):
+    model.before_reply = lambda call: Refusal(429, "Until May.", {}, {"error_code": "enforced_spend_limit_reached"})
+
+    ran = live()
+
+    (detail,) = calls_in(ran, "failed")
+    assert detail.endswith("the account's spending limit was reached: Until May.")
+    assert calls_in(ran, "skipped") == ["That leaves 6 kinds untried."]
+
+
+def test_it_names_the_call_that_hangs_and_what_that_may_have_cost(live, model, monkeypatch):
+    ended = threading.Event()
+
+    def hang(call):
+        if call.role == "joiner":  # The last call before the one that hangs.
+            monkeypatch.setattr("bot.onboarding.live_calls.SECONDS_A_CALL", 2)
+        if "opus" in call.model:
+            ended.wait(30)
+            return Refusal(400)
+        return None
+
+    model.before_reply = hang
+    ran = live()
+    ended.set()
+
+    (detail,) = calls_in(ran, "failed")
+    assert detail.startswith("'verify' ")
+    assert detail.endswith("there was no answer within 2 s")
+    assert "may have cost $0.3" in ran.json["checks"][-1]["detail"]
+
+
+def test_it_warns_of_a_feature_that_reviews_must_do_without(live, model):
+    unsupported = Refusal(400, "output_config.format: Extra inputs are not permitted")
+    model.before_reply = lambda call: unsupported if call.schema and "opus" in call.model else None
+
+    ran = live()
+
+    warnings = [check["detail"] for check in ran.json["checks"] if check["status"] == "warning"]
+    assert (ran.code, warnings) == (0, ["At this endpoint, claude-opus-5-5 must do without structured output."])
+
+
+def test_an_answer_that_does_not_fit_the_schema_fails(live, model):
+    model.joiner = {"joins": "none"}
+
+    (detail,) = calls_in(live(), "failed")
+
+    assert "could not be parsed" in detail
+
+
+def test_the_config_and_its_parents_are_read_once(live):
+    with patch.object(config_checks, "local_layers", wraps=config_checks.local_layers) as read:
+        live()
+
+    assert read.call_count == 1

@@ -26,6 +26,8 @@ def test_doctor_names_each_fault_of_the_two_workflows(repo, examine):
         (FIRST, "  review:", "  Dagflow:", "workflow", "Rename the job 'dagflow'"),
         (FIRST, "name: dagflow", "name: Review", "forks", "Add 'Review' to the workflows of 'workflow_run'"),
         (FIRST, "with:\n", "with:\n          state-key: a\n", "forks", "the input 'state-key'"),
+        (FIRST, "  pull_request_review_comment:", "  other:", "workflow", "the event 'pull_request_review_comment'"),
+        (FIRST, "cancel-in-progress: false", "cancel-in-progress: true", "workflow", "Give it a concurrency group"),
         (SECOND, "[completed]", "[requested, completed]", "forks", "the one type 'completed'"),
         (SECOND, "statuses: write", "checks: write", "forks", "'statuses: write' to the permissions of the job"),
         (SECOND, "pull-requests: read", "", "forks", "'pull-requests: read' to the permissions of the job 'find'"),
@@ -66,3 +68,17 @@ def test_doctor_calls_a_workflow_with_an_empty_name_by_its_path(repo, examine):
     repo.write({FIRST: (repo.root / FIRST).read_text().replace("name: dagflow", "name:")})
 
     assert f"Add '{FIRST}' to the workflows" in examine()["forks"]["detail"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# dagflow",
+        "on: [{a: b}]\njobs: {a: null, b: {steps: 5}, c: {steps: [{uses: a/dagflow@b, with: [c], env: 1}]}}",
+        "on: {pull_request: [opened]}\njobs: {a: {steps: [{uses: a/dagflow@b, with: {name: 5}}]}}",
+    ],
+)
+def test_a_workflow_of_the_wrong_shape_fails_its_check(repo, examine, text):
+    repo.write({FIRST: text})
+
+    assert examine()["workflow"]["status"] == "failed"
