@@ -8,7 +8,7 @@ from typing import Literal
 from bot.engine.events import Status
 from bot.engine.feedback import Feedback, latest, of_own_check, printed_by
 from bot.engine.state import RunState, Task
-from bot.spec.model import CommandNode, GateNode, Node, Prompted, writes
+from bot.spec.model import CommandNode, GateNode, Mapped, Node, Prompted, writes
 from bot.spec.references import nodes_read
 
 _KEPT_PATCH_CHARS = 200_000
@@ -29,10 +29,7 @@ def setbacks(state: RunState) -> Iterator[Setback]:
     for gate in tasks:
         if gate.status is Status.REJECTED and gate.decision:
             yield Setback(gate, authors_of(gate), said_at(gate, "rejection", gate.decision["note"]))
-    for task in (task for task in tasks if task.notes.ran and not task.notes.ran.passed):
-        # A check whose output is read does not fail itself. The loop that gives up on it does.
-        if any(each.status is Status.FAILED for each in (task, *islice(task.owners, 1))):
-            yield _failed_check(task)
+    yield from map(_failed_check, filter(_is_a_failed_check, tasks))
 
 
 def left_by(state: RunState) -> list[Feedback]:
@@ -46,10 +43,10 @@ def left_by(state: RunState) -> list[Feedback]:
     ]
 
 
-def authors_of(gate: Task) -> list[Task]:
-    """Returns the tasks that made what a gate shows: the writers of its patch, or else the nearest agents."""
-    writers = _nearest(gate, writes, goes_on=True) if gate.notes.patch else []
-    return writers or _nearest(gate, lambda node: isinstance(node, Prompted) and bool(node.prompt), goes_on=False)
+def authors_of(judge: Task) -> list[Task]:
+    """Returns the tasks whose work a gate or a check judges: the writers of its patch, or else the nearest agents."""
+    writers = _nearest(judge, writes, goes_on=True) if judge.notes.patch else []
+    return writers or _nearest(judge, lambda node: isinstance(node, Prompted) and bool(node.prompt), goes_on=False)
 
 
 def said_at(gate: Task, kind: Literal["rejection", "instruction"], text: str) -> Feedback:
@@ -59,10 +56,19 @@ def said_at(gate: Task, kind: Literal["rejection", "instruction"], text: str) ->
     return feedback.shortened(_KEPT_PATCH_CHARS)
 
 
+def _is_a_failed_check(task: Task) -> bool:
+    if ran := task.notes.ran:
+        # A check whose output is read does not fail itself. The loop that gives up on it does.
+        return not ran.passed and any(each.status is Status.FAILED for each in (task, *islice(task.owners, 1)))
+    # On unedited code, it disproves an agent's answer that nothing needs an edit.
+    is_the_check = isinstance(task.node, CommandNode) and task.node.command == "@check"
+    return is_the_check and task.status is Status.FAILED and bool(task.output and authors_of(task))
+
+
 def _failed_check(task: Task) -> Setback:
     if writes(task.node):
         return Setback(task, [task], of_own_check(task.id, task.output).shortened(_KEPT_PATCH_CHARS))
-    authors = _nearest(task, writes, goes_on=True)
+    authors = _nearest(task, writes, goes_on=True) if task.notes.ran else authors_of(task)
     patch = _diffs(each for author in authors for each in (author, *author.below))
     printed = printed_by(task.output) if isinstance(task.node, CommandNode) else task.reason or ""
     tasks = [(author.frame.owner or author).id for author in authors]
@@ -85,7 +91,8 @@ def _nearest(task: Task, is_wanted: Callable[[Node], bool], *, goes_on: bool) ->
         if (source := pending.pop(0)) in seen:
             continue
         seen.add(source)
-        has_run = source.status in (Status.COMPLETED, Status.FAILED)
+        is_empty = isinstance(source.node, Mapped) and not source.children
+        has_run = source.status in (Status.COMPLETED, Status.FAILED) and not is_empty
         if is_found := has_run and any(map(is_wanted, [source.node, *(each.node for each in source.below)])):
             found.append(source)
         if not (has_run and isinstance(source.node, GateNode)) and (goes_on or not is_found):

@@ -84,16 +84,15 @@ class LocalRuns(RunHistory):
 
         failed_before = {} if name or note else retrying.failed_checks(self.load(run_id))
 
-        def writers(run: RunState) -> list[Task]:
-            return [
-                task for check, tasks in retrying.failed_checks(run).items() if check in failed_before for task in tasks
-            ]
+        def authors(run: RunState) -> list[Task]:
+            failed = retrying.failed_checks(run)
+            return [task for check in failed_before for task in failed.get(check, ())]
 
         prepared, run = self.resume(
             run_id, lambda run: reopen(run, retrying.to_retry(run, name, has_a_note=bool(note)), note)
         )
         # A check is first run again as it is, which is free. If it fails on the same edits, those have to change.
-        return self.resume(run_id, lambda run: reopen(run, writers(run))) if writers(run) else (prepared, run)
+        return self.resume(run_id, lambda run: reopen(run, authors(run))) if authors(run) else (prepared, run)
 
     def abort(self, run_id: str) -> RunState:
         """Ends a run, and stops the process that is running it."""

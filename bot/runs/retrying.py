@@ -35,11 +35,10 @@ def to_retry(run: RunState, name: str | None, *, has_a_note: bool) -> list[Task]
     return tasks
 
 
-def failed_checks(run: RunState) -> dict[CheckResult, list[Task]]:
-    """Returns the checks that stopped the run and are nodes of their own, each with the writers whose edits failed."""
+def failed_checks(run: RunState) -> dict[CheckResult | str, list[Task]]:
+    """Returns the checks that stopped the run and are nodes of their own, each with the agents whose work failed."""
     failed = (each for each in setbacks(run) if each.task.status is Status.FAILED and not each.task.node.may_fail)
-    apart = (each for each in failed if each.task not in each.authors)
-    return {ran: each.authors for each in apart if (ran := each.task.notes.ran)}
+    return {each.task.notes.ran or each.task.id: each.authors for each in failed if each.task not in each.authors}
 
 
 def handed_on(run: RunState) -> list[Feedback]:

@@ -250,3 +250,19 @@ def test_a_note_that_agents_will_not_see_whole_gets_a_warning(run, dagflow, mode
     ran = run(agent("plan"), gate("go", "plan"))
 
     assert "first 2,000 characters" in dagflow("run", verb, ran.json["runId"], "--note", "Long. " * 400).err
+
+
+@pytest.mark.parametrize("note", [[], ["--note", "It is not done."]])
+@pytest.mark.parametrize(
+    ("name", "plan"), [("task", {"steps": "It is so.", "files": []}), ("migrate", {"recipe": "None.", "shards": []})]
+)
+def test_a_planner_that_saw_nothing_to_do_is_told_that_the_check_fails(repo, dagflow, model, name, plan, note):
+    repo.commit({"a.py": "bad = 1\n"})
+    model.other = plan
+    args = json.dumps({"goal": "Mend the typo", "check": CHECK["command"]})
+    ran = dagflow("workflow", "run", name, "--args", args, "--format", "json")
+
+    retry(dagflow, ran, *note)
+
+    assert ["> it says bad" in each for each in prompts(model)] == [False, True]
+    assert ("> It is not done." in prompts(model)[1]) == bool(note)
