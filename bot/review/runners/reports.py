@@ -55,7 +55,7 @@ def _junit_case(test: Element, suite: Element) -> Case:
     faults = [each for each in test if each.tag in ("failure", "error")]
     said = (filter(None, [each.get("type"), each.get("message", each.text)]) for each in faults)
     # Java's `error` is an exception in the test, and has a type. pytest's is one around it, and has none.
-    if any((each.tag == "error" and not each.get("type")) or re.search(IN_SET_UP, each.text or "") for each in faults):
+    if any((each.tag == "error" and not each.get("type")) or _is_in_a_hook(test, each.text) for each in faults):
         ending = Ending.BROKEN
     elif faults:
         is_a_test = not _NOT_A_TEST.match(name) and suite.get("name") != "vitest unhandled errors"
@@ -63,6 +63,13 @@ def _junit_case(test: Element, suite: Element) -> Case:
     else:
         ending = Ending.PASSED if test.find("skipped") is None else Ending.SKIPPED
     return Case(name, ending, "\n".join(map(": ".join, said)), " ".join(filter(None, places)))
+
+
+def _is_in_a_hook(test: Element, trace: str | None) -> bool:
+    """Says whether a trace goes through `setUp`, or through a Java test's class but not through its method."""
+    method = re.fullmatch(r"(\w+)([(\[].*)?", test.get("name", ""))
+    called = re.findall(rf"\tat {re.escape(test.get('classname', ''))}\.([\w$]+)\(", trace or "")
+    return bool(re.search(IN_SET_UP, trace or "") or (method and called and method[1] not in " ".join(called)))
 
 
 def _xml(report: bytes) -> Element:

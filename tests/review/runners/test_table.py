@@ -119,6 +119,14 @@ SAMPLES = [
             ("it", '<failure type="test abort" message="process aborted with signal 9"/>'),
         ]
     ),
+    *(
+        (reports.junit, junit(("a.test", name, f"<failure>no\n\tat a.test.{method}(A.java:9)</failure>")), ending)
+        for name, method, ending in [
+            ("sums()", "init", "broken"),
+            ("sums(int)[1]", "lambda$sums$0", "failed"),
+            ("It adds up", "sums", "failed"),
+        ]
+    ),
     (reports.libtest, "ok a\nfailed: test did not panic as expected b\n", "failed"),
 ]
 
