@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bot.config import areas
 from bot.config.repository import Config
@@ -11,6 +12,7 @@ from bot.engine.runtime import Agent, AgentRequest, Exit, Result
 from bot.errors import Failure, FailureKind
 from bot.git.change import Change
 from bot.git.repository import GitError
+from bot.review.findings import Finding
 from bot.review.runners.running import Tester
 from bot.review.runners.table import Target
 from bot.review.steps import INVENTORY
@@ -23,6 +25,7 @@ from bot.spec.paths import matcher
 CHECK_SECONDS, TEST_SECONDS = 30, 10
 """A command that is still running after this long has what it needs to start."""
 _AT_ONCE = 4
+_Trials = dict[Command, asyncio.Task[str | None]]
 _LISTS_DEPENDENCIES = {"Go": ["list", "-deps", "-test", "-f={{if 0}}{{end}}", "./..."], "Cargo": ["tree", "--depth=0"]}
 
 
@@ -38,8 +41,6 @@ class Trial:
 async def try_command(executor: CommandExecutor, words: list[str], directory: str, seconds: float) -> Trial:
     """Runs a command on the unedited code, for at most this long."""
     assert executor.change
-    if obstacle := await asyncio.to_thread(lambda: executor.obstacle):
-        return Trial(failure=obstacle)
     try:
         if not (ended := executor.on_unedited_code.get((tuple(words), directory))):
             async with asyncio.timeout(seconds), executor.workspace(None) as workspace:
@@ -83,7 +84,9 @@ class Readiness:
                 if request.write_grant or (not self.is_a_review and any(map(writes, walk(self.workflow.nodes)))):
                     await self._require_checks(self.change, request, inputs)
                 elif self.is_a_review and not uses_transform(self.workflow.nodes, INVENTORY):
-                    await self._try_tests(self.change, waits=isinstance(request.node, VerifyNode))
+                    trials = self._trials_of_tests
+                    if isinstance(request.node, VerifyNode):
+                        self.tests_lack = await _lacking(trials)
             return await agent(request)
 
         return guarded
@@ -99,37 +102,35 @@ class Readiness:
     def _config(self) -> Config:
         return self.executor.setup.config
 
-    async def _try_tests(self, change: Change, *, waits: bool) -> None:
-        """The first reviewer starts the trials, so that they are over when a verifier needs their results."""
-        if not self._trials and areas.has_command(self._config, "test"):
-            for command in self._tests_for(change.files):
-                self._trial(command, is_a_test=True)
-        for (command, is_a_test), trial in list(self._trials.items()) if waits else ():
-            if is_a_test and (cause := await asyncio.shield(trial)):
-                self.tests_lack[command] = cause
+    @cached_property
+    def _trials_of_tests(self) -> _Trials:
+        """The first reviewer starts them, so that they are over when a verifier needs their results."""
+        assert self.change
+        return self._of_tests(self.change.files if areas.has_command(self._config, "test") else ())
 
     async def _require_checks(self, change: Change, request: AgentRequest, inputs: dict[str, Json]) -> None:
-        findings = inputs.get("findings") or [] if uses_transform(self.workflow.nodes, "prove") else []
-        paths = [finding["path"] for finding in findings]
+        given = inputs.get("findings") or [] if uses_transform(self.workflow.nodes, "prove") else []
+        findings = list(map(Finding.model_validate, given))
+        paths = [finding.path for finding in findings]
         is_each_needed = bool(paths) or "check" in self.workflow.required_inputs
         if not is_each_needed and request.write_grant:
             paths = list(matcher(request.write_grant.write_set).match_files(change.head.entries))
-        groups = [self._trials_of(line, paths or change.head.entries) for line in _checks_in(request, inputs)]
-        proved = self._tests_for(finding["path"] for finding in findings if finding.get("proof"))
-        for trials in (*groups, {command: self._trial(command, is_a_test=True) for command in proved}):
-            causes = {command: cause for command, trial in trials.items() if (cause := await asyncio.shield(trial))}
+        groups = [self._of_check(line, paths or change.head.entries) for line in _checks_in(request, inputs)]
+        for trials in (*groups, self._of_tests(finding.path for finding in findings if finding.proof)):
+            causes = await _lacking(trials)
             # If the edits are not known yet, one part's check that cannot run may never be needed.
             if causes and (is_each_needed or len(causes) == len(trials)):
                 command, cause = next(iter(causes.items()))
                 message = f"no model was asked, because {command} cannot run here: {cause}"
                 raise Failure(self.executor.mask(message), kind=FailureKind.MISSING_PROGRAM)
 
-    def _trials_of(self, check: str, paths: Iterable[str]) -> dict[Command, asyncio.Task[str | None]]:
+    def _of_check(self, check: str, paths: Iterable[str]) -> _Trials:
         commands = areas.checks_for(self._config, paths) if check == CONFIGURED else [Command(check)]
         return {command: self._trial(command, is_a_test=False) for command in commands}
 
-    def _tests_for(self, paths: Iterable[str]) -> list[Command]:
-        return list(dict.fromkeys(filter(None, (areas.command_for(self._config, "test", path) for path in paths))))
+    def _of_tests(self, paths: Iterable[str]) -> _Trials:
+        commands = filter(None, (areas.command_for(self._config, "test", path) for path in paths))
+        return {command: self._trial(command, is_a_test=True) for command in commands}
 
     def _trial(self, command: Command, *, is_a_test: bool) -> asyncio.Task[str | None]:
         if (command, is_a_test) not in self._trials:
@@ -143,6 +144,10 @@ class Readiness:
             words, seconds = trial_of(await asyncio.to_thread(Tester.of, command, self.change.head.raw)), TEST_SECONDS
         async with self._turns:
             return (await try_command(self.executor, words, command.directory, seconds)).lacks
+
+
+async def _lacking(trials: _Trials) -> dict[Command, str]:
+    return {command: cause for command, trial in trials.items() if (cause := await asyncio.shield(trial))}
 
 
 def _checks_in(request: AgentRequest, inputs: dict[str, Json]) -> list[str]:
