@@ -49,18 +49,17 @@ class Editing:
     def show(self, draft: str) -> Patch:
         git, start = self.change.git, self.change.commits.head
         changed = drafts.changes(git, start, draft)
-        tests = [
+        warnings = [
             f"It {'edits' if file.new else 'deletes'} an existing test: `{file.path}`."
             for file in changed
             if file.old and is_test(file.path)
         ]
         set_up = (file.path for file in changed if _TEST_SET_UP.search(file.path))
-        tests += [f"It changes `{path}`, which may decide what the check runs." for path in set_up]
+        warnings += [f"It changes `{path}`, which may decide what the check runs." for path in set_up]
         diff = masked_diff(self.change, start, draft)
-        hides = (
-            ["It adds a value that looks like a credential, which is shown masked."] if _hides_an_addition(diff) else []
-        )
-        warnings = [*tests, *hides, *self.notes_on(draft)]
+        if any(line.startswith("+") and MASK in line for line in diff.split("\n")):
+            warnings.append("It adds a value that looks like a credential, which is shown masked.")
+        warnings += self.notes_on(draft)
         return Patch(diff=diff, files=[file.path for file in changed], warnings=warnings, draft=draft)
 
     async def _merge(self, drafting: Drafting) -> Result:
@@ -84,8 +83,8 @@ class Editing:
         left = sorted({path for shard in drafting.shards if shard not in merged for path in _files_of(shard)})
         summary += f" Still to do: {clip(', '.join(left), 500)}." if left else ""
         summary += "".join(f" Left out: {clip(each, 200)}." for each in left_out)
-        output = {"summary": summary, "files": files, "merged": [each.id for each in merged], "leftOut": left_out}
-        output["filesLeft"] = left
+        names = [each.id for each in merged]
+        output = {"summary": summary, "files": files, "merged": names, "leftOut": left_out, "filesLeft": left}
         if not files:
             raise Failure(f"no file was edited. {summary}".strip(". "), output=output)
         return Result(output, MergeNotes(draft=draft, left_out=left_out))
@@ -136,7 +135,3 @@ def masked_diff(change: Change, before: str, after: str) -> str:
     return drafts.diff(
         git, masked(before, [file.old for file in changed]), masked(after, [file.new for file in changed])
     )
-
-
-def _hides_an_addition(diff: str) -> bool:
-    return any(line.startswith("+") and MASK in line for line in diff.split("\n"))

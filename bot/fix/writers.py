@@ -32,15 +32,12 @@ async def write(change: Change, request: AgentRequest, write_grant: WriteGrant, 
             raise Failure("the task has ended")
         write_grant.receipt(**receipt)
 
+    def from_its_thread(**receipt: Json) -> None:
+        asyncio.run_coroutine_threadsafe(journal(**receipt), loop).result()
+
     start = request.draft or change.commits.head
     so_far = await asyncio.to_thread(_recovered, change, start, write_grant.receipts)
-    scope = WriteScope(write_grant.write_set, write_grant.edits)
-    editor = Editor(
-        change.at(so_far),
-        start,
-        scope,
-        lambda **given: asyncio.run_coroutine_threadsafe(journal(**given), loop).result(),
-    )
+    editor = Editor(change.at(so_far), start, WriteScope(write_grant.write_set, write_grant.edits), from_its_thread)
     prompt, terms = request.prompt_for(request.item), [_TERMS.format(paths=in_words(write_grant.write_set))]
     if so_far != change.commits.head:
         diff = await asyncio.to_thread(masked_diff, change, change.commits.head, so_far)

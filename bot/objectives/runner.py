@@ -103,11 +103,8 @@ class Objectives:
         layers = self._runs.requests(change.git.root).layers(change)
         config = layers.config
         limits = schedule.RoundLimits(objective.max_usd, objective.max_usd, config.max_rounds, "--max-usd")
-        if (
-            not (name or next_criterion(objective))
-            or state.paused
-            or schedule.pause_at_limit(state, limits, is_new=True)
-        ):
+        has_work = name or next_criterion(objective)
+        if not has_work or state.paused or schedule.pause_at_limit(state, limits, is_new=True):
             return None
         name, due = _next_work(objective, config, name)
         request = _request(objective, change, config, name, due.inputs, args)
