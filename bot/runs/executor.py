@@ -99,6 +99,7 @@ class CommandExecutor:
         settings, limits = self.settings, self.setup.config.sandbox
         bounds = ResourceLimits(limits.timeout_seconds, min(limits.memory_mb, settings.sandbox_memory_mb))
         directory = _inside(worktree.root, folder).relative_to(worktree.root)
+        await asyncio.to_thread(worktree.add_version_files, self.place)
         if self.setup.unsandboxed:
             await asyncio.to_thread(NodePackages(self.place, worktree, directory).link)
             return await self._run_unsandboxed(worktree.root, bounds, arguments, folder)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -97,6 +98,13 @@ class Worktree(HeldFolder):
         own = self.root / path
         is_free = not own.exists() or (not any(own.iterdir()) if own.is_dir() else not own.stat().st_size)
         return is_free and str(path) not in self.paths
+
+    def add_version_files(self, project: Path) -> None:
+        """Copies the `_version.py` files that an install wrote, as setuptools-scm does. Git ignores them."""
+        for path in (package.with_name("_version.py") for package in self.named("__init__.py")):
+            with suppress(OSError):
+                if self.lacks(path, project) and not (self.root / path).exists():
+                    shutil.copyfile(project / path, self.root / path)
 
 
 def _is_real(root: Path, path: Path) -> bool:

@@ -124,16 +124,20 @@ def test_with_no_key_no_check_is_tried(project, run, monkeypatch):
 
 
 def test_a_refusal_shows_no_key(project, run):
-    ran = run(writer("edit"), permissions=EDITS, inputs={"check": f"nope {KEY}"})
+    project.on_main({CONFIG: f"paths: [{{match: calc.py, check: nope {KEY}}}]"})
+
+    ran = run(writer("edit"), permissions=EDITS, inputs={"check": None})
 
     assert REFUSED in ran.out
     assert KEY not in json.dumps(ran.json["nodes"])
 
 
-def test_a_review_tries_only_the_tests_of_the_changed_files(project, dagflow):
-    project.on_main({CONFIG: "paths: [{match: README.md, test: nope}]"})
+def test_a_review_tries_only_the_tests_of_the_changed_files_and_each_once(project, dagflow, model, started):
+    project.on_main({CONFIG: "test: echo\npaths: [{match: README.md, test: nope}]"})
+    project.commit({"more.py": "x = 1\n"})
+    projects.find_prove_and_fix(model, None)
 
-    assert dagflow.review().json["notes"] == []
+    assert (dagflow.review().json["notes"], len(started)) == ([], 1)
 
 
 def test_an_audit_tries_no_test(project, dagflow, model, started):
