@@ -32,7 +32,7 @@ from bot.runs.executor import CommandExecutor
 from bot.runs.readiness import CHECK_SECONDS, TEST_SECONDS, trial_of, try_command
 from bot.runs.setup import Setup
 from bot.sandbox.bubblewrap import why_no_sandbox
-from bot.sandbox.missing import what_is_missing
+from bot.sandbox.missing import left_out_fixtures, what_is_missing
 from bot.spec.commands import Command, split_command
 
 _Key = Literal["test", "check"]
@@ -41,7 +41,7 @@ _KEYS: tuple[_Key, ...] = ("test", "check")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]+|[^/]+[._](test|spec)\.\w+|\w+Test\.\w+|tests/[\w-]+\.rs|test/[^/]+\.\w?js)$")
 _TRIED_FILES = 3
 _PROGRAM_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")
-_SLOW: _Verdict = "ok", f"starts in the sandbox. It was stopped after {CHECK_SECONDS} s."
+_SLOW: _Verdict = "ok", f"starts in the sandbox. It was stopped after {CHECK_SECONDS} s, so it is not known to pass."
 
 
 def check_commands(settings: Settings, git: Git, config: Config) -> Iterator[Check]:
@@ -85,6 +85,8 @@ async def _try_check(executor: CommandExecutor, command: Command) -> _Verdict:
     if cause := trial.lacks or trial.failure:
         return _cannot_run(cause)
     if not trial.ended:
+        if executor.change and (keys := left_out_fixtures(executor.change.head)):
+            return "warning", f"{_SLOW[1]} Tests that read '{keys[0]}' will fail: credentials files are left out."
         return _SLOW
     if not trial.ended.code:
         return "ok", "passes in the sandbox."

@@ -5,9 +5,15 @@ A name that cannot be imported counts only if the project declares it. Otherwise
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path, PurePosixPath
 
+from pathspec import GitIgnoreSpec
+
+from bot.code.languages import is_test
+from bot.credentials import is_private_file
 from bot.engine.runtime import Exit
 from bot.git.tree import MAX_FILE_BYTES, Tree
 from bot.sandbox.node_packages import Manifest
@@ -40,6 +46,8 @@ _NO_PROGRAM = re.compile(
     re.MULTILINE,
 )
 _NO_PYTHON_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+_NO_PYTHON_SUBMODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+(?:\.\w+)+)'")
+_NO_FILE = re.compile(r"(?im)^.*(?:no such file|does not exist).*$")
 _PYTHON_MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|[^/]*requirements[\w./-]*\.(txt|in))$")
 _NO_NODE_MODULE = re.compile(
     r"(?:Cannot find (?:module|package|dependency)|Failed to resolve (?:import|entry for package)|Failed to load url) "
@@ -53,6 +61,11 @@ def what_is_missing(ended: Exit, tree: Tree, project: Path) -> str | None:
         return None
     stdout, stderr = (_COLOUR.sub("", text).strip() for text in (ended.stdout, ended.stderr))
     return next(_Search(tree, project).causes(stdout, stderr), None)
+
+
+def left_out_fixtures(tree: Tree) -> list[str]:
+    """Lists the tests' own keys and certificates. They pass for credentials files, so no worktree has them."""
+    return [path for path in tree.entries if is_test(path) and is_private_file(path)]
 
 
 @dataclass(frozen=True)
@@ -71,6 +84,9 @@ class _Search:
                 yield from self._of_program(ended_by[1], printed)
         for name in dict.fromkeys(_NO_PYTHON_MODULE.findall(printed)):
             yield from self._of_python(name)
+        for name in dict.fromkeys(_NO_PYTHON_SUBMODULE.findall(printed)):
+            yield from self._of_generated(name)
+        yield from self._of_fixtures(printed)
         if names := dict.fromkeys(_NO_NODE_MODULE.findall(printed)):
             manifests = [Manifest.parse(Path(path).parent, text) for path, text in self._files(r"(^|/)package\.json$")]
             for name, inner in names:
@@ -91,6 +107,22 @@ class _Search:
         texts = (text.decode(errors="replace") for _, text in self._files(_PYTHON_MANIFEST.pattern))
         if not is_own and any(map(declared.search, texts)):
             yield f"the Python module '{name}' is not installed. {_INSTALL}"
+
+    def _of_generated(self, module: str) -> Iterator[str]:
+        """Finds a module that installing the project wrote or compiled, such as the `_version.py` of setuptools-scm."""
+        lines = b"".join(text for _, text in self._files(r"^\.gitignore$")).decode("utf-8-sig", "replace").splitlines()
+        with suppress(OSError, ValueError):  # The name is too long for a file, or a pattern is malformed.
+            for above, suffix in product(("", "src/", "lib/"), (".py", ".*.so")):
+                for file in self.project.glob(above + module.replace(".", "/") + suffix):
+                    path = file.relative_to(self.project).as_posix()
+                    if path not in self.tree.entries and GitIgnoreSpec.from_lines(lines).match_file(path):
+                        yield f"git ignores '{path}', so a new checkout lacks it. Make the command generate it first"
+
+    def _of_fixtures(self, printed: str) -> Iterator[str]:
+        not_found = set(re.findall(r"[\w.-]+", " ".join(_NO_FILE.findall(printed))))
+        for path in left_out_fixtures(self.tree) if not_found else ():
+            if PurePosixPath(path).name in not_found:
+                yield f"'{path}' is left out as a credentials file. Skip the tests that read it"
 
     def _of_node(self, name: str, inner: str, manifests: list[Manifest]) -> Iterator[str]:
         users = [each.folder for each in manifests if name in each.dependencies]

@@ -218,7 +218,12 @@ def test_doctor_stops_a_slow_check(project, doctor, monkeypatch):
     monkeypatch.setattr("bot.onboarding.command_checks.CHECK_SECONDS", 0.2)
     project.write({CONFIG: "check: sleep 600"})
 
-    assert "It was stopped" in doctor()["check"]
+    assert doctor()["check"].endswith("so it is not known to pass.")
+
+    project.commit({"tests/server.key": "Not a key.\n"})
+
+    assert doctor()["check"].startswith("warning")
+    assert "Tests that read 'tests/server.key' will fail" in doctor()["check"]
 
 
 def test_doctor_tries_no_command_before_the_first_commit(repo, doctor):

@@ -103,10 +103,22 @@ def test_only_what_the_project_declares_and_lacks_is_missing(repo, tmp_path):
         "api/package.json": "\ufeff" + json.dumps({"dependencies": dict.fromkeys(["left", "right", "@shop/lib"], "*")}),
         "lib/package.json": json.dumps(library),
         "broken/package.json": "[",
+        ".gitignore": "\ufeff_version.py\r\n*.so\r\n",
+        "tests/data/server.key": "",
+        ".env": "",
     }
     tree = Tree(Git(repo.root, tmp_path / "store"), repo.commit(files), Masker([]))
     repo.write({"node_modules/right/index.js": "", "api/node_modules/@shop/lib/package.json": ""})
+    repo.write(dict.fromkeys(["src/shop/_version.py", "src/shop/fast.abi3.so", "src/shop/deleted.py"], ""))
     expected = {
+        "ModuleNotFoundError: No module named 'shop._version'": "git ignores 'src/shop/_version.py'",
+        "ModuleNotFoundError: No module named 'shop.fast'": "git ignores 'src/shop/fast.abi3.so'",
+        "ModuleNotFoundError: No module named 'shop.deleted'": None,
+        f"ModuleNotFoundError: No module named 'shop.{'x' * 300}'": None,
+        'ValueError: keyfile "/p/tests/data/server.key" does not exist': "'tests/data/server.key' is left out",
+        "open data/server.key: no such file or directory": "'tests/data/server.key' is left out",
+        "FAILED test_reads[server.key]\nopen other.key: no such file or directory": None,
+        "warning: .env does not exist\n1 failed": None,
         "E   ModuleNotFoundError: No module named 'yaml'": "'yaml' is not installed",
         "E   ModuleNotFoundError: No module named 'shop'": "PYTHONPATH",
         "E   ModuleNotFoundError: No module named 'yalm'": None,
