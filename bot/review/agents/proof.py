@@ -52,7 +52,10 @@ lines. A fix is shown to the author only if your test passes with it.
 Intended behaviour could fail such a test too. So as `basis`, quote a caller, an existing test or a document, such as \
 a doc comment, that shows that the behaviour which you assert is expected. It must be outside the claim's lines. \
 If the test passes at base, it must also be a line that the change left as it was. With no such line, or if the fault \
-cannot be shown in this way, give null as `test`: your verdict stands either way."""
+cannot be shown in this way, give null as `test`: your verdict stands either way.
+
+The code shown seldom includes a test or a basis. Once you have verified the claim, use the tools to find the basis \
+and to see how the project's tests are written and named, rather than guess."""
 
 
 class Trial(Data):

@@ -25,6 +25,7 @@ def test_a_reproduced_finding_ranks_first_and_shows_its_test(project, dagflow, m
             True,
         ) * 3
     assert len(model.calls_by("verifier")) == 2
+    assert all("use the tools to find the basis" in str(call.body["system"]) for call in model.calls_by("verifier"))
 
 
 @pytest.mark.parametrize(
