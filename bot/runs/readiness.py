@@ -49,7 +49,11 @@ async def try_command(executor: CommandExecutor, words: list[str], directory: st
         is_missing = isinstance(error, Failure) and error.kind is FailureKind.MISSING_PROGRAM
         return Trial(lacks=str(error)) if is_missing else Trial(failure=str(error))
     except TimeoutError:
-        return Trial()
+        if words[:2] != ["go", "test"] or "./..." not in words:
+            return Trial()
+        # Go does not stop at a missing module. It goes on to compile and test the packages that do not need it.
+        listed = await try_command(executor, ["go", *_LISTS_DEPENDENCIES["Go"]], directory, TEST_SECONDS)
+        return Trial(lacks=listed.lacks)
     return Trial(ended, await asyncio.to_thread(what_is_missing, ended, executor.change.head, executor.place))
 
 

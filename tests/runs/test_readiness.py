@@ -95,6 +95,17 @@ def test_real_tools_are_understood(project, dagflow, monkeypatch, tmp_path, test
     assert cause in " ".join(dagflow.review().json["notes"])
 
 
+def test_a_slow_go_check_does_not_hide_a_missing_module(project, dagflow, model, monkeypatch, tmp_path):
+    monkeypatch.setattr("bot.runs.readiness.CHECK_SECONDS", 0)
+    monkeypatch.setenv("PATH", f"{tool('go/bin').resolve()}{os.pathsep}{os.environ['PATH']}")
+    (tmp_path / "modules/cache/download").mkdir(parents=True)
+    monkeypatch.setenv("GOMODCACHE", str(tmp_path / "modules"))
+    project.on_main({CONFIG: "check: go test ./...", **GO})
+
+    assert "go mod download" in dagflow("workflow", "run", "task", "--args", '{"goal": "Guard it."}').out
+    assert model.calls == []
+
+
 def test_only_what_the_project_declares_and_lacks_is_missing(repo, tmp_path):
     library = {"name": "@shop/lib", "main": "./dist/index.js", "scripts": {"build": "tsc"}}
     files = {
