@@ -47,14 +47,16 @@ def doctor(
     """Check the key, the models, the token, the workflow's permissions and the config. Exits 2 if one fails."""
     from bot.cli.output import print_json
     from bot.config.environment import read_settings
+    from bot.credentials import Masker
     from bot.git.repository import Git
     from bot.onboarding.doctor import run_checks
     from bot.review.render.escaping import printable
 
+    mask = Masker((settings := read_settings()).secrets)
     checks, announce_cost = [], partial(print, file=sys.stderr) if live else None
     with tempfile.TemporaryDirectory() as scratch:
-        for check in run_checks(read_settings(), Git(Path.cwd(), Path(scratch)), announce_cost):
-            checks.append(check)
+        for unmasked in run_checks(settings, Git(Path.cwd(), Path(scratch)), announce_cost):
+            checks.append(check := unmasked.model_copy(update={"detail": mask(unmasked.detail)}))
             if form is DataFormat.TEXT:
                 print(printable(f"{_MARKS[check.status]} {check.name}: {check.detail}"), flush=True)
     healthy = all(check.status != "failed" for check in checks)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from bot.config.environment import Settings
 from bot.config.repository import Config
-from bot.credentials import Masker
 from bot.data import Json, count, digest
 from bot.engine.budget import Budget
 from bot.engine.events import Kind, Usage
@@ -84,7 +83,7 @@ def try_calls(settings: Settings, kinds: Sequence[CallKind]) -> Iterator[Check]:
 
     The calls take turns. Side by side, one that hangs would hold the budget, and the others would seem to hang too.
     """
-    trial = _Trial(settings, Claude(settings), Budget(settings.capped(MAX_USD), 0))
+    trial = _Trial(Claude(settings), Budget(settings.capped(MAX_USD), 0))
     with asyncio.Runner() as runner:
         try:
             for number, kind in enumerate(kinds, 1):
@@ -115,7 +114,6 @@ class _TestTools:
 
 @dataclass
 class _Trial:
-    settings: Settings
     claude: Claude
     budget: Budget
     spent: float = 0
@@ -132,7 +130,7 @@ class _Trial:
             cause = str(error)
         else:
             return Check(name="call", status="ok", detail=f"{kind} works.")
-        return Check(name="call", status="failed", detail=Masker(self.settings.secrets)(f"{kind}: {cause}"))
+        return Check(name="call", status="failed", detail=f"{kind}: {cause}")
 
     async def _ask(self, kind: CallKind) -> None:
         tools = _TestTools() if kind.has_tools else None

@@ -4,14 +4,17 @@ import json
 import subprocess
 from contextlib import closing
 from functools import partial
-from http.server import SimpleHTTPRequestHandler
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
+from bot.config.environment import read_settings
+from bot.onboarding.model_checks import check_models
 from tests.support import specs
-from tests.support.github import NAME, TOKEN
+from tests.support.github import NAME, TOKEN, Refused
 from tests.support.loopback import Loopback
+from tests.support.model import KEY
 
 ROOT = Path(__file__).parents[2]
 
@@ -73,8 +76,17 @@ class TestInit:
 
         assert "queue:" not in (repo.root / ".github/workflows/dagflow.yml").read_text()
 
-    @pytest.mark.parametrize("source", ["https://github.com/acme/dagflow.git", "ssh://git@github.com/acme/dagflow"])
-    def test_it_pins_the_commit_that_dagflow_was_installed_from(self, repo, dagflow, monkeypatch, tmp_path, source):
+    @pytest.mark.parametrize(
+        ("source", "owner"),
+        [
+            ("https://github.com/acme/dagflow.git", "acme"),
+            ("ssh://git@github.com/acme/dagflow", "acme"),
+            ("https://example.com/acme/dagflow", "OWNER"),
+        ],
+    )
+    def test_it_pins_the_commit_that_dagflow_was_installed_from(
+        self, repo, dagflow, monkeypatch, tmp_path, source, owner
+    ):
         record = tmp_path / "site/dagflow_bot-0.1.0.dist-info"
         record.mkdir(parents=True)
         (record / "METADATA").write_text("Name: dagflow-bot\nVersion: 0.1.0\n")
@@ -83,7 +95,7 @@ class TestInit:
 
         dagflow("init")
 
-        assert f"uses: acme/dagflow@{'c' * 40}" in (repo.root / ".github/workflows/dagflow.yml").read_text()
+        assert f"uses: {owner}/dagflow@{'c' * 40}" in (repo.root / ".github/workflows/dagflow.yml").read_text()
 
 
 class TestDoctor:
@@ -119,6 +131,47 @@ class TestDoctor:
         assert "Check ANTHROPIC_API_KEY" in failures()["key"]
         repo.write({".dagflow/config.yml": "blockon: low"})
         assert "Did you mean 'blockOn'?" in failures()["config"]
+
+    def test_a_token_is_tried_on_the_remote_and_its_pull_requests(self, failures, repo, github, dagflow):
+        def refuse(request):
+            if "/pulls" in str(request):
+                raise Refused(403, "Resource not accessible by integration")
+
+        github.before = refuse
+        assert "pull-requests: read" in failures()["token"]
+
+        repo.git("remote", "remove", "origin")
+        assert "There is no remote 'origin'" in dagflow("doctor").out
+
+    def test_a_token_that_cannot_write_is_named(self, failures, github, dagflow, monkeypatch):
+        answer = github.answer
+        monkeypatch.setattr(github, "answer", lambda request: answer(request) and {"permissions": {"push": False}})
+
+        assert "It has no write access" in dagflow("doctor").out
+
+    def test_an_endpoints_error_does_not_show_the_key(self, model, monkeypatch):
+        class Echo(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(502)
+                self.end_headers()
+                self.wfile.write(f"Not for {KEY}".encode())
+
+            do_POST = do_GET
+
+        with closing(Loopback(Echo)) as gateway:
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", gateway.url)
+            (check,) = check_models(read_settings(), [])
+
+        assert "Not for" in check.detail
+        assert KEY not in check.detail
+
+    def test_a_clouds_key_is_not_called_working_untested(self, dagflow, model, monkeypatch):
+        cloud = {"DAGFLOW_PROVIDER": "bedrock", "ANTHROPIC_BEDROCK_BASE_URL": model.url, "AWS_REGION": "us-east-1"}
+        dummy = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true"}
+        for name, value in (cloud | dummy).items():
+            monkeypatch.setenv(name, value)
+
+        assert "– key: It cannot be tested for free" in dagflow("doctor").out
 
     def test_a_web_page_in_place_of_the_api_is_named(self, failures, monkeypatch, tmp_path):
         (tmp_path / "v1/models").mkdir(parents=True)

@@ -38,7 +38,10 @@ def live(dagflow, model):
     return lambda: dagflow("doctor", "--live", "--format", "json")
 
 
-@pytest.mark.parametrize("config", ["", "test: pytest -q {file}\nmodels: {reviewer: claude-haiku-5-5}"])
+@pytest.mark.parametrize(
+    "config",
+    ["", "test: pytest -q {file}\nmodels: {reviewer: claude-haiku-5-5}", "paths: [{match: '*', test: pytest}]"],
+)
 def test_it_makes_every_kind_of_call_that_a_real_review_makes(buggy, dagflow, model, sandbox, config):
     buggy.on_main({".dagflow/config.yml": config})
     model.reviewer = findings(claim(), claim(severity="low", title="The mean is slow", category="performance"))
@@ -186,3 +189,28 @@ def test_the_config_and_its_parents_are_read_once(live):
         live()
 
     assert read.call_count == 1
+
+
+def test_the_announced_maximum_holds(live, model):
+    model.reviewer = model.verifier = Reply(tools=[("read", {"path": "test.txt"})], output_tokens=16_000)
+
+    live()
+
+    assert 0.3 < sum(call.usd() for call in [*model.calls, *model.summaries]) <= 0.5
+
+
+def test_a_model_that_only_calls_tools_gets_few_turns(live, model):
+    model.reviewer = Reply(tools=[("read", {"path": "test.txt"})])
+
+    assert "no answer within its turns" in calls_in(live(), "failed")[0]
+    assert len(model.calls_by("reviewer")) <= 5
+
+
+def test_a_workflow_that_may_read_no_file_is_tried_without_tools(live, repo, dagflow, model):
+    dagflow("workflow", "save", "pr-review")
+    path = repo.root / ".dagflow/workflows/pr-review/workflow.yml"
+    path.write_text(path.read_text().replace("filesystem: read_only", "filesystem: none"))
+
+    live()
+
+    assert ["tools" in call.body for call in model.calls_by("reviewer")] == [False]

@@ -15,6 +15,7 @@ def test_doctor_names_an_unknown_team_and_what_an_older_workflow_lacks(buggy, gi
     assert examine("workflow")[0]["status"] == "ok"
 
     buggy.write({".dagflow/config.yml": "skip: {labels: [a], titles: [b]}\napprovers: ['@acme/web', '@acme/gone']"})
+    assert {check["status"] for check in examine("team")} == {"skipped"}
     github.server.teams["acme/web"] = {}
     monkeypatch.setenv("DAGFLOW_CONFIG_TOKEN", CONFIG_TOKEN)
     monkeypatch.setenv("GITHUB_API_URL", f"{github.url}/api/v3")

@@ -82,3 +82,9 @@ def test_a_workflow_of_the_wrong_shape_fails_its_check(repo, examine, text):
     repo.write({FIRST: text})
 
     assert examine()["workflow"]["status"] == "failed"
+
+
+def test_each_named_job_needs_a_second_stage_of_its_own(repo, examine):
+    repo.write({FIRST: (repo.root / FIRST).read_text().replace("with:\n", "with:\n          name: security\n")})
+
+    assert "no workflow on 'workflow_run' runs after this job" in examine()["forks"]["detail"]
