@@ -109,7 +109,7 @@ class _Search:
             yield f"the Python module '{name}' is not installed. {_INSTALL}"
 
     def _of_generated(self, module: str) -> Iterator[str]:
-        """Finds a module that installing the project wrote or compiled, such as the `_version.py` of setuptools-scm."""
+        """Finds a module that installing the project generated or compiled."""
         lines = b"".join(text for _, text in self._files(r"^\.gitignore$")).decode("utf-8-sig", "replace").splitlines()
         with suppress(OSError, ValueError):  # The name is too long for a file, or a pattern is malformed.
             for above, suffix in product(("", "src/", "lib/"), (".py", ".*.so")):
