@@ -86,7 +86,8 @@ runs:
         # The versions of Python for which every locked package has a wheel. uv fetches one if the runner has none.
         uv venv --quiet --no-project --python 'cpython>=3.11,<3.15' "$venv"
         uv pip install --quiet --python "$venv" --no-deps \
-          --only-binary :all: --no-binary dagflow-bot -r "requirements/$locked.txt" .
+          --only-binary :all: --no-binary dagflow-bot --build-constraints requirements/dev.txt \
+          -r "requirements/$locked.txt" .
         ln -sf "$venv/bin/dagflow" "$RUNNER_TEMP/dagflow-command"
         # Another core compiles the SDK's thousands of modules while dagflow starts. Nothing waits for it, or needs it.
         "$venv/bin/python" -Im compileall -qq "$venv"/lib/*/site-packages/{anthropic,genai_prices} < /dev/null &> /dev/null &
