@@ -23,7 +23,7 @@ from bot.review.reuse.lookups import Lookup, RecordingTools, Replay, without_lin
 from bot.review.thresholds import Weight
 
 _ONCE_MORE = (
-    "This claim was made at an earlier commit, and the author has pushed since. Judge the code as it is now. "
+    "This claim was made at an earlier commit or review, and the code may have changed. Judge the code as it is now. "
     "Refute the claim if the fault has been fixed, here or elsewhere, and say what fixed it. A file can hold the fault "
     "although the change no longer edits it, and faulty code may only have moved. If the fault is still there, quote "
     "the lines that now hold it first: the quotes below may be out of date."
