@@ -18,7 +18,7 @@ from bot.config import areas
 from bot.config.environment import Settings
 from bot.config.repository import Config
 from bot.credentials import Masker
-from bot.data import clip
+from bot.data import clip, without_colour
 from bot.engine.runtime import Exit
 from bot.errors import Failure, UsageError
 from bot.git.change import Change
@@ -133,5 +133,5 @@ def _cannot_run(cause: str) -> _Verdict:
 
 
 def _last_lines(printed: str) -> str:
-    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", printed).split("\n") if line.strip()]
+    lines = [line.strip() for line in without_colour(printed).split("\n") if line.strip()]
     return clip(" | ".join(lines[-4:]), 400) or "nothing"

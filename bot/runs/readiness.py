@@ -126,7 +126,7 @@ class Readiness:
             if causes and (is_each_needed or len(causes) == len(trials)):
                 command, cause = next(iter(causes.items()))
                 message = f"no model was asked, because {command} cannot run here: {cause}"
-                raise Failure(self.executor.mask(message), kind=FailureKind.MISSING_PROGRAM)
+                raise Failure(message, kind=FailureKind.MISSING_PROGRAM)
 
     def _of_check(self, check: str, paths: Iterable[str]) -> _Trials:
         commands = areas.checks_for(self._config, paths) if check == CONFIGURED else [Command(check)]

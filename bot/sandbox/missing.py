@@ -14,12 +14,12 @@ from pathspec import GitIgnoreSpec
 
 from bot.code.languages import is_test
 from bot.credentials import is_private_file
+from bot.data import without_colour
 from bot.engine.runtime import Exit
 from bot.git.tree import MAX_FILE_BYTES, Tree
 from bot.sandbox.node_packages import Manifest
 
 _LAST_LINES = 8
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _INSTALL = "Install the project's dependencies first"
 _OF_TOOLS = {
     r"^go: .*(?:toolchain not available|requires go >=|download go1\.)": "go.mod asks for a newer Go. Install it",
@@ -59,7 +59,7 @@ def what_is_missing(ended: Exit, tree: Tree, project: Path) -> str | None:
     """Says what a command lacked, if its output shows that. `project` is where the packages are installed."""
     if not ended.code:
         return None
-    stdout, stderr = (_COLOUR.sub("", text).strip() for text in (ended.stdout, ended.stderr))
+    stdout, stderr = (without_colour(text).strip() for text in (ended.stdout, ended.stderr))
     return next(_Search(tree, project).causes(stdout, stderr), None)
 
 
