@@ -65,7 +65,7 @@ def check_commands(settings: Settings, git: Git, config: Config) -> Iterator[Che
             else:
                 trial = _try_test(executor, change, command, paths) if key == "test" else _try_check(executor, command)
                 status, detail = asyncio.run(trial)
-            yield Check(name=key, status=status, detail=change.mask(f"{command} {detail}"))
+            yield Check(name=key, status=status, detail=f"{command} {detail}")
 
 
 def _without_running(root: Path, command: Command, obstacle: str) -> _Verdict:
