@@ -19,7 +19,7 @@ def test_a_verified_finding_blocks_and_has_the_fields_of_the_contract(buggy, dag
     assert (ran.json["base"], ran.json["head"]) == (buggy.git("rev-parse", "main"), buggy.git("rev-parse", "HEAD"))
     (finding,) = ran.json["verified"]
     verification = {"status": "verified", "reason": "Traced it.", "by": "claude-opus-5-5", "evidence": []}
-    assert finding == claim(id=finding["id"], source="review", verification=verification)
+    assert finding == claim(id=finding["id"], source="review", verification=verification, endColumn=37)
     assert ran.json["files"] == [{"path": "calc.py", "status": "reviewed", "reason": None}]
     assert [call.model for call in model.calls] == ["claude-sonnet-5-6", "claude-opus-5-5"]
 
