@@ -305,6 +305,7 @@ READER = {
     "client.py": "def load_all(config):\n    return open(config.request_timeout, config.name, encoding='utf-8')\n"
 }
 SETTING = {"settings.yml": "timeout_ms: 5000\n"}
+LOADER = "def load_all():\n    return 1\n\n\ndef start():\n    return load_all()\n"
 
 
 @pytest.mark.parametrize(
@@ -315,8 +316,9 @@ SETTING = {"settings.yml": "timeout_ms: 5000\n"}
         (READER, {"ci.yml": "name: tests\n"}, "reused"),
         (READER, {"tools/dump.py": "def dump(file):\n    file.write_text('x', encoding='utf-8')\n"}, "reused"),
         (READER, {"tools/other.py": "def load_all():\n    return 1\n"}, "reused"),
+        ({"client.py": LOADER}, {"tools/other.py": LOADER}, "reused"),
     ],
-    ids=["its setting", "its reader", "a common key", "a common string", "a namesake"],
+    ids=["its setting", "its reader", "a common key", "a common string", "a namesake", "a namesake with a caller"],
 )
 def test_a_rebase_costs_something_only_if_the_other_work_relates(repo, dagflow, model, ours, theirs, status):
     repo.on_main({"settings.yml": "request_timeout: 5\n"})
@@ -327,3 +329,40 @@ def test_a_rebase_costs_something_only_if_the_other_work_relates(repo, dagflow, 
 
     assert dagflow.review().files == dict.fromkeys(ours, status)
     assert dagflow.review().files == dict.fromkeys(ours, "reused")
+
+
+@pytest.mark.parametrize(
+    ("theirs", "read"),
+    [
+        ({"kiosk.py": SHOP.replace("buy", "sell")}, ["billing.py", "shop.py"]),
+        ({"kiosk.js": "export function sell() {\n  return charge(5);\n}\n"}, []),
+        ({"kiosk.py": "from shop import buy\n\n\ndef sell():\n    return buy()\n"}, ["shop.py"]),
+    ],
+    ids=["a new caller", "another language", "a caller of the caller"],
+)
+def test_a_new_caller_on_the_base_branch_has_the_adapted_callers_read_again(shop, dagflow, model, theirs, read):
+    shop.commit({"billing.py": CENTS, "shop.py": SHOP_IN_CENTS, "other.py": module("other")})
+    dagflow.review()
+    model.calls.clear()
+
+    shop.on_main(theirs)
+
+    dagflow.review()
+    assert files_read(model) == read
+    dagflow.review()
+    assert files_read(model) == []
+
+
+def test_a_common_name_on_the_base_branch_counts_only_where_it_can_reach_the_change(shop, dagflow, model):
+    def user(number):
+        return {f"cells/cell{number}.py": f"from battery import charge\n\nLEVEL = charge({number})\n"}
+
+    shop.on_main({path: text for number in range(25) for path, text in user(number).items()})
+    shop.commit({"billing.py": CENTS, "shop.py": SHOP_IN_CENTS})
+    dagflow.review()
+    model.calls.clear()
+
+    shop.on_main(user(25))
+
+    dagflow.review()
+    assert files_read(model) == []

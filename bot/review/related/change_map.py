@@ -13,10 +13,10 @@ from bot.review.files.chunks import DiffChunk, chunks_of, render
 from bot.review.files.reverts import Revert, reverts_since
 from bot.review.findings import Commits
 from bot.review.related.changed_symbols import ChangedSymbols, symbols_in
+from bot.review.related.changes_on_base import ChangesOnBase, changes_on_base
 from bot.review.related.explorer import Explorer
 from bot.review.related.fitting import fit
 from bot.review.related.relations import Relations
-from bot.review.related.settings_on_base import KeysOnBase, keys_changed_on_base
 from bot.review.related.symbol_index import SymbolIndex
 
 LEAST_RELATED_CHARS = 3_000
@@ -68,13 +68,19 @@ class ChangeMap:
         return reverts_since(self.context, self._last_read, self._ignore)
 
     def is_due_again(self, chunk: DiffChunk) -> bool:
-        """Says whether the base branch changed a setting that the chunk reads, or code that reads one that it sets."""
+        """Says whether the base branch changed something that relates to the chunk and is not in its cache key.
+
+        That is a setting that it reads, code that reads one that it sets, or another use of a changed definition that
+        it uses. In the last case, the chunk shows how that use has to be adapted.
+        """
         edits = self.relations.edits_of(chunk.path, chunk.rows(self.context))
-        return any(self._keys_on_base.affect(edit, self.symbol_index.open(chunk.path)) for edit in edits)
+        return self.relations.share_a_callee(edits, self._on_base.users) or any(
+            self._on_base.keys_affect(edit, self.symbol_index.open(chunk.path)) for edit in edits
+        )
 
     @cached_property
-    def _keys_on_base(self) -> KeysOnBase:
-        return keys_changed_on_base(self.context.change, self._last_read)
+    def _on_base(self) -> ChangesOnBase:
+        return changes_on_base(self.context.change, self._last_read)
 
     def files_used_by(self, path: str) -> set[str]:
         """Returns the other changed files that define names which this file's changed lines use."""

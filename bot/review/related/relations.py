@@ -6,7 +6,7 @@ undoing a relation changes the digest, so nothing about earlier rounds has to be
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -79,9 +79,25 @@ class Relations:
             quoted += edits_in(quote.path, lines, source)
         return self.digest_of(quoted)
 
+    def share_a_callee(self, edits: Sequence[Edit], users: Mapping[tuple[str, Use], Sequence[str]]) -> bool:
+        """Says whether these edits use a changed definition that another file uses too.
+
+        `users` gives the other files that use each name.
+        """
+        return any(
+            family_of(user) == family_of(symbol.path) and self._may_mean(symbol, user)
+            for symbol, _ in self._definitions_used_by(edits)
+            for user in users.get((symbol.name, symbol.use), ())
+        )
+
     def _callees(self, edits: Sequence[Edit]) -> Iterator[Edit]:
+        return (other for _, other in self._definitions_used_by(edits))
+
+    def _definitions_used_by(self, edits: Sequence[Edit]) -> Iterator[tuple[Symbol, Edit]]:
         for path, use in {(edit.path, use) for edit in edits for use in edit.uses | edit.uses_nearby}:
-            yield from (other for symbol, other in self._defining.get(use, ()) if self._may_mean(symbol, path))
+            for symbol, other in self._defining.get(use, ()):
+                if self._may_mean(symbol, path):
+                    yield symbol, other
 
     def _callers(self, edits: Sequence[Edit]) -> Iterator[Edit]:
         for symbol in {symbol for edit in edits for symbol in edit.defines}:

@@ -1,8 +1,10 @@
-"""Finds the keys in data files and code that the base branch has changed since the last round.
+"""Finds the keys and names on the lines that the base branch has changed since the last round.
 
-The symbol index has only files in the languages of the change, so it cannot show these relations.
+A cache key cannot show these relations. The symbol index has only files in the languages of the change, and does not
+know which of a name's users are new.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -12,14 +14,14 @@ from bot.errors import UsageError
 from bot.git.change import Change, ChangedFile, Hunk
 from bot.git.patch import DiffLine
 from bot.review.findings import Commits
-from bot.review.related.edits import Edit, edits_in
+from bot.review.related.edits import Edit, Use, edits_in
 
 MAX_FILES = 2_000
 MAX_FILE_BYTES = 300_000
 
 
 @dataclass(frozen=True)
-class _Use:
+class _FileKeys:
     path: str
     keys: frozenset[str]
     text: str = ""
@@ -27,49 +29,56 @@ class _Use:
 
 
 @dataclass(frozen=True)
-class KeysOnBase:
-    settings: list[_Use] = field(default_factory=list)
+class ChangesOnBase:
+    settings: list[_FileKeys] = field(default_factory=list)
     """For each data file, the keys whose lines changed."""
-    readers: list[_Use] = field(default_factory=list)
+    readers: list[_FileKeys] = field(default_factory=list)
     """For each file of code, the keys that its changed lines read."""
+    users: dict[tuple[str, Use], list[str]] = field(default_factory=lambda: defaultdict(list))
+    """For each name, the files of code whose changed lines use it and do not declare it."""
 
-    def affect(self, edit: Edit, source: Source | None) -> bool:
+    def keys_affect(self, edit: Edit, source: Source | None) -> bool:
         """Says whether one of these changed keys affects the edit."""
         if not is_code(edit.path):
-            return any(_reads(reader, _Use(edit.path, edit.writes)) for reader in self.readers)
-        return any(_reads(_Use(edit.path, edit.reads, source.text if source else ""), data) for data in self.settings)
+            return any(_reads(reader, _FileKeys(edit.path, edit.writes)) for reader in self.readers)
+        return any(
+            _reads(_FileKeys(edit.path, edit.reads, source.text if source else ""), data) for data in self.settings
+        )
 
 
-def _reads(code: _Use, data: _Use) -> bool:
+def _reads(code: _FileKeys, data: _FileKeys) -> bool:
     """Says whether code reads a data file's key. A plain word such as `name` counts only if it names the file too."""
     shared = code.keys & data.keys
     is_specific = any(not (key.isalpha() and key.islower()) for key in shared)
     return is_specific or (bool(shared) and PurePosixPath(data.path).stem in code.text)
 
 
-def keys_changed_on_base(change: Change, earlier: Commits | None) -> KeysOnBase:
-    keys = KeysOnBase()
+def changes_on_base(change: Change, earlier: Commits | None) -> ChangesOnBase:
+    found = ChangesOnBase()
     if not earlier or earlier.base == change.commits.base:
-        return keys
+        return found
     on_base = Change(
         change.git, change.commits.model_copy(update={"base": earlier.base, "head": change.commits.base}), change.mask
     )
     try:
-        files = [file for file in on_base.files.values() if _may_hold_keys(on_base, file)][:MAX_FILES]
+        files = [file for file in on_base.files.values() if _is_worth_reading(on_base, file)][:MAX_FILES]
     except UsageError:  # Git no longer has the earlier commit.
-        return keys
+        return found
     on_base.compare(files)
     for file in files:
         old, new = (on_base.content(side).decode(errors="replace") if side else "" for side in (file.old, file.new))
         edits = edits_in(file.path, _changed_lines(on_base.hunks(file), old.split("\n"), new.split("\n")), None)
         if is_code(file.path):
-            keys.readers.append(_Use(file.path, frozenset().union(*(edit.reads for edit in edits)), new or old))
+            found.readers.append(_FileKeys(file.path, frozenset().union(*(edit.reads for edit in edits)), new or old))
+            declared = {symbol.name for edit in edits for symbol in edit.defines}
+            for name, use in {each for edit in edits for each in edit.uses}:
+                found.users[name, use] += [] if name in declared else [file.path]
         else:
-            keys.settings.append(_Use(file.path, frozenset().union(*(edit.writes for edit in edits))))
-    return keys
+            found.settings.append(_FileKeys(file.path, frozenset().union(*(edit.writes for edit in edits))))
+    return found
 
 
-def _may_hold_keys(on_base: Change, file: ChangedFile) -> bool:
+def _is_worth_reading(on_base: Change, file: ChangedFile) -> bool:
     is_small = all(entry.is_file and on_base.head.size(entry) <= MAX_FILE_BYTES for entry in file.sides)
     return is_small and not is_test(file.path) and not is_prose(file.path)
 
