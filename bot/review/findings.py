@@ -161,7 +161,7 @@ class Joined(Data):
     evidence: list[Evidence] = Field(default_factory=list)
     """The quotes that it added to the finding's evidence."""
     blocker: "Finding | None" = Field(None, exclude_if=lambda finding: finding is None)
-    """The whole claim, if it was verified and blocks. Later rounds follow it until a verifier finds it gone."""
+    """The whole claim, if it blocks or would once verified. Later rounds follow it until a verifier finds it gone."""
 
 
 class Finding(Claim):

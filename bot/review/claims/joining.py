@@ -2,6 +2,7 @@
 
 A joined claim usually gets no verifier, since the finding that it joins gets one. A wrong join must not hide a fault,
 so the claim does get a verifier if that finding does not hold, or if the claim would block and that finding does not.
+Later rounds keep a claim that would block for that purpose, since its reviewer may not repeat it.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -105,14 +106,15 @@ def _merged(known: Finding, new: Finding, relation: Relation, thresholds: Thresh
     other = new if leads is known else known
     added = [quote for quote in other.evidence if quote not in leads.evidence]
     whole = other.without_joined_evidence().model_copy(update={"id": new.id, "joined": []})
-    is_a_blocker = _status(other) == "verified" and thresholds.is_serious(other)
+    would_block = thresholds.is_serious(other)
+    is_a_blocker = would_block and _status(other) == "verified"
     claim = Joined(
         path=other.path,
         line=other.start_line,
         title=other.title,
         is_symptom=relation != "same",
         evidence=added,
-        blocker=whole if is_a_blocker else None,
+        blocker=whole if would_block else None,
     )
     joined = [*leads.joined, claim, *(each.model_copy(update={"evidence": []}) for each in other.joined)]
     merged = {"id": known.id, "may_repeat": known.may_repeat, "severity": gravest.severity, "joined": joined}

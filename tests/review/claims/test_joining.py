@@ -188,6 +188,33 @@ def test_a_joined_blocker_stays_open_until_a_verifier_finds_it_gone(two_reviewer
 
 
 @pytest.mark.parametrize(
+    ("severity", "effect", "left"),
+    [("high", {}, [EFFECT["title"]]), ("high", {"status": "refuted"}, []), ("medium", {}, [])],
+    ids=["a wrong join", "a right join", "a claim that would not block"],
+)
+def test_a_joined_claim_that_would_block_gets_its_verifier_when_its_finding_is_fixed(
+    two_reviewers, buggy, dagflow, model, severity, effect, left
+):
+    def review_after_an_edit():
+        buggy.commit({name: (buggy.root / name).read_text() + "# More.\n" for name in ("calc.py", "z.py")})
+        return dagflow.review().json
+
+    two_reviewers(CAUSE, EFFECT | {"severity": severity})
+    model.joiner = joining("symptom")
+    dagflow.review()
+    model.reviewer = findings()
+    for _ in range(2):
+        assert titles(review_after_an_edit()["verified"]) == [CAUSE["title"]]
+    assert not any(EFFECT["title"] in call.own for call in model.calls_by("verifier"))
+
+    model.verifier = lambda call: confirm(call) | ({"status": "refuted"} if CAUSE["title"] in call.own else effect)
+    report = review_after_an_edit()
+
+    assert titles(report["verified"]) == left
+    assert report["outcome"] == ("blocked" if left else "passed")
+
+
+@pytest.mark.parametrize(
     "other",
     [
         claim(category="security", title="The values leak", explanation="They reach the log."),
