@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, because some tests mostly wait for a server."""
     return len(os.sched_getaffinity(0)) + 1
