@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from bot.data import clip
 from bot.review.dependencies.summary import shortened
-from bot.review.findings import Finding, Verification
+from bot.review.findings import Finding, Joined, Verification
 from bot.rounds.state import ReviewState
 
 
@@ -41,7 +41,7 @@ def _drop_file_lists(state: ReviewState) -> None:
 
 def _shorten_fixed_findings(state: ReviewState) -> None:
     for tracked in state.findings_with("fixed"):
-        tracked.finding = _shortened(tracked.finding, 0)
+        tracked.finding = _shortened(tracked.finding.model_copy(update={"joined": []}), 0)
 
 
 def _drop_cached_findings(state: ReviewState) -> None:
@@ -91,16 +91,30 @@ def _keep_only_blockers(state: ReviewState) -> None:
 def _drop_quotes(state: ReviewState) -> None:
     for tracked in state.findings.values():
         tracked.landmark = tracked.anchor = None
-        tracked.finding = tracked.finding.model_copy(update={"evidence": [], "title": clip(tracked.finding.title, 50)})
+        tracked.finding = _without_quotes(tracked.finding)
+
+
+def _without_quotes(finding: Finding) -> Finding:
+    joined = _joined_claims(finding, 0, _without_quotes)
+    return finding.model_copy(update={"evidence": [], "title": clip(finding.title, 50), "joined": joined})
 
 
 def _shortened(finding: Finding, limit: int) -> Finding:
     verdict = finding.verification
     checked = verdict and Verification(status=verdict.status, reason="", by="", preexisting=verdict.preexisting)
     evidence = [quote.model_copy(update={"quote": quote.quote.strip()[:80]}) for quote in finding.evidence[:1]]
-    joined = [claim.model_copy(update={"evidence": []}) for claim in finding.joined[:3]] if limit else []
+    joined = _joined_claims(finding, 3 if limit else 0, lambda blocker: _shortened(blocker, limit))
     prose = {"explanation": clip(finding.explanation, limit) if limit else "", "recommendation": "", "suggestion": None}
     return finding.model_copy(update={**prose, "evidence": evidence, "joined": joined, "verification": checked})
+
+
+def _joined_claims(finding: Finding, first: int, shorten: Callable[[Finding], Finding]) -> list[Joined]:
+    """Returns the first few claims that are joined to a finding and each one that would block, all shortened."""
+    return [
+        claim.model_copy(update={"evidence": [], "blocker": claim.blocker and shorten(claim.blocker)})
+        for position, claim in enumerate(finding.joined)
+        if claim.blocker or position < first
+    ]
 
 
 _IN_ORDER = (

@@ -1,5 +1,7 @@
 """One comment for one fault, and no fault hidden by a wrong join."""
 
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -212,6 +214,26 @@ def test_a_joined_claim_that_would_block_gets_its_verifier_when_its_finding_is_f
 
     assert titles(report["verified"]) == left
     assert report["outcome"] == ("blocked" if left else "passed")
+
+
+def test_a_full_comment_loses_no_joined_blocker(two_reviewers, buggy, runner, model):
+    noise = random.Random(1)
+    flood = [
+        claim(path="m.py", startLine=line, endLine=line, evidence=[quote(f"m_{line - 1} =", line, "m.py")])
+        | {"title": f"Fault {line}", "explanation": noise.randbytes(400).hex(" ", 4), "severity": "medium"}
+        for line in range(1, 301)
+    ]
+    two_reviewers()
+    of_two_files = model.reviewer
+    model.reviewer = lambda call: findings(*flood) if "m.py" in call.files else of_two_files(call)
+    model.joiner = joining("symptom", about="(?!Fault)")
+    (blocker,) = (each for each in runner.pushed({"m.py": module("m", 900)}).report["verified"] if "joined" in each)
+
+    model.reviewer, model.verifier = findings(), refuting(blocker["title"])
+    job = runner.pushed({name: (buggy.root / name).read_text() + "# More.\n" for name in ("calc.py", "z.py")})
+
+    assert job.outcome == "blocked"
+    assert blocker["joined"][0]["title"] in titles(job.report["verified"])
 
 
 @pytest.mark.parametrize(
