@@ -132,7 +132,8 @@ class Steps:
         findings = [] if artifact.earlier or self._has_a_carry_step else list(self._earlier_findings)
         given, context = list(findings_in(artifact.value)), self.change_map.context
         brings_earlier = bool(findings) or any("carried" in finding for finding in given if not artifact.from_model)
-        pairs = earlier_pairs(self._earlier_findings) if brings_earlier and self._has_a_joiner else []
+        pairs_earlier = brings_earlier and self._has_a_joiner
+        pairs = earlier_pairs(context.external.earlier, self._earlier_findings) if pairs_earlier else []
         if not given or (not artifact.from_model and all("id" in finding for finding in given)):
             # These are findings already. They pass through unparsed, with any keys that a team's own step gave them.
             output = GroundOutput(findings=findings, pairs=pairs).to_json()

@@ -72,7 +72,7 @@ def merge_joined(
         new, known = merged.get(join.new), merged.get(_last_of(moved.get(join.new, join.known), moved))
         if not new or not known or new is known:
             continue
-        # An analyzer reports its own findings in each round, so it could not follow a blocker that stood under one.
+        # An analyzer's finding always leads, so it would hide the explanation and the proof of a verified blocker.
         may_merge = _status(known) == "verified" and not (known.is_from_an_analyzer and thresholds.is_serious(new))
         if new.id in moved or (_status(new) == "verified" and may_merge):
             moved[new.id] = known.id

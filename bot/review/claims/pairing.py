@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.data import Data
 from bot.review.claims.identity import is_within, likeness, may_be_reworded, names_in, overlap
-from bot.review.findings import Claim, FindingItem
+from bot.review.findings import Claim, Earlier, FindingItem
 
 MAX_PAIRS_A_CLAIM = 5
 _NEARBY_LINES = 10
@@ -37,11 +37,12 @@ def likely_pairs(new: Sequence[FindingItem], earlier: Sequence[FindingItem]) -> 
     return pairs
 
 
-def earlier_pairs(carried: Sequence[FindingItem]) -> list[Pair]:
-    """Pairs each finding of an earlier round with the blockers that were joined to it then."""
+def earlier_pairs(earlier: Sequence[Earlier], carried: Sequence[FindingItem]) -> list[Pair]:
+    """Pairs each finding of an earlier round with the carried blockers that were joined to it then."""
+    of_analyzers = (FindingItem(**dict(each.finding)) for each in earlier if each.finding.is_from_an_analyzer)
     return [
         Pair(new=claim.blocker.id, known=known, is_within=False, same_author=False)
-        for known in carried
+        for known in (*carried, *of_analyzers)
         for claim in known.joined
         if claim.blocker and any(finding.id == claim.blocker.id for finding in carried)
     ]

@@ -216,6 +216,27 @@ def test_a_joined_claim_that_would_block_gets_its_verifier_when_its_finding_is_f
     assert report["outcome"] == ("blocked" if left else "passed")
 
 
+@pytest.mark.parametrize("status", ["verified", "refuted"], ids=["a wrong join", "a right join"])
+def test_a_claim_under_an_analyzers_finding_gets_its_verifier_when_that_is_fixed(repo, dagflow, model, status):
+    repo.on_main({"new.py": "def f(count):\n    return count\n"})
+    repo.commit({"new.py": "def f():\n    return 1 / count\n"})
+    where = {"path": "new.py", "startLine": 2, "endLine": 2, "evidence": [quote("return 1 / count", 2, "new.py")]}
+    model.reviewer, model.joiner = findings(claim(title="f divides by zero", **where)), joining()
+    dagflow.review()
+    model.reviewer = findings()
+    for comment in ("# One.", "# Two."):
+        repo.commit({"new.py": f"def f():\n    return 1 / count\n{comment}\n"})
+        assert [each["source"] for each in dagflow.review().json["verified"]] == ["analyzer:ruff"]
+    assert not model.calls_by("verifier")
+
+    model.verifier = lambda call: confirm(call) | {"status": status}
+    repo.commit({"new.py": "def f(count=0):\n    return 1 / count\n"})
+    report = dagflow.review().json
+
+    assert titles(report["verified"]) == (["f divides by zero"] if status == "verified" else [])
+    assert report["outcome"] == ("blocked" if status == "verified" else "passed")
+
+
 def test_a_full_comment_loses_no_joined_blocker(two_reviewers, buggy, runner, model):
     noise = random.Random(1)
     flood = [
