@@ -1,5 +1,6 @@
 """Claims, verdicts and findings. The descriptions of their fields are read by the models that fill them in."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
@@ -194,10 +195,19 @@ class Finding(Claim):
         """Returns the paths whose settings apply to it. A file that it only quotes is not among them."""
         return [self.path, *self.also_under]
 
+    @property
+    def joined_blockers(self) -> "list[Finding]":
+        return [claim.blocker for claim in self.joined if claim.blocker]
+
+    def without_claims(self, claims: Collection[Joined]) -> Self:
+        """Returns it without some of its joined claims, and without the quotes that they added."""
+        added = [quote for claim in claims for quote in claim.evidence]
+        evidence = [quote for quote in self.evidence if quote not in added]
+        return self.model_copy(update={"evidence": evidence, "joined": [c for c in self.joined if c not in claims]})
+
     def without_joined_evidence(self) -> Self:
         """Returns it with only its own quotes, as its verifier saw it."""
-        added = [quote for claim in self.joined for quote in claim.evidence]
-        return self.model_copy(update={"evidence": [quote for quote in self.evidence if quote not in added]})
+        return self.model_copy(update={"evidence": self.without_claims(self.joined).evidence})
 
     def joined_with(self, claim: Claim) -> Joined | None:
         return next((each for each in self.joined if (each.path, each.title) == (claim.path, claim.title)), None)
@@ -256,15 +266,21 @@ class Commits(Data):
 
 
 class Earlier(Data):
-    """A finding of an earlier round."""
+    """A finding of an earlier round, or a blocker that was joined to one."""
 
     finding: Finding
     landmark: Json
     dismissed: bool
     fixed: bool = False
     withdrawn: bool = False
+    accepted: bool = False
     sha: str = ""
     """The commit that its line numbers refer to."""
+
+    @property
+    def is_waived(self) -> bool:
+        """Says whether it does not block even if it is verified, because of what a person did."""
+        return self.dismissed or self.withdrawn or self.accepted
 
 
 REPLIES: dict[str, type[Data]] = {

@@ -21,7 +21,7 @@ from bot.review.claims.deduplicate import deduplicate, has_bad_quotes
 from bot.review.claims.grounding import ground, source_of
 from bot.review.claims.identity import with_earlier_ids
 from bot.review.claims.joining import JOINER, covered_by, joins_in
-from bot.review.claims.pairing import earlier_pairs, likely_pairs
+from bot.review.claims.pairing import earlier_pairs, likely_pairs, with_waivers
 from bot.review.context import ReviewContext
 from bot.review.files.bundles import Bundle, bundle
 from bot.review.files.gist import gist
@@ -132,16 +132,16 @@ class Steps:
         findings = [] if artifact.earlier or self._has_a_carry_step else list(self._earlier_findings)
         given, context = list(findings_in(artifact.value)), self.change_map.context
         brings_earlier = bool(findings) or any("carried" in finding for finding in given if not artifact.from_model)
-        pairs_earlier = brings_earlier and self._has_a_joiner
-        pairs = earlier_pairs(context.external.earlier, self._earlier_findings) if pairs_earlier else []
+        earlier = context.external.earlier
+        pairs = earlier_pairs(earlier, self._earlier_findings) if brings_earlier and self._has_a_joiner else []
         if not given or (not artifact.from_model and all("id" in finding for finding in given)):
             # These are findings already. They pass through unparsed, with any keys that a team's own step gave them.
-            output = GroundOutput(findings=findings, pairs=pairs).to_json()
+            output = GroundOutput(findings=findings, pairs=with_waivers(pairs, [], earlier)).to_json()
             return output | {"findings": [*output["findings"], *given]}
         # A claim must not repeat an earlier round's finding, even if it arrives before `carry` has ended.
         this_round = map(FindingItem.model_validate, findings_in(list(artifact.earlier)))
         known = [*self._earlier_findings, *(finding for finding in this_round if not finding.carried)]
-        reserved = {each.finding.id for each in context.external.earlier if not each.fixed}
+        reserved = {each.finding.id for each in earlier if not each.fixed}
         for source, group in groupby(given, lambda claim: artifact.source if artifact.from_model else claim["source"]):
             claims = [ground(context.change, Claim.model_validate(claim)) for claim in group]
             new = deduplicate(context.change, claims, known, source, reserved, by_words=not self._has_a_joiner)
@@ -150,7 +150,7 @@ class Steps:
                 pairs += likely_pairs(new, [finding for finding in known if not has_bad_quotes(finding)])
             known += new
             findings += new
-        return GroundOutput(findings=findings, pairs=pairs).to_json()
+        return GroundOutput(findings=findings, pairs=with_waivers(pairs, findings, earlier)).to_json()
 
     def recheck(self, outputs: list[Json]) -> Json:
         """Picks the ranked findings that need another verifier. They stay unchanged, so that its verdict fits them."""

@@ -41,7 +41,7 @@ def _drop_file_lists(state: ReviewState) -> None:
 
 def _shorten_fixed_findings(state: ReviewState) -> None:
     for tracked in state.findings_with("fixed"):
-        tracked.finding = _shortened(tracked.finding.model_copy(update={"joined": []}), 0)
+        tracked.finding = _shortened(tracked.finding, 0)
 
 
 def _drop_cached_findings(state: ReviewState) -> None:

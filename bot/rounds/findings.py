@@ -8,33 +8,50 @@ from bot.review.claims.carry_forward import DISMISSAL
 from bot.review.claims.deduplicate import GROUNDING
 from bot.review.findings import Claim, Earlier, Finding, at_least
 from bot.review.report import Report
+from bot.review.selection import Selection
+from bot.rounds.joined import with_blockers_of
 from bot.rounds.state import ReviewState
 from bot.rounds.stored.actions import Dismissal, UserAction
 from bot.rounds.stored.tracked import SeverityRise, TrackedFinding
 
 
-def to_carry(state: ReviewState) -> list[Earlier]:
+def to_carry(state: ReviewState, selection: Selection) -> list[Earlier]:
     """Returns the findings that the next round must know of. A fixed one is among them if its return would block."""
-    return [
-        Earlier(
-            finding=finding,
-            landmark=tracked.landmark,
-            dismissed=state.is_dismissed(finding),
-            fixed=state.status_of(tracked) == "fixed",
-            withdrawn=state.status_of(tracked) == "withdrawn",
-            sha=tracked.sha,
-        )
+    every = [
+        each
         for tracked in state.findings.values()
-        for finding in [tracked.finding]
-        if state.status_of(tracked) != "fixed"
-        or (state.thresholds.is_serious(finding) and not finding.is_from_an_analyzer)
+        if selection.concerns(tracked.finding)
+        for each in _with_its_blockers(state, tracked)
+        if not each.fixed or (state.thresholds.is_serious(each.finding) and not each.finding.is_from_an_analyzer)
     ]
+    # A new claim may have the id of a fixed one. If it was joined, both are stored, and the open one counts.
+    by_id = dict[str, Earlier]()
+    for each in every:
+        if each.finding.id not in by_id or by_id[each.finding.id].fixed:
+            by_id[each.finding.id] = each
+    return list(by_id.values())
+
+
+def _with_its_blockers(state: ReviewState, tracked: TrackedFinding) -> Iterator[Earlier]:
+    """Yields a finding, and then the blockers that are joined to it, unless its dismissal covers them."""
+    finding, status = tracked.finding, state.status_of(tracked)
+    yield Earlier(
+        finding=finding,
+        landmark=tracked.landmark,
+        dismissed=status == "dismissed",
+        fixed=status == "fixed",
+        withdrawn=status == "withdrawn",
+        accepted=state.current is not None and finding.id in state.current.accepted,
+        sha=tracked.sha,
+    )
+    for blocker in finding.joined_blockers if status != "dismissed" else ():
+        yield Earlier(finding=blocker, landmark=None, dismissed=False, fixed=status == "fixed", sha=tracked.sha)
 
 
 def without_rewordings(state: ReviewState, report: Report) -> Report:
     """Joins each finding to the earlier one that it may repeat, unless it is more severe or more certain."""
     by_id = {finding.id: finding for finding in (*report.verified, *report.uncertain)}
-    refuted, taken = _refuted_by_a_verifier(report), set[str]()
+    refuted, taken = refuted_by_a_verifier(report), set[str]()
 
     def joined(findings: list[Finding]) -> Iterator[Finding]:
         for finding in findings:
@@ -67,7 +84,8 @@ def reconcile(
             tracked.raised = SeverityRise(was=tracked.finding.severity)
             if state.round and finding.id in state.round.accepted:  # What was accepted was less severe.
                 state.round.accepted.remove(finding.id)
-        tracked.finding, tracked.sha, tracked.fixed_in = finding, report.head, None
+        tracked.finding = finding if tracked.fixed_in else with_blockers_of(tracked.finding, finding)
+        tracked.sha, tracked.fixed_in = report.head, None
         tracked.landmark, tracked.had_proof = landmark(finding), False
         if (dismissal := state.dismissals.get(finding.id)) and not dismissal.severity:
             state.dismissals[finding.id] = dismissal.model_copy(update={"severity": finding.severity})
@@ -92,13 +110,13 @@ def _is_unverified(tracked: TrackedFinding) -> bool:
     return verification is not None and verification.status == "uncertain" and not tracked.thread_shows
 
 
-def _refuted_by_a_verifier(report: Report) -> set[str]:
+def refuted_by_a_verifier(report: Report) -> set[str]:
     return {f.id for f in report.refuted if f.verification and f.verification.by not in (GROUNDING, DISMISSAL)}
 
 
 def _close_what_is_gone(state: ReviewState, report: Report, was_analyzed: Callable[[Finding], bool]) -> None:
     reported = {finding.id for finding in (*report.verified, *report.uncertain)}
-    refuted = _refuted_by_a_verifier(report)
+    refuted = refuted_by_a_verifier(report)
     for tracked in state.findings_with("open", "uncertain"):
         finding = tracked.finding
         is_gone = finding.id in refuted or (finding.is_from_an_analyzer and was_analyzed(finding))
@@ -111,10 +129,12 @@ def _close_what_is_gone(state: ReviewState, report: Report, was_analyzed: Callab
 def without_tracked(state: ReviewState, report: Report) -> Report:
     """Returns a report without the findings that the state tracks."""
     shown = {name for name, tracked in state.findings.items() if not tracked.fixed_in} | state.dismissals.keys()
+    joined = {blocker.id for tracked in state.findings.values() for blocker in tracked.finding.joined_blockers}
+    followed = joined | state.findings.keys()
     rest = {
         "uncertain": [finding for finding in report.uncertain if finding.id not in shown],
         "preexisting": [finding for finding in report.preexisting if finding.id not in shown],
-        "refuted": [finding for finding in report.refuted if finding.id not in state.findings],
+        "refuted": [finding for finding in report.refuted if finding.id not in followed],
     }
     return report.model_copy(update={"verified": [], **rest})
 

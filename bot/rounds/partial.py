@@ -6,6 +6,7 @@ from bot.data import count
 from bot.review.findings import Finding
 from bot.review.report import Report
 from bot.review.selection import NOT_SELECTED, Selection
+from bot.rounds.joined import with_only_blockers_of
 from bot.rounds.results import RoundResult, record_unscheduled
 from bot.rounds.state import ReviewState
 
@@ -17,7 +18,11 @@ def record_partial(result: RoundResult, state: ReviewState, selection: Selection
     # The change was not read to its end, so the next whole review still looks for reverts since the last one.
     report, unsettled = record_unscheduled(replace(result, read=None), state), state.unsettled
     elsewhere = [each for each in before.findings_with("open", "uncertain") if each.finding.id not in state.findings]
-    state.findings |= {name: each for name, each in before.findings.items() if each.finding.path not in selection}
+    for name, each in before.findings.items():
+        if each.finding.path not in selection:
+            if name in state.findings:  # It quotes a selected file, so claims may have joined it or left it.
+                each.finding = with_only_blockers_of(state.findings[name].finding, each.finding)
+            state.findings[name] = each
     if state.round and state.round.result and before.round and (earlier := before.round.result):
         now = state.round.result
 

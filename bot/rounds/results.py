@@ -7,6 +7,7 @@ from bot.data import Json
 from bot.review.findings import Claim, Commits, Finding
 from bot.review.report import Report
 from bot.rounds import findings, schedule
+from bot.rounds.joined import release_blockers
 from bot.rounds.outcome import report_of
 from bot.rounds.state import ReviewState
 from bot.rounds.stored.tracked import TrackedFinding
@@ -34,6 +35,7 @@ class RoundResult:
 def record_result(state: ReviewState, result: RoundResult) -> list[TrackedFinding]:
     """Records the result of the last round, and returns the findings that are verified for the first time."""
     assert state.round
+    release_blockers(state, result.report, findings.refuted_by_a_verifier(result.report))
     report = findings.without_rewordings(state, result.report)
     state.use(report.thresholds)
     new = findings.reconcile(state, report, was_analyzed=result.was_analyzed, landmark=result.landmark_of)

@@ -168,7 +168,7 @@ def _setup(settings: Settings, request: RunRequest) -> Setup:
         pull_request=request.pull_request,
         unsandboxed=request.unsandboxed,
         imported=imported,
-        earlier=[each for each in to_carry(history) if selection.concerns(each.finding)],
+        earlier=to_carry(history, selection),
         selected=request.selected,
         last_read=history.last_read,
         local_review=request.local_review,

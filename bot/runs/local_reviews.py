@@ -147,10 +147,13 @@ class LocalReviews:
 
 def _is_open_in(change: Change, tracked: TrackedFinding, *, may_be_edited: bool) -> bool:
     """Says whether another review's finding is not fixed, and is about code that this change has too."""
-    finding = tracked.finding
-    if tracked.fixed_in or change.files.keys().isdisjoint([finding.path, *(quote.path for quote in finding.evidence)]):
-        return False
-    return may_be_edited or finding.is_from_an_analyzer or not ground(change, finding).problems
+
+    def is_in_the_change(finding: Finding) -> bool:
+        if change.files.keys().isdisjoint([finding.path, *(quote.path for quote in finding.evidence)]):
+            return False
+        return may_be_edited or finding.is_from_an_analyzer or not ground(change, finding).problems
+
+    return not tracked.fixed_in and any(map(is_in_the_change, (tracked.finding, *tracked.finding.joined_blockers)))
 
 
 def _ids_in(state: ReviewState) -> set[str]:

@@ -31,7 +31,9 @@ async def join(agent: AgentContext) -> Result:
     for pair in grounded.pairs:
         if pair.new not in joins and (relation := judge.relation(pair)):
             is_within = pair.is_within or bool(pair.known.joined_with(new[pair.new]))
-            joins[pair.new] = Join(new=pair.new, known=pair.known.id, relation=relation, is_within=is_within)
+            joins[pair.new] = Join(
+                new=pair.new, known=pair.known.id, relation=relation, is_within=is_within, is_waived=pair.is_waived
+            )
             # A more severe claim, or a cause, may say what the known finding left out, so it is verified by itself.
             if relation != "cause" and at_least(pair.known.severity, new[pair.new].severity):
                 skipped.add(pair.new)

@@ -11,17 +11,10 @@ DISMISSAL = "dismissal"
 def carry_forward(context: ReviewContext, *, analyzers_run: bool) -> list[FindingItem]:
     """Returns the earlier findings that a verifier must judge again, and those that were dismissed.
 
-    An analyzer reports its own findings again, if the workflow runs it, but not the claims that were joined to them.
-    A fixed finding is among them while its code is there, since the fix may be undone. Its verdict is reused until
-    something near it changes.
+    An analyzer reports its own findings again, if the workflow runs it. A fixed finding is among them while
+    its code is there, since the fix may be undone. Its verdict is reused until something near it changes.
     """
     chosen = [each for each in context.external.earlier if not (analyzers_run and each.finding.is_from_an_analyzer)]
-    chosen += [
-        Earlier(finding=claim.blocker, landmark=None, dismissed=False)
-        for each in context.external.earlier
-        for claim in each.finding.joined
-        if claim.blocker and not (each.dismissed or each.fixed)
-    ]
     items = [(each, _carried(context, each)) for each in chosen]
     return [item for earlier, item in items if not earlier.fixed or item.carried == "intact"]
 

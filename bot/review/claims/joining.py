@@ -2,6 +2,7 @@
 
 A joined claim usually gets no verifier, since the finding that it joins gets one. A wrong join must not hide a fault,
 so the claim does get a verifier if that finding does not hold, or if the claim would block and that finding does not.
+A waived finding answers only for the blockers that were shown with it, or are of its own kind and lines.
 Later rounds keep a claim that would block for that purpose, since its reviewer may not repeat it.
 """
 
@@ -25,6 +26,7 @@ class Join(Data):
     known: str
     relation: Relation
     is_within: bool
+    is_waived: bool = False
 
 
 def joins_in(outputs: Iterable[Json]) -> list[Join]:
@@ -48,13 +50,12 @@ def covered_by(
         while join.known in targets:
             join = targets[join.known]
         known, weight = findings.get(join.known), thresholds.weight_of(findings[name])
-        if not known or not known.verification:
+        if not known:
             continue
-        if known.verification.by == DISMISSAL:
-            holds = weight is Weight.NONE or (join.new == name and join.is_within)
-        else:
-            holds = known.verification.status == "verified" and thresholds.weight_of(known) >= weight
-        if holds:
+        is_dismissed = _is_dismissed(known)
+        may_be_waived = weight is Weight.NONE or (join.new == name and join.is_within)
+        holds = is_dismissed or (_status(known) == "verified" and thresholds.weight_of(known) >= weight)
+        if holds and (may_be_waived or not (is_dismissed or join.is_waived)):
             covered[name] = known.id
     return covered
 
@@ -64,16 +65,17 @@ def merge_joined(
 ) -> list[Finding]:
     """Returns the findings with each joined one put under the finding that it joins, which keeps its id."""
     merged = {finding.id: finding.model_copy(update={"joined": []}) for finding in findings}
-    moved = covered_by(merged, joins, unchecked, thresholds)
-    for blocker in (claim.blocker for finding in findings for claim in finding.joined):
-        if blocker and blocker.id in moved:  # It needs no verifier in this round, and keeps its earlier verdict.
+    moved, waived = covered_by(merged, joins, unchecked, thresholds), {join.known for join in joins if join.is_waived}
+    for blocker in (blocker for finding in findings for blocker in finding.joined_blockers):
+        if blocker.id in moved:  # It needs no verifier in this round, and keeps its earlier verdict.
             merged[blocker.id] = merged[blocker.id].model_copy(update={"verification": blocker.verification})
     for join in joins:
         new, known = merged.get(join.new), merged.get(_last_of(moved.get(join.new, join.known), moved))
         if not new or not known or new is known:
             continue
-        # An analyzer's finding always leads, so it would hide the explanation and the proof of a verified blocker.
-        may_merge = _status(known) == "verified" and not (known.is_from_an_analyzer and thresholds.is_serious(new))
+        # A verified blocker would be waived with a waived finding, and an analyzer's would hide its words and proof.
+        would_hide_it = (known.id in waived or known.is_from_an_analyzer) and thresholds.is_serious(new)
+        may_merge = _status(known) == "verified" and not would_hide_it
         if new.id in moved or (_status(new) == "verified" and may_merge):
             moved[new.id] = known.id
             merged[known.id] = _merged(known, merged.pop(new.id), join.relation, thresholds)

@@ -19,6 +19,8 @@ class Pair(Data):
     """Whether the new finding is of the known one's kind, and about no line but the known one's."""
     same_author: bool
     """Whether one reviewer reported both, at different places. It has then judged them to be two faults."""
+    is_waived: bool = False
+    """Whether the known finding is dismissed, withdrawn or accepted."""
 
 
 def likely_pairs(new: Sequence[FindingItem], earlier: Sequence[FindingItem]) -> list[Pair]:
@@ -46,6 +48,18 @@ def earlier_pairs(earlier: Sequence[Earlier], carried: Sequence[FindingItem]) ->
         for claim in known.joined
         if claim.blocker and any(finding.id == claim.blocker.id for finding in carried)
     ]
+
+
+def with_waivers(pairs: Sequence[Pair], new: Sequence[FindingItem], earlier: Sequence[Earlier]) -> list[Pair]:
+    """Marks the pairs whose known finding is waived. A claim that was already shown under it counts as within it."""
+    waived = {each.finding.id: each.finding for each in earlier if each.is_waived}
+    claims = {finding.id: finding for finding in new}
+
+    def marked(pair: Pair) -> Pair:
+        was_shown = pair.new in claims and waived[pair.known.id].joined_with(claims[pair.new]) is not None
+        return pair.model_copy(update={"is_waived": True, "is_within": pair.is_within or was_shown})
+
+    return [marked(pair) if pair.known.id in waived else pair for pair in pairs]
 
 
 def _score(known: FindingItem, new: FindingItem) -> float:
