@@ -29,3 +29,16 @@ def test_each_joined_claim_that_would_block_is_kept_and_shortened(would_block):
         kept = [each.blocker for each in state.findings["a"].finding.joined if each.blocker]
         assert [blocker.id for blocker in kept] == expected
     assert not any(blocker.explanation or blocker.evidence for blocker in kept)
+
+
+def test_a_fixed_finding_keeps_its_joined_blockers_for_as_long_as_it_is_kept():
+    joined = [Joined(path="calc.py", line=1, title="It fails", blocker=finding("b"))]
+    tracked = TrackedFinding(finding=finding("a", verification=VERIFIED, joined=joined), sha="", fixed_in="c0ffee")
+
+    kept = {
+        tuple(blocker.id for blocker in each.finding.joined_blockers)
+        for state in smaller_copies(ReviewState(findings={"a": tracked}))
+        for each in state.findings.values()
+    }
+
+    assert kept == {("b",)}

@@ -81,6 +81,14 @@ class TestAWaivedFinding:
 
         assert dagflow.review().code == 0
 
+    def test_a_dismissed_one_covers_what_was_shown_with_it_after_a_rename(self, join, buggy, dagflow, model):
+        join()
+        dagflow("dismiss", dagflow.review().json["verified"][0]["id"])
+        buggy.commit({"z.py": None, "renamed.py": CALLER})
+        model.calls.clear()
+
+        assert (dagflow.review().code, model.calls_by("verifier")) == (0, [])
+
     def test_an_accepted_one_covers_no_new_blocker(self, runner, model):
         model.reviewer = findings(CAUSE)
         gate = re.search(r"approve (accept[\w-]*)", runner.pushed({"z.py": CALLER}).summary)[1]
@@ -187,6 +195,24 @@ class TestItIsKept:
 
         assert open_after_the_cause_is_fixed({"z.py": CALLER + "# It is back.\n"}) == [EFFECT["title"]]
 
+    @pytest.mark.parametrize("order", [1, -1], ids=["found after the cause", "found before the cause"])
+    def test_if_it_has_the_id_of_a_fixed_finding(self, order, buggy, dagflow, model, open_after_the_cause_is_fixed):
+        other = EFFECT | {"title": "Its result is unused", "evidence": [CALL, quote("# Old.", 3, "z.py")]}
+        buggy.commit({"z.py": CALLER + "# Old.\n"})
+        model.joiner = joining("symptom", about="Nothing")
+        for each in [CAUSE, other][::order]:
+            model.reviewer = findings(each)
+            ids = {finding["title"]: finding["id"] for finding in dagflow.review("--full").json["verified"]}
+        buggy.commit({"z.py": CALLER})
+        model.reviewer, model.verifier = findings(), verdicts(effect=REFUTED)
+        dagflow.review()
+        model.reviewer, model.verifier, model.joiner = findings(EFFECT), confirm, joining("symptom")
+        (finding,) = dagflow.review("--full").json["verified"]
+        assert finding["joined"][0]["blocker"]["id"] == ids[other["title"]]
+        model.reviewer = findings()
+
+        assert open_after_the_cause_is_fixed() == [EFFECT["title"]]
+
 
 class TestItIsNotRepeated:
     @pytest.mark.parametrize("cause", [{"status": "uncertain"}, REFUTED], ids=["in doubt", "fixed for a while"])
@@ -215,7 +241,7 @@ class TestItIsNotRepeated:
         join()
         buggy.commit({"calc.py": UNGUARDED.replace("/ len(values)", "/ (len(values) or 1)")})
         model.verifier = verdicts(REFUTED, REFUTED)
-        dagflow.review()
+        assert dagflow.review().json["refuted"] == []
         dagflow.review()
         model.calls.clear()
 
