@@ -21,7 +21,7 @@ def attributes_of(tree: Tree, paths: Sequence[str], names: Sequence[str]) -> dic
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_DIR": folder, "GIT_ATTR_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         hashing = "sha1" if len(files[0].sha) == 40 else "sha256"
-        git.run("init", "--bare", "--template=", f"--object-format={hashing}", env=env)
+        git.run("init", "--bare", f"--object-format={hashing}", env=env)
         env["GIT_INDEX_FILE"] = f"{folder}/index"
         listing = (b"100644 %s\t%s" % (file.sha.encode(), _raw(file.path)) for file in files)
         git.records("update-index", "-z", "--index-info", feed=listing, env=env)

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 from bot.code.packages import is_named_as_a_lock_file, vendor_folders
 from bot.credentials import Masker, is_credentials_file, is_private_file
 from bot.git.refs import CommitRange
-from bot.git.repository import Git, path_name
+from bot.git.repository import AS_TEXT, Git, path_name
 from bot.git.tree import Tree, TreeEntry
 
 Side: TypeAlias = Literal["head", "base"]
@@ -22,7 +22,7 @@ _Version: TypeAlias = str | bytes | None
 _HEADER = re.compile(rb"\n(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
 _FOR_READERS = ("--diff-algorithm=histogram", "--ignore-cr-at-eol")
 _EXACT_DIFF = (
-    *("--patch", "--unified=0", "--inter-hunk-context=0", "--text", "--no-renames"),
+    *("--patch", "--unified=0", "--inter-hunk-context=0", AS_TEXT, "--no-renames"),
     *("--indent-heuristic", "--no-color", "--no-ext-diff", "--no-textconv"),
     *("--src-prefix=a/", "--dst-prefix=b/"),
 )

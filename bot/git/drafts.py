@@ -7,11 +7,11 @@ from datetime import datetime
 from pathlib import Path
 
 from bot.git.change import ChangedFile, changed_files
-from bot.git.repository import Git, GitError
+from bot.git.repository import AS_TEXT, Git, GitError
 from bot.git.snapshot import commit_of
 
 FILE = "100644"
-_PLAIN_DIFF = ("--patch", "--text", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--unified=3")
+_PLAIN_DIFF = ("--patch", AS_TEXT, "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--unified=3")
 
 
 def with_files(git: Git, parent: str, files: Mapping[str, tuple[str, bytes] | None], start: str | None = None) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import git as gitpython
 
 from bot.data import digest
-from bot.git.repository import Git
+from bot.git.repository import NO_TEMPLATE, Git
 
 _FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
 """Overrides git's defaults: GitHub's repositories use SHA-1, and stale locks are looked for as files."""
@@ -27,7 +27,7 @@ class Mirrors:
             with self.fetching(url):
                 if not (mirror / "ready").exists() or "objectformat = sha256" in (mirror / "config").read_text():
                     shutil.rmtree(mirror, ignore_errors=True)
-                    gitpython.Git().init("--bare", "--template=", str(mirror), env=_FORMATS)
+                    gitpython.Git().init("--bare", str(mirror), env=_FORMATS | NO_TEMPLATE)
                     gitpython.Git(mirror).config("--file=config", "remote.origin.url", f"{url}.git")
                 (mirror / "ready").touch()
                 # Nobody else is fetching, so these were left by a process that was killed.

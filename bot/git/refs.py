@@ -146,7 +146,7 @@ def _deepened_merge_base(git: Git, tip: str, heads: list[str], shallow: Path) ->
         # A fetch rewrites the list of shallow commits, so it runs in a temporary git folder with the user's remotes.
         env = {"GIT_DIR": folder}
         object_format = git.text("rev-parse", "--show-object-format")
-        git.run("init", "--bare", "--template=", f"--object-format={object_format}", env=env)
+        git.run("init", "--bare", f"--object-format={object_format}", env=env)
         git.run("config", "include.path", str(git.common_dir / "config"), env=env)
         edges_file = Path(shutil.copy(shallow, folder))
         for deepening in _DEEPENINGS:

@@ -13,6 +13,11 @@ import git as gitpython
 from bot.data import clip, digest
 from bot.errors import UsageError
 
+NO_TEMPLATE = {"GIT_TEMPLATE_DIR": ""}
+"""Keeps `git init` from copying the user's hooks, config and attributes into a repository of dagflow's."""
+AS_TEXT = "-a"
+"""The short form of a diff's `--text`. GitPython refuses the long form, which it takes for `--textconv`."""
+
 _PRELOAD_BYTES = 25_000_000
 _SETTINGS = [
     *("-c", "core.fsmonitor=false"),
@@ -22,6 +27,7 @@ _SETTINGS = [
     *("-c", "core.looseCompression=1"),
 ]
 _ENVIRONMENT = {
+    **NO_TEMPLATE,
     "GIT_DIFF_OPTS": "",
     "LANGUAGE": "en",
     "GIT_NO_REPLACE_OBJECTS": "1",

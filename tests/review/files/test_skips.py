@@ -63,7 +63,7 @@ def test_a_header_counts_only_at_the_top_and_while_it_stays(repo, dagflow, model
     )
 
 
-def test_attributes_are_read_as_git_reads_them_and_only_from_the_policy(repo, dagflow, model, tmp_path):
+def test_attributes_are_read_as_git_reads_them_and_only_from_the_policy(repo, dagflow, model, tmp_path, monkeypatch):
     rules = [
         *("jobs/* linguist-vendored", "out/ linguist-generated", "[attr]made linguist-generated -diff", "*.gen made"),
         *('"two words.py" linguist-generated=true', "all/** linguist-vendored", "all/ours.py !linguist-vendored"),
@@ -72,6 +72,9 @@ def test_attributes_are_read_as_git_reads_them_and_only_from_the_policy(repo, da
     (tmp_path / "attributes").write_text("*.py linguist-generated\n")
     repo.git("config", "core.attributesFile", tmp_path / "attributes")
     repo.write({".git/info/attributes": "*.py linguist-vendored\n"})
+    (tmp_path / "template/info").mkdir(parents=True)
+    (tmp_path / "template/info/attributes").write_text("*.py linguist-generated\n")
+    monkeypatch.setenv("GIT_TEMPLATE_DIR", str(tmp_path / "template"))
     read = ["jobs/billing/pay.py", "out/a.py", "all/ours.py", "all/sub/b.py"]
     skipped = ["jobs/run.py", "deep/a.gen", "two words.py", "all/é.py"]
     repo.commit(dict.fromkeys(read + skipped, "x = 1\n"))
