@@ -1,4 +1,4 @@
-"""Runs a part of the suite with the oldest dependencies that pyproject.toml allows, and on the newest Python."""
+"""Runs a part of the suite with the oldest and newest dependencies that are allowed, and on the newest Python."""
 
 import os
 import shutil
@@ -83,6 +83,13 @@ def test_the_oldest_dependencies(environment):
         (bound,) = (Version(part.version) for part in each.specifier if part.operator == ">=")
         installed = environment.version_of(each.name)
         assert (installed.major, installed.minor) == (bound.major, bound.minor), f"{each} cannot be that old"
+    assert environment.passes_the_sample()
+
+
+def test_the_newest_dependencies(environment):
+    """An install without the lock files gets these, as pre-commit's does."""
+    environment.create(sys.executable, "--upgrade")
+
     assert environment.passes_the_sample()
 
 
