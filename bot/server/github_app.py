@@ -28,9 +28,8 @@ class GitHubApp:
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
         # Given the key as text, PyGithub would parse it for each request, and that holds up every thread.
-        auth = AppAuth(
-            settings.app_id or "", sign_func=lambda claims: jwt.encode(claims, settings.signing_key, "RS256")
-        )
+        key = jwt.Key.load(settings.signing_key, "RS256")
+        auth = AppAuth(settings.app_id or "", sign_func=lambda claims: jwt.encode(claims, key))
         self._transport = Transport(auth, settings.github_api)
         self._login: str | None = None
         self._read_only: dict[int, _InstallationToken] = {}

@@ -113,7 +113,7 @@ class Hub(Server):
 
     def _for_the_app(self, request, token):
         try:
-            claims = jwt.decode(token, key().public_key(), ["RS256"], issuer=str(APP_ID))
+            claims = jwt.decode(token, jwt.Key.load(key().public_key(), "RS256"), ["RS256"], issuer=str(APP_ID))
         except jwt.InvalidTokenError as error:
             raise Refused(401, "A JSON web token could not be decoded") from error
         if claims["exp"] > time.time() + 600:
