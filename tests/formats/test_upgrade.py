@@ -30,13 +30,16 @@ GUARDED_REVIEW = json.dumps(document(sub("review", uses="pr-review"), gate("ok",
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The environment in which `dagflow` is the released one."""
-    command = ["git", "archive", RELEASED, "bot", "profiles"]
+    command = ["git", "archive", RELEASED, "bot", "profiles", "requirements"]
     archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
     if archive.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs a clone that holds the commit {RELEASED}")
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
+    # It does not work with today's GitPython, so it gets the one that it locked.
+    install = [sys.executable, "-m", "uv", "--quiet", "pip", "install", "--python", sys.executable, "--no-deps"]
+    subprocess.run([*install, "--target=.", "--constraint=requirements/base.txt", "gitpython"], cwd=folder, check=True)
     return {"PYTHONPATH": str(folder)}
 
 
