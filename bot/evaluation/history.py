@@ -108,9 +108,11 @@ class History:
         blocks = sorted({line // 8 for line in wanted})
         if not (ranges := [f"-L{max(8 * block - 2, 1)},{8 * block + 10}" for block in blocks]):
             return
-        options = ("--line-porcelain", "-w", "-M", "-C", "--no-textconv", "--ignore-revs-file=")
+        options = ("--line-porcelain", "-w", "-M", "-C", "--no-textconv", "--no-ignore-revs-file")
         limits = (f"--max-age={self._since}", *(f"--ignore-rev={each}" for each in self.ignored), *ranges)
-        output = self._git.run("-c", "core.quotePath=false", "blame", *options, *limits, sha, "--", path)
+        command = ("-c", "core.quotePath=false", "blame", *options, *limits, sha, "--", path)
+        # GitPython takes --ignore-rev for --ignore-revs-file. No option here holds text from the repository.
+        output = self._git.run(*command, allow_unsafe_options=True)
         for found, place, line, name in _BLAME_RECORD.findall(output):
             if int(line) in wanted and (commit := self._by_sha.get(found.decode())):
                 yield int(line), Origin(commit, path_name(name), int(place))

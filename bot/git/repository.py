@@ -86,10 +86,21 @@ class Git:
         return Path(common), Path(git_dir), up
 
     def run(
-        self, *arguments: str, feed: bytes = b"", env: Mapping[str, str] | None = None, timeout: float | None = None
+        self,
+        *arguments: str,
+        feed: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        allow_unsafe_options: bool = False,
     ) -> bytes:
         # GitPython ends the process when its handle is dropped, which also covers a timeout.
-        handle = self._cli.execute(["git", *_SETTINGS, *arguments], as_process=True, istream=subprocess.PIPE, env=env)
+        handle = self._cli.execute(
+            ["git", *_SETTINGS, *arguments],
+            as_process=True,
+            istream=subprocess.PIPE,
+            env=env,
+            allow_unsafe_options=allow_unsafe_options,
+        )
         assert handle.proc
         try:
             output, stderr = handle.proc.communicate(feed, timeout)

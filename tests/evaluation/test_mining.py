@@ -78,6 +78,13 @@ def test_blame_skips_the_commits_that_the_repository_lists(repo, cause, mine):
     assert mine(buggy=True) == [cause]
 
 
+def test_the_users_own_list_of_commits_to_ignore_is_not_read(repo, cause, mine):
+    repo.git("config", "blame.ignoreRevsFile", "missing")
+    repo.commit({"shop.py": fixed(BUGGY)}, "Fix the tax")
+
+    assert mine(buggy=True) == [cause]
+
+
 def test_a_commit_that_edited_another_part_of_the_line_is_not_the_cause(repo, cause, mine):
     repo.commit({"shop.py": (edited := BUGGY.replace("item.cost", "item.net"))}, "Use net prices")
     repo.commit({"shop.py": fixed(edited)}, "Fix the tax")
