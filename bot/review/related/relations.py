@@ -99,10 +99,13 @@ class Relations:
                 if self._may_mean(symbol, path):
                     yield symbol, other
 
-    def _callers(self, edits: Sequence[Edit]) -> Iterator[Edit]:
-        for symbol in {symbol for edit in edits for symbol in edit.defines}:
-            users = self._using.get((symbol.name, symbol.use), ())
-            yield from (other for other in users if self._may_mean(symbol, other.path))
+    def _callers(self, edits: Sequence[Edit]) -> set[Edit]:
+        return {
+            other
+            for symbol in {symbol for edit in edits for symbol in edit.defines}
+            for other in self._using.get((symbol.name, symbol.use), ())
+            if self._may_mean(symbol, other.path)
+        }
 
     def _sharing_a_key(self, edits: Sequence[Edit]) -> Iterator[Edit]:
         for key in {key for edit in edits for key in edit.writes} - self._common_keys:
