@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from bot.code.source import squeeze
 from bot.data import digest
@@ -122,6 +123,7 @@ def likeness(one: str, other: str) -> float:
     return 2 * len(first & second) / (len(first) + len(second)) if first or second else float(one == other)
 
 
-def _words(text: str) -> set[str]:
+@lru_cache(1024)  # Each claim is compared with every other.
+def _words(text: str) -> frozenset[str]:
     """Returns the words, cut to five letters so that "returns" and "returned" agree."""
-    return {word[:5] for word in map(str.lower, _WORD.findall(text)) if word not in _FILLER}
+    return frozenset(word[:5] for word in map(str.lower, _WORD.findall(text)) if word not in _FILLER)
