@@ -156,5 +156,6 @@ def token_bound(value: Json) -> int:
 
 
 def _cached_prefix(request: dict[str, Json]) -> str:
-    shared = [block for block in request["messages"][0]["content"] if "cache_control" in block]
+    """Returns a digest of what a request can share with other agents: all that comes before its own prompt."""
+    *shared, _own = request["messages"][0]["content"]
     return digest([request.get(key) for key in ("model", "output_config", "tools", "system")], shared)
