@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import anthropic
 from anthropic.types import RawMessageStreamEvent
 
-from bot.data import Json, digest
+from bot.data import Json
 from bot.engine.budget import TaskBudget
 from bot.engine.events import Usage
 from bot.engine.price import Price
@@ -45,13 +45,16 @@ class Client:
     async def close(self) -> None:
         await self.provider.sdk.close()
 
-    async def call(self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int) -> Reply:
-        """Sends a request, and retries while the service is busy. `input_tokens` is an upper bound on its size."""
+    async def call(self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int, prefix: str) -> Reply:
+        """Sends a request, and retries while the service is busy.
+
+        `input_tokens` is an upper bound on its size. Requests with the same `prefix` share a part of the prompt cache.
+        """
         attempt = 1
         while True:
             sent = time.monotonic()
             try:
-                reply = await self._call_once(request, task_budget, input_tokens)
+                reply = await self._call_once(request, task_budget, input_tokens, prefix)
             except Busy as busy:
                 self._throttle.pushed_back(sent)
                 wait = busy.wait or 2 ** (attempt - 2) * random.uniform(0.75, 1)
@@ -66,7 +69,9 @@ class Client:
                 self._throttle.succeeded()
                 return reply
 
-    async def _call_once(self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int) -> Reply:
+    async def _call_once(
+        self, request: dict[str, Json], task_budget: TaskBudget, input_tokens: int, prefix: str
+    ) -> Reply:
         model, wanted = request["model"], request["max_tokens"]
         most, floor = (self._prices.worst_case(model, input_tokens, room) for room in (wanted, 0))
         granted = await task_budget.reserve(most, least=floor + (most - floor) * LEAST_OUTPUT_TOKENS / wanted)
@@ -74,7 +79,7 @@ class Client:
         meter = _Meter(model, self._prices, input_tokens, room, Reply(limited_by_budget=room < wanted))
         sent = {**request, "model": self.provider.name_of(model), "max_tokens": room}
         try:
-            async with self._warmer.turn(_cached_prefix(request)) as release, self._throttle.slot():
+            async with self._warmer.turn(prefix) as release, self._throttle.slot():
                 if self._account_limit:
                     raise Failure(self._account_limit, kind=FailureKind.ACCOUNT_LIMIT)
                 await self._stream(sent, meter, release)
@@ -153,9 +158,3 @@ class _Meter:
 def token_bound(value: Json) -> int:
     """Returns an upper bound on the number of tokens, since a token is at least one byte."""
     return len(json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace")) + _FRAMING_TOKENS
-
-
-def _cached_prefix(request: dict[str, Json]) -> str:
-    """Returns a digest of what a request can share with other agents: all that comes before its own prompt."""
-    *shared, _own = request["messages"][0]["content"]
-    return digest([request.get(key) for key in ("model", "output_config", "tools", "system")], shared)

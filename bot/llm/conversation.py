@@ -5,7 +5,7 @@ import re
 
 import anthropic
 
-from bot.data import Data, Json, clip, from_json
+from bot.data import Data, Json, clip, digest, from_json
 from bot.engine.runtime import AgentRequest
 from bot.errors import Failure, FailureKind, Unanswered
 from bot.llm.api_errors import Rejected
@@ -33,6 +33,7 @@ class Conversation:
         self._client, self._agent_request, self._question = client, request, question
         self._model, self._schema = choice.model, question.schema or request.schema
         self._request = _first_request(choice, self._schema, question)
+        self._shared_prefix = digest({**self._request, "messages": question.prompt.shared})
         # Behind any other name may be a model that never sees `output_config`.
         self._lacks = client.lacks[choice.model] | (set() if claude_name(choice.model) else {Feature.ENFORCED_FORMAT})
         self._tokens = token_bound(self._request)
@@ -120,7 +121,7 @@ class Conversation:
         while True:
             try:
                 sent = without(self._lacks, request)
-                return await self._client.call(sent, self._agent_request.task_budget, self._tokens)
+                return await self._client.call(sent, self._agent_request.task_budget, self._tokens, self._shared_prefix)
             except Rejected as rejected:
                 if not (feature := blamed(rejected.words, request, self._lacks)):
                     raise

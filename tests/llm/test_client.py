@@ -30,7 +30,7 @@ def call(response):
 
     async def send():
         with Budget(1, 0).task_budget(lambda kind, **data: None, verifying=False) as task_budget:
-            await client.call(REQUEST, task_budget, 100)
+            await client.call(REQUEST, task_budget, 100, "prefix")
 
     asyncio.run(send())
 

@@ -49,7 +49,7 @@ def call(status=200, *, charges=None, **response):
 
     async def send():
         with Budget(1, 0).task_budget(record, verifying=False) as task_budget:
-            return await client.call(REQUEST, task_budget, 100)
+            return await client.call(REQUEST, task_budget, 100, "prefix")
 
     return asyncio.run(send())
 
