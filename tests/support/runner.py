@@ -21,6 +21,7 @@ def _job(folder, environment, arguments, output):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    os.environ.pop("SSL_CERT_FILE", None)  # The stand-ins need no certificates, and reading them is slow.
     log = os.open(output, os.O_WRONLY | os.O_CREAT)
     os.dup2(log, 1)
     os.dup2(log, 2)
