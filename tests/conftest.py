@@ -21,6 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background jobs ignore Ctrl-C, and so would the processes to which tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000)  # Looking for garbage as often as Python does takes a tenth of the tests' time.
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -31,3 +31,4 @@ for event in ("MessageStart", "ContentBlockStart", "ContentBlockDelta", "Content
 
 # Otherwise each job's first garbage collection would copy all of this process's memory.
 gc.freeze()
+gc.set_threshold(50_000)  # A job is short, and need not look for garbage as often as Python does.
