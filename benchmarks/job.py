@@ -40,7 +40,7 @@ def our_job(build: Build, source: Path, python: str | None) -> Times:
 def peers_job(source: Path, python: str, *options: str) -> Times:
     with copy_of(source) as root, peer.stand_in() as model, tempfile.TemporaryDirectory() as temp:
         began = time.monotonic()
-        programs = _install(Path(temp), python, *options, f"pr-agent=={peer.VERSION}")
+        programs = _install(Path(temp), python, *options, *peer.REQUIREMENTS)
         installed = time.monotonic()
         peer.run(programs / "pr-agent", root, model, "review")
         return Times(installed - began, model.first_call - began, time.monotonic() - began)

@@ -14,7 +14,8 @@ from benchmarks.changes import git
 from benchmarks.common import Sample, measure
 from tests.support.loopback import Loopback
 
-VERSION = "0.49.0"
+REQUIREMENTS = ("pr-agent==0.49.0", "GitPython<3.3")
+"""With a later GitPython, the peer needs git 2.52."""
 _OFFLINE = {
     "CONFIG__MODEL": "anthropic/claude-sonnet-4-6",
     "CONFIG__FALLBACK_MODELS": "[]",
@@ -36,7 +37,7 @@ def install(folder: Path, python: str) -> Path:
         uv = [sys.executable, "-m", "uv", "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python", python, str(folder)], check=True)
         options = ["--compile-bytecode", "--python", str(folder / "bin/python")]
-        subprocess.run([*uv, "pip", "install", *options, f"pr-agent=={VERSION}"], check=True)
+        subprocess.run([*uv, "pip", "install", *options, *REQUIREMENTS], check=True)
     return folder / "bin/pr-agent"
 
 
