@@ -124,9 +124,7 @@ def test_a_large_change_is_read_whole_and_gets_one_pass_across_its_bundles(repo,
 
 def test_parallel_reviewers_read_their_shared_prefix_from_the_cache(repo, dagflow, model):
     repo.commit({f"m{n}.py": module(f"m{n}", 800) for n in range(6)})
-    another_came = threading.Event()
-    # A model takes a while to read the first prompt. A call that comes in that time finds nothing in the cache.
-    model.before_reply = lambda call: another_came.wait(1) if call is model.calls[0] else another_came.set()
+    model.delay_first_reply()
 
     dagflow.review()
 

@@ -163,6 +163,11 @@ class Model(Loopback):
         self.relay = lambda event: event
         """Changes each event of a stream, as a gateway might. None drops it."""
 
+    def delay_first_reply(self):
+        """Delays the first reply by up to a second. A call that comes in that time finds nothing in the cache."""
+        another_came = threading.Event()
+        self.before_reply = lambda call: another_came.wait(1) if call is self.calls[0] else another_came.set()
+
     def calls_by(self, role):
         return [call for call in self.calls if call.role == role]
 
